@@ -1,0 +1,3 @@
+from byre.cli.main import main
+
+main()

@@ -1,0 +1,1 @@
+"""Kinds of alarm, their life cycle and their wording."""

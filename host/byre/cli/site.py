@@ -1,0 +1,40 @@
+"""What the commands share: the site that they work on, and how they print."""
+
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+if TYPE_CHECKING:
+    from byre.config import Settings
+    from byre.store.database import Database
+
+INPUT_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+OUTPUT_FILE = click.Path(dir_okay=False, writable=True, path_type=Path)
+
+
+def site_settings() -> "Settings":
+    """The settings alone; nothing is created."""
+    from byre.config import find_home, load_settings
+
+    return load_settings(find_home())
+
+
+def open_site() -> "tuple[Database, Settings]":
+    from byre.config import find_home
+    from byre.store.database import Database
+
+    return Database(find_home()), site_settings()
+
+
+def tell(message: str) -> None:
+    """Progress and warnings go to standard error, so that data can be piped."""
+    click.echo(message, err=True)
+
+
+def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """Aligned columns of plain text. None prints as an empty cell."""
+    lines = [list(header), *([("" if cell is None else str(cell)) for cell in row] for row in rows)]
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    click.echo("\n".join("  ".join(map(str.ljust, line, widths)).rstrip() for line in lines))

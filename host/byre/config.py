@@ -1,0 +1,151 @@
+"""The site's home folder and its settings file."""
+
+import os
+from datetime import time
+from pathlib import Path
+from typing import Annotated, Literal
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+
+import msgspec
+import platformdirs
+import tzlocal
+
+from byre.errors import ByreError
+
+SETTINGS_FILE = "settings.toml"
+
+Positive = Annotated[float, msgspec.Meta(gt=0, le=100_000)]
+Port = Annotated[int, msgspec.Meta(ge=0, le=65535)]
+
+
+class Section(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
+    """A table of the settings file. A misspelt key is refused, not ignored."""
+
+
+class Cat(Section, frozen=True):
+    names: tuple[str, ...] = ()  # with several, passages say nothing about who is home
+    out_too_long_hours: Positive = 12
+    curfew_start: time | None = None
+    curfew_end: time | None = None
+    swapped_reeds: tuple[str, ...] = ()  # node ids
+    announce_passages: bool = False
+
+
+class Herd(Section, frozen=True):
+    gestation_days: Annotated[float, msgspec.Meta(ge=105, le=125)] | None = None  # None: learn it
+    farrowing_method: Literal["onset", "cusum"] = "onset"
+    oestrus_method: Literal["rhythm", "lecture"] = "rhythm"
+
+
+class Nodes(Section, frozen=True):
+    serial: tuple[str, ...] = ()
+    ble: bool = False
+    ble_connections: Annotated[int, msgspec.Meta(ge=1, le=10)] = 3
+    battery_chemistry: Literal["lipo", "lifepo4", "alkaline", "nimh"] = "lipo"
+    battery_cells: Annotated[int, msgspec.Meta(ge=1, le=8)] = 1
+
+
+class Destination(Section, frozen=True):
+    name: str
+    url: str  # an Apprise URL; secret
+    escalation: bool = False  # told only when nobody acknowledges
+
+
+class Notify(Section, frozen=True):
+    destinations: tuple[Destination, ...] = ()
+    quiet_start: time | None = None
+    quiet_end: time | None = None
+    ring_in_quiet_hours: tuple[str, ...] = ("farrowing", "farrowing_close", "link_down")
+    digest_at: time | None = None
+    escalate_after_minutes: Positive = 30
+    heartbeat_url: str = ""  # secret
+
+
+class Broker(Section, frozen=True):
+    host: str = ""  # empty: no MQTT
+    port: Port = 1883
+    username: str = ""
+    password: str = ""  # secret
+    tls: bool = False
+    ca_file: str = ""
+    home_assistant: bool = True
+    discovery_prefix: str = "homeassistant"
+    gateways: bool = False
+
+
+class Web(Section, frozen=True):
+    listen: str = "127.0.0.1"
+    port: Port = 8420
+    password_hash: str = ""  # secret
+    host_names: tuple[str, ...] = ()
+
+
+class Storage(Section, frozen=True):
+    keep_raw_days: Annotated[int, msgspec.Meta(ge=1)] | None = None  # None: for ever
+    backup_folder: str = ""
+    backup_every_hours: Positive = 24
+
+
+class Settings(Section, frozen=True):
+    site: str = ""
+    timezone: str = ""  # empty: the system's
+    simulated: bool = False
+    cat: Cat = Cat()
+    herd: Herd = Herd()
+    nodes: Nodes = Nodes()
+    notify: Notify = Notify()
+    mqtt: Broker = Broker()
+    web: Web = Web()
+    storage: Storage = Storage()
+
+    @property
+    def zone(self) -> ZoneInfo:
+        return find_zone(self.timezone)
+
+
+def find_zone(name: str) -> ZoneInfo:
+    """The zone of that IANA name, or the system's for an empty one."""
+    try:
+        return ZoneInfo(name) if name else tzlocal.get_localzone()
+    except (ZoneInfoNotFoundError, ValueError, OSError):
+        raise ByreError(
+            f"unknown time zone {name or os.environ.get('TZ', '')!r}; "
+            "use a name such as Europe/Copenhagen"
+        ) from None
+
+
+def find_home() -> Path:
+    return Path(os.environ.get("BYRE_HOME") or platformdirs.user_data_path("byre", False))
+
+
+def load_settings(home: Path) -> Settings:
+    path = home / SETTINGS_FILE
+    if not path.exists():
+        return Settings()
+    try:
+        settings = msgspec.toml.decode(path.read_text("utf-8-sig"), type=Settings)
+        find_zone(settings.timezone)
+    except (msgspec.DecodeError, UnicodeDecodeError, ByreError) as error:
+        raise ByreError(f"{path}: {error}") from None
+    return settings
+
+
+def save_settings(home: Path, settings: Settings) -> None:
+    """Check the settings, then replace the file in one step."""
+    try:
+        checked = msgspec.convert(msgspec.to_builtins(settings), Settings)
+    except msgspec.ValidationError as error:
+        raise ByreError(f"settings not saved: {error}") from None
+    find_zone(checked.timezone)
+    write_private(home / SETTINGS_FILE, msgspec.toml.encode(checked))
+
+
+def write_private(path: Path, content: bytes) -> None:
+    """Write a file that only its owner can read, whole or not at all."""
+    path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    partial = path.with_name(path.name + ".partial")
+    with open(partial, "wb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+        file.write(content)
+        file.flush()
+        os.fsync(file.fileno())
+    partial.replace(path)

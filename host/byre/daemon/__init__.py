@@ -1,0 +1,1 @@
+"""The long-running host: links, monitors, messages and pages in one process."""

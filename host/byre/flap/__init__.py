@@ -1,0 +1,1 @@
+"""From reed patterns to passages, presence and habits."""

@@ -1,0 +1,1 @@
+"""Putting firmware, settings and a key on a board."""

@@ -1,0 +1,1 @@
+"""From a node's frames to stored records, and the acknowledgement back."""

@@ -1,0 +1,1 @@
+"""Moving bytes between nodes and the host."""

@@ -1,0 +1,1 @@
+"""Litter size and replacement decisions."""

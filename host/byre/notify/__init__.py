@@ -1,0 +1,1 @@
+"""Messages to people, from a stored outbox."""

@@ -1,0 +1,119 @@
+"""The records that pass between layers. Series are in time order; what is missing is absent."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Times = NDArray[np.int64]
+
+# One row per two minutes. The fields are defined in byre_shared.summary.
+SUMMARY_DTYPE = np.dtype(
+    [
+        ("start_ms", "<i8"),
+        ("count", "<i2"),
+        ("moving", "<i2"),
+        ("movement_mg", "<i4"),
+        ("x_mg", "<i2"),
+        ("y_mg", "<i2"),
+        ("z_mg", "<i2"),
+        ("length_dmg", "<i4"),
+    ]
+)
+Summaries = NDArray[np.void]
+
+
+@dataclass(frozen=True)
+class Samples:
+    """Acceleration at 4 Hz: `mg` is (n, 3). `labels` is (n,) text, empty where unlabelled."""
+
+    time_ms: Times
+    mg: NDArray[np.int16]
+    labels: NDArray[np.str_] | None = None
+
+
+@dataclass(frozen=True)
+class Shares:
+    """The share, 0 to 1, of each interval that an animal was active."""
+
+    start_ms: Times
+    active: Floats
+    interval_ms: int
+
+
+@dataclass(frozen=True)
+class Gap:
+    start_ms: int
+    end_ms: int
+    reason: str
+
+
+@dataclass(frozen=True)
+class Pattern:
+    """What a flap's reeds did, as (state, duration_ms) runs, without the closing silence.
+
+    A state is 0 (no reed), 1 (out reed), 2 (in reed) or 3 (both). While the pattern is open its
+    last run is still growing, and may be the silence so far.
+    """
+
+    start_ms: int
+    runs: tuple[tuple[int, int], ...]
+    closed: bool = True
+
+
+Verdict = Literal["in", "out", "peek", "fault", "unsure"]
+
+
+@dataclass(frozen=True)
+class Alarm:
+    """A finding that needs a person. `time_ms` is when it could first be known."""
+
+    kind: str  # a key of byre.alarms.kinds.KINDS
+    subject: str  # the sow, flap or node; empty for the host itself
+    time_ms: int
+    reason: str  # one plain sentence, with no clock time in it
+    expected_ms: int | None = None
+    earliest_ms: int | None = None  # earliest to latest is an 80% interval
+    latest_ms: int | None = None
+    ended_ms: int | None = None  # when it stopped applying, if it has
+
+
+EventKind = Literal["served", "due", "moved_in", "farrowed", "weaned", "died", "culled"]
+
+
+@dataclass(frozen=True)
+class SowEvent:
+    """A line of the herd book. A date without a time of day is held as local noon."""
+
+    kind: EventKind
+    time_ms: int
+    parity: int | None = None
+    born_alive: int | None = None
+    stillborn: int | None = None
+
+
+@dataclass(frozen=True)
+class SowHistory:
+    """All that a sow's monitors may see. She has summaries or shares, seldom both."""
+
+    name: str
+    events: tuple[SowEvent, ...]
+    summaries: Summaries
+    shares: Shares | None = None
+    tagged_ms: tuple[int, ...] = ()  # when each tag was fitted
+
+
+@dataclass(frozen=True)
+class Forecast:
+    """When a sow will farrow, as known at `time_ms`. Only `watching` carries figures."""
+
+    time_ms: int
+    state: Literal["learning", "watching", "no_data", "not_expecting"]
+    chance_6h: float | None = None
+    chance_12h: float | None = None
+    chance_24h: float | None = None
+    expected_ms: int | None = None
+    earliest_ms: int | None = None
+    latest_ms: int | None = None

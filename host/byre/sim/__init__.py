@@ -1,0 +1,1 @@
+"""Simulated animals, flaps and nodes."""

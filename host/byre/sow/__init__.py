@@ -1,0 +1,1 @@
+"""From a sow's records to findings."""

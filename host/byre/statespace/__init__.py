@@ -1,0 +1,1 @@
+"""Dynamic linear models, filter banks and control charts. Knows no animals."""

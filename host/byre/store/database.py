@@ -1,0 +1,97 @@
+"""The site's SQLite database: connections, transactions and migrations."""
+
+import sqlite3
+import threading
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from importlib import resources
+from pathlib import Path
+from typing import Any
+
+from byre.errors import ByreError, DiskFull
+
+DATABASE_FILE = "byre.db"
+BUSY_TIMEOUT_S = 30
+
+
+class Database:
+    """The database of one home. Each thread gets a connection of its own.
+
+    A scratch home is not `durable`: it skips the wait for the disk at each commit.
+    """
+
+    def __init__(self, home: Path, *, durable: bool = True) -> None:
+        self.home = home
+        self.durable = durable
+        self.path = home / DATABASE_FILE
+        self._local = threading.local()
+        home.mkdir(mode=0o700, parents=True, exist_ok=True)
+        if not self.path.exists():
+            self.path.touch(mode=0o600)
+        try:
+            self._migrate(migrations())
+        except sqlite3.DatabaseError as error:
+            raise ByreError(f"cannot open {self.path}: {error}") from error
+
+    @property
+    def connection(self) -> sqlite3.Connection:
+        if not hasattr(self._local, "connection"):
+            connection = sqlite3.connect(self.path, BUSY_TIMEOUT_S, isolation_level=None)
+            connection.execute("PRAGMA journal_mode = WAL")
+            connection.execute(f"PRAGMA synchronous = {'FULL' if self.durable else 'OFF'}")
+            connection.execute("PRAGMA foreign_keys = ON")
+            self._local.connection = connection
+        return self._local.connection  # type: ignore[no-any-return]
+
+    def execute(self, sql: str, *values: Any) -> sqlite3.Cursor:
+        return self.connection.execute(sql, values)
+
+    def execute_many(self, sql: str, rows: Iterable[Sequence[Any]]) -> sqlite3.Cursor:
+        with self.transaction():
+            return self.connection.executemany(sql, rows)
+
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        """All or nothing. An inner transaction joins the outer one."""
+        connection = self.connection
+        if connection.in_transaction:
+            yield
+            return
+        try:
+            connection.execute("BEGIN IMMEDIATE")
+            yield
+            connection.execute("COMMIT")
+        except BaseException as error:
+            connection.rollback()
+            if getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_FULL:
+                raise DiskFull(f"the disk that holds {self.home} is full") from error
+            raise
+
+    def close(self) -> None:
+        """Close this thread's connection."""
+        self.connection.close()
+        del self._local.connection
+
+    def _version(self) -> int:
+        return int(self.execute("PRAGMA user_version").fetchone()[0])
+
+    def _migrate(self, scripts: list[str]) -> None:
+        if self._version() > len(scripts):
+            raise ByreError(
+                f"{self.path} was written by a newer byre (format {self._version()}, "
+                f"this one reads up to {len(scripts)}); upgrade byre"
+            )
+        if self._version() == len(scripts):
+            return
+        with self.transaction():
+            # Read again under the lock: another process may have got here first.
+            for script in scripts[self._version() :]:
+                for statement in script.split(";\n"):
+                    self.execute(statement)
+            self.execute(f"PRAGMA user_version = {len(scripts)}")
+
+
+def migrations() -> list[str]:
+    """The numbered scripts, oldest first. In them a statement ends with `;` and a new line."""
+    files = (resources.files("byre.store") / "migrations").iterdir()
+    return [file.read_text("utf-8") for file in sorted(files, key=lambda file: file.name)]

@@ -1,0 +1,56 @@
+"""Inside byre a time is whole milliseconds since 1970, UTC. These convert at the edges."""
+
+import time
+from datetime import date, datetime, tzinfo
+
+from byre.errors import ByreError
+
+SECOND_MS = 1000
+MINUTE_MS = 60 * SECOND_MS
+HOUR_MS = 60 * MINUTE_MS
+DAY_MS = 24 * HOUR_MS
+
+
+def wall_clock_ms() -> int:
+    """The system's time. Logic never calls this: it is handed `now_ms`."""
+    return time.time_ns() // 1_000_000
+
+
+def to_local(time_ms: int, zone: tzinfo) -> datetime:
+    return datetime.fromtimestamp(time_ms / 1000, zone)
+
+
+def to_ms(moment: datetime) -> int:
+    return round(moment.timestamp() * 1000)
+
+
+def day_start_ms(day: date, zone: tzinfo) -> int:
+    return to_ms(datetime(day.year, day.month, day.day, tzinfo=zone))
+
+
+def iso(time_ms: int, zone: tzinfo) -> str:
+    """ISO 8601 with an offset; milliseconds appear only where there are some."""
+    precision = "milliseconds" if time_ms % 1000 else "seconds"
+    return to_local(time_ms, zone).isoformat(timespec=precision)
+
+
+def parse_time(text: str, zone: tzinfo) -> int:
+    """Read a typed ISO 8601 date or time. Without an offset it is in `zone`."""
+    try:
+        moment = datetime.fromisoformat(text.strip())
+    except ValueError:
+        raise ByreError(
+            f"{text!r} is not a time; write it as 2027-03-14 or 2027-03-14T06:30"
+        ) from None
+    return to_ms(moment if moment.tzinfo else moment.replace(tzinfo=zone))
+
+
+def spoken_duration(duration_ms: int) -> str:
+    """A rounded length of time for a sentence: `40 min`, `7 h`, `3 days`."""
+    if duration_ms < 90 * SECOND_MS:
+        return f"{round(duration_ms / SECOND_MS)} s"
+    if duration_ms < 90 * MINUTE_MS:
+        return f"{round(duration_ms / MINUTE_MS)} min"
+    if duration_ms < 2 * DAY_MS:
+        return f"{round(duration_ms / HOUR_MS)} h"
+    return f"{round(duration_ms / DAY_MS)} days"

@@ -1,0 +1,1 @@
+"""Between the store and files: import, export, backup."""
