@@ -1,0 +1,40 @@
+"""Every kind of alarm, with its title and what it is about."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+About = Literal["sow", "cat", "node", "host"]
+
+
+@dataclass(frozen=True)
+class Kind:
+    about: About
+    title: str
+    urgent: bool = False  # sent first, and escalated when nobody acknowledges
+
+
+KINDS = {
+    "farrowing_close": Kind("sow", "Farrowing is close", urgent=True),
+    "farrowing": Kind("sow", "Farrowing expected", urgent=True),
+    "overdue": Kind("sow", "Overdue"),
+    "low_activity": Kind("sow", "Far less active than usual", urgent=True),
+    "oestrus": Kind("sow", "Check for heat (experimental)"),
+    "activity_change": Kind("sow", "Activity has changed"),
+    "cat_out_long": Kind("cat", "Out too long", urgent=True),
+    "cat_curfew": Kind("cat", "Out past curfew"),
+    "flap_fault": Kind("cat", "Flap fault"),
+    "flap_drift": Kind("cat", "Flap use has changed"),
+    "link_down": Kind("host", "Receiver is down", urgent=True),
+    "gateway_down": Kind("host", "Gateway is down", urgent=True),
+    "node_silent": Kind("node", "Node is silent", urgent=True),
+    "tag_off": Kind("node", "Tag may have come off"),
+    "sensor_stuck": Kind("node", "Sensor is stuck"),
+    "sensor_absent": Kind("node", "Sensor not found"),
+    "battery_low": Kind("node", "Battery is low"),
+    "disk_low": Kind("host", "Disk is nearly full"),
+    "backup_stale": Kind("host", "Backup is out of date"),
+}
+
+
+def kinds_about(about: About) -> tuple[str, ...]:
+    return tuple(name for name, kind in KINDS.items() if kind.about == about)

@@ -1,0 +1,90 @@
+"""Keeps the alarm log in step with what the monitors find, without ever rewriting an alarm."""
+
+from collections.abc import Collection
+from dataclasses import replace
+
+from byre.alarms.life import LoggedAlarm
+from byre.records import Alarm
+from byre.store import alarms
+from byre.store.database import Database
+from byre.times import HOUR_MS
+
+# Our choice: late data moves an alarm by hours, and separate events lie further apart.
+SAME_EVENT_MS = 12 * HOUR_MS
+NO_LONGER_FOUND = "Later data or a correction showed that it does not apply."
+
+
+def reconcile(
+    db: Database,
+    subject: str,
+    kinds: Collection[str],
+    found: list[Alarm],
+    since_ms: int,
+    now_ms: int,
+    history_until_ms: int = 0,
+) -> None:
+    """Make the log's standing alarms of these kinds, from `since_ms` on, equal to `found`.
+
+    Nobody is told of an alarm that was over before it was found, or that lies in imported history.
+    """
+    since_ms = min([since_ms, *(alarm.time_ms for alarm in found)])
+    with db.transaction():
+        standing = {
+            _identity(logged.alarm): logged
+            for logged in alarms.of_subject(db, subject, since_ms)
+            if logged.alarm.kind in kinds and logged.withdrawn_ms is None
+        }
+        new = []
+        for alarm in found:
+            logged = standing.pop(_identity(alarm), None)
+            if logged is None:
+                new.append(alarm)
+            elif logged.alarm.ended_ms != alarm.ended_ms:
+                _set_ended(db, logged, alarm.ended_ms)
+
+        vanished = []
+        for logged in standing.values():
+            if logged.alarm.time_ms < since_ms:
+                alarms.set_ended(db, logged.id, since_ms)
+            else:
+                vanished.append(logged)
+
+        for alarm in new:
+            is_history = alarm.ended_ms is not None or alarm.time_ms <= history_until_ms
+            new_id = alarms.add(db, alarm, now_ms, "done" if is_history else "due")
+            old = next((old for old in vanished if _same_event(old.alarm, alarm)), None)
+            if old:
+                vanished.remove(old)
+                alarms.withdraw(db, old.id, f"Replaced by alarm {new_id}.", now_ms)
+                if old.notice != "done":
+                    alarms.hand_over(db, old, new_id)
+        for logged in vanished:
+            alarms.withdraw(db, logged.id, NO_LONGER_FOUND, now_ms)
+
+
+def hold(db: Database, kinds: Collection[str], current: list[Alarm], now_ms: int) -> None:
+    """Keep one alarm open for each kind and subject in `current`, and close the others."""
+    wanted = {(alarm.kind, alarm.subject): alarm for alarm in current}
+    held = {(old.alarm.kind, old.alarm.subject): old.id for old in alarms.open_alarms(db, kinds)}
+    if wanted.keys() == held.keys():
+        return
+    with db.transaction():
+        for key in held.keys() - wanted.keys():
+            alarms.set_ended(db, held[key], now_ms)
+        for key in sorted(wanted.keys() - held.keys()):
+            alarms.add(db, wanted[key], now_ms)
+
+
+def _set_ended(db: Database, logged: LoggedAlarm, ended_ms: int | None) -> None:
+    alarms.set_ended(db, logged.id, ended_ms)
+    if ended_ms is None and logged.notice == "done":
+        # It applies again, as when a farrowing recorded for the wrong sow is undone.
+        alarms.set_notice(db, logged.id, "due")
+
+
+def _identity(alarm: Alarm) -> Alarm:
+    return replace(alarm, reason="", ended_ms=None)
+
+
+def _same_event(old: Alarm, new: Alarm) -> bool:
+    return old.kind == new.kind and abs(old.time_ms - new.time_ms) <= SAME_EVENT_MS

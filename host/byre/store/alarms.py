@@ -1,0 +1,105 @@
+"""The alarm log."""
+
+from collections.abc import Collection
+from typing import Any
+
+from byre.alarms.life import Judgement, LoggedAlarm, Notice
+from byre.errors import ByreError
+from byre.records import Alarm
+from byre.store.database import Database
+
+FINDING = "kind, subject, time_ms, reason, expected_ms, earliest_ms, latest_ms, ended_ms"
+LIFE = "withdrawn_ms, withdrawn_reason, acknowledged_ms, snoozed_until_ms, verdict, notice, told_ms"
+IS_OPEN = "ended_ms IS NULL AND withdrawn_ms IS NULL"
+
+
+def add(db: Database, alarm: Alarm, now_ms: int, notice: Notice = "due") -> int:
+    cursor = db.execute(
+        f"INSERT INTO alarms ({FINDING}, logged_ms, notice) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        *vars(alarm).values(),
+        now_ms,
+        notice,
+    )
+    return cursor.lastrowid or 0
+
+
+def get(db: Database, alarm_id: int) -> LoggedAlarm:
+    found = _select(db, "id = ?", alarm_id) if 0 < alarm_id < 2**63 else []
+    if not found:
+        raise ByreError(f"there is no alarm {alarm_id}")
+    return found[0]
+
+
+def open_alarms(db: Database, kinds: Collection[str] | None = None) -> list[LoggedAlarm]:
+    """Those neither closed nor withdrawn, oldest first. Acknowledged ones are among them."""
+    chosen = f" AND kind IN ({', '.join('?' * len(kinds))})" if kinds is not None else ""
+    return sorted(_select(db, IS_OPEN + chosen, *kinds or ()), key=lambda logged: logged.id)
+
+
+def of_subject(db: Database, subject: str, since_ms: int = 0) -> list[LoggedAlarm]:
+    """A subject's alarms from that time on, and older ones still open. Oldest first."""
+    where = f"subject = ? AND (time_ms >= ? OR {IS_OPEN}) ORDER BY time_ms, id"
+    return _select(db, where, subject, since_ms)
+
+
+def recent(db: Database, since_ms: int = 0, most: int = -1) -> list[LoggedAlarm]:
+    """Every alarm from that time on, withdrawn ones too. Newest first."""
+    return _select(db, "time_ms >= ? ORDER BY time_ms DESC, id DESC LIMIT ?", since_ms, most)
+
+
+def after(db: Database, alarm_id: int) -> list[LoggedAlarm]:
+    return _select(db, "id > ? ORDER BY id", alarm_id)
+
+
+def last_id(db: Database) -> int:
+    return int(db.execute("SELECT coalesce(max(id), 0) FROM alarms").fetchone()[0])
+
+
+def to_tell(db: Database) -> list[LoggedAlarm]:
+    return _select(db, "notice != 'done' ORDER BY id")
+
+
+def set_ended(db: Database, alarm_id: int, ended_ms: int | None) -> None:
+    _update(db, alarm_id, "ended_ms = ?", ended_ms)
+
+
+def withdraw(db: Database, alarm_id: int, reason: str, now_ms: int) -> None:
+    _update(db, alarm_id, "withdrawn_ms = ?, withdrawn_reason = ?", now_ms, reason)
+
+
+def hand_over(db: Database, old: LoggedAlarm, new_id: int) -> None:
+    """Let a new alarm for the same event carry on where the old one stood."""
+    fields = "acknowledged_ms = ?, snoozed_until_ms = ?, verdict = ?, notice = ?, told_ms = ?"
+    life = old.acknowledged_ms, old.snoozed_until_ms, old.verdict, old.notice, old.told_ms
+    _update(db, new_id, fields, *life)
+    set_notice(db, old.id, "done")
+
+
+def acknowledge(db: Database, alarm_id: int, now_ms: int) -> None:
+    fields = "acknowledged_ms = coalesce(acknowledged_ms, ?), snoozed_until_ms = NULL"
+    _update(db, alarm_id, fields, now_ms)
+
+
+def snooze(db: Database, alarm_id: int, until_ms: int) -> None:
+    """Silence an alarm. If it is still open at that time, it is sent again."""
+    _update(db, alarm_id, "snoozed_until_ms = ?, acknowledged_ms = NULL, notice = 'held'", until_ms)
+
+
+def judge(db: Database, alarm_id: int, verdict: Judgement, now_ms: int) -> None:
+    """Mark an alarm right or wrong, which also acknowledges it."""
+    with db.transaction():
+        acknowledge(db, alarm_id, now_ms)
+        _update(db, alarm_id, "verdict = ?", verdict)
+
+
+def set_notice(db: Database, alarm_id: int, notice: Notice, told_ms: int | None = None) -> None:
+    _update(db, alarm_id, "notice = ?, told_ms = coalesce(?, told_ms)", notice, told_ms)
+
+
+def _update(db: Database, alarm_id: int, fields: str, *values: Any) -> None:
+    db.execute(f"UPDATE alarms SET {fields} WHERE id = ?", *values, get(db, alarm_id).id)
+
+
+def _select(db: Database, where: str, *values: Any) -> list[LoggedAlarm]:
+    rows = db.execute(f"SELECT id, {FINDING}, logged_ms, {LIFE} FROM alarms WHERE {where}", *values)
+    return [LoggedAlarm(row[0], Alarm(*row[1:9]), *row[9:]) for row in rows]

@@ -1,0 +1,80 @@
+"""Which tag was on which sow, and when."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from byre.store import herd, stale
+from byre.store.database import Database
+
+
+@dataclass(frozen=True)
+class Assignment:
+    """Ends when the tag or the sow gets another, or at her weaning, death or culling."""
+
+    sow: str
+    node: str
+    start_ms: int
+    end_ms: int | None
+
+
+def fit(db: Database, node: str, sow: str | None, time_ms: int) -> None:
+    """Put a tag on a sow from that time, which may be past; with no sow, take it off."""
+    with db.transaction():
+        name = None if sow is None else herd.get_sow(db, sow).name
+        _mark_wearers(db, node, time_ms)
+        # A second tag entered for the same moment corrects the first.
+        db.execute("UPDATE fittings SET sow = NULL WHERE sow = ? AND time_ms = ?", name, time_ms)
+        db.execute("REPLACE INTO fittings VALUES (?, ?, ?)", node, time_ms, name)
+        _mark_wearers(db, node, time_ms)
+
+
+def undo_fitting(db: Database, node: str, time_ms: int) -> None:
+    with db.transaction():
+        _mark_wearers(db, node, time_ms)
+        db.execute("DELETE FROM fittings WHERE node = ? AND time_ms = ?", node, time_ms)
+        _mark_wearers(db, node, time_ms)
+
+
+def of_sow(db: Database, sow: str) -> list[Assignment]:
+    return _select(db, "sow = ? ORDER BY start_ms", sow)
+
+
+def of_node(db: Database, node: str, since_ms: int = 0) -> list[Assignment]:
+    """A tag's assignments that reach past that time, oldest first."""
+    return _select(
+        db,
+        "node = ?1 AND start_ms >= coalesce("
+        " (SELECT max(time_ms) FROM fittings WHERE node = ?1 AND time_ms <= ?2), 0)"
+        " AND coalesce(end_ms >= ?2, 1) ORDER BY start_ms",
+        node,
+        since_ms,
+    )
+
+
+def worn(db: Database, now_ms: int) -> dict[str, Assignment]:
+    """The tags that are on a sow, by node id. Every other tag is spare."""
+    current = _select(
+        db,
+        "(node, start_ms) IN"
+        " (SELECT node, max(time_ms) FROM fittings WHERE time_ms <= ?1 GROUP BY node)"
+        " AND coalesce(end_ms > ?1, 1)",
+        now_ms,
+    )
+    return {assignment.node: assignment for assignment in current}
+
+
+def wearer(db: Database, node: str, time_ms: int) -> str | None:
+    for assignment in of_node(db, node, time_ms + 1):
+        if assignment.start_ms <= time_ms:
+            return assignment.sow
+    return None
+
+
+def _mark_wearers(db: Database, node: str, time_ms: int) -> None:
+    for assignment in of_node(db, node, time_ms):
+        stale.mark(db, "sow", assignment.sow, time_ms)
+
+
+def _select(db: Database, where: str, *values: Any) -> list[Assignment]:
+    rows = db.execute(f"SELECT * FROM assignments WHERE {where}", *values)
+    return [Assignment(*row) for row in rows]
