@@ -16,6 +16,9 @@ SETTINGS_FILE = "settings.toml"
 
 Positive = Annotated[float, msgspec.Meta(gt=0, le=100_000)]
 Port = Annotated[int, msgspec.Meta(ge=0, le=65535)]
+Money = Annotated[float, msgspec.Meta(ge=0, le=1e9)]
+Share = Annotated[float, msgspec.Meta(ge=0, le=1)]
+SharesByParity = Annotated[tuple[Share, ...], msgspec.Meta(min_length=1)]
 
 
 class Section(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
@@ -35,6 +38,20 @@ class Herd(Section, frozen=True):
     gestation_days: Annotated[float, msgspec.Meta(ge=105, le=125)] | None = None  # None: learn it
     farrowing_method: Literal["onset", "cusum"] = "onset"
     oestrus_method: Literal["rhythm", "lecture"] = "rhythm"
+
+
+class Prices(Section, frozen=True):
+    """For keeping or culling sows, in any one currency. The defaults are examples, in euros."""
+
+    piglet: Money = 35  # what one more weaned piglet brings in
+    gilt: Money = 350  # ready to serve
+    cull_sow: Money = 180
+    cycle_cost: Money = 300  # from weaning to weaning
+    cycle_days: Annotated[float, msgspec.Meta(ge=120, le=365)] = 150
+    interest: Share = 0.05  # a year
+    # By parity from the first; the last holds for the rest.
+    piglet_mortality: SharesByParity = (0.12, 0.12, 0.14, 0.15, 0.16, 0.17, 0.18)
+    forced_culling: SharesByParity = (0.12,)
 
 
 class Nodes(Section, frozen=True):
@@ -58,7 +75,7 @@ class Notify(Section, frozen=True):
     ring_in_quiet_hours: tuple[str, ...] = ("farrowing", "farrowing_close", "link_down")
     digest_at: time | None = None
     escalate_after_minutes: Positive = 30
-    heartbeat_url: str = ""  # secret
+    heartbeat_url: Annotated[str, msgspec.Meta(pattern=r"^(https?://[^/\s]+\S*)?$")] = ""  # secret
 
 
 class Broker(Section, frozen=True):
@@ -92,6 +109,7 @@ class Settings(Section, frozen=True):
     simulated: bool = False
     cat: Cat = Cat()
     herd: Herd = Herd()
+    prices: Prices = Prices()
     nodes: Nodes = Nodes()
     notify: Notify = Notify()
     mqtt: Broker = Broker()
