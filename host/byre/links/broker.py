@@ -1,0 +1,143 @@
+"""The one way to reach the MQTT broker: login, TLS, last will, and faults in plain words."""
+
+import socket
+import ssl
+import sys
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from typing import Any, Self
+
+from paho.mqtt.client import Client, MQTTMessage
+from paho.mqtt.enums import CallbackAPIVersion
+from paho.mqtt.reasoncodes import ReasonCode
+
+from byre.config import Broker
+from byre.errors import ByreError
+
+KEEPALIVE_S = 30
+LONGEST_RETRY_S = 10
+
+
+class BrokerClient:
+    """Stays connected from `with` to its end. Callbacks run on the client's own thread.
+
+    `on_state` gets None once connected and subscribed, and otherwise a sentence; it is called
+    when that changes. `on_message` gets topic and payload. `will` is a topic and a payload that
+    are published, retained, when this client goes away, whether it dies or stops.
+    """
+
+    def __init__(
+        self,
+        broker: Broker,
+        *,
+        on_state: Callable[[str | None], object],
+        topics: Sequence[str] = (),
+        on_message: Callable[[str, bytes], object] = lambda topic, payload: None,
+        will: tuple[str, bytes] | None = None,
+    ) -> None:
+        if not broker.host or not broker.port:
+            raise ByreError("no MQTT broker is set; set mqtt.host and mqtt.port")
+        self._broker = broker
+        self._name = f"the MQTT broker at {broker.host}:{broker.port}"
+        self._on_state = on_state
+        self._on_message = on_message
+        self._topics = topics
+        self._will = will
+        self._problem: str | None = ""  # empty until the first attempt ends
+        self._stage = "down"
+        self._client = client = Client(CallbackAPIVersion.VERSION2)
+        client.reconnect_delay_set(1, LONGEST_RETRY_S)
+        client.on_socket_open = self._opened
+        client.on_connect = self._answered
+        client.on_subscribe = self._subscribed
+        client.on_connect_fail = self._failed
+        client.on_disconnect = self._dropped
+        client.on_message = self._received
+        if broker.username:
+            client.username_pw_set(broker.username, broker.password)
+        if broker.tls:
+            client.tls_set_context(_tls_context(broker.ca_file))
+        if will:
+            client.will_set(*will, qos=1, retain=True)
+
+    def __enter__(self) -> Self:
+        self._client.connect_async(self._broker.host, self._broker.port, KEEPALIVE_S)
+        self._client.loop_start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._will and self.connected:
+            # The broker drops the will of a client that says goodbye.
+            with suppress(RuntimeError):
+                self._client.publish(*self._will, qos=1, retain=True).wait_for_publish(2)
+        self._stage = "stopping"
+        self._client.disconnect()
+        self._client.loop_stop()
+
+    @property
+    def connected(self) -> bool:
+        return self._problem is None
+
+    def publish(self, topic: str, payload: bytes | str, *, retain: bool = False) -> None:
+        """Send now or never: nothing queues while the broker is away, so resend on connecting."""
+        self._client.publish(topic, payload, retain=retain)
+
+    def _report(self, problem: str | None) -> None:
+        if problem != self._problem:
+            self._problem = problem
+            self._on_state(problem)
+
+    def _opened(self, _client: Client, _data: object, stream: Any) -> None:
+        self._stage = "logging in"
+        # Otherwise a small reply waits for TCP's delayed acknowledgement, and a tag with it.
+        stream.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+
+    def _answered(
+        self, client: Client, _data: object, _flags: object, code: ReasonCode, _properties: object
+    ) -> None:
+        self._stage = "refused" if code.is_failure else "up"
+        if str(code) in ("Not authorized", "Bad user name or password"):
+            self._report(f"{self._name} refused the login; check mqtt.username and mqtt.password")
+        elif code.is_failure:
+            self._report(f"{self._name} refused the connection: {code}")
+        elif self._topics:
+            client.subscribe([(topic, 0) for topic in self._topics])
+        else:
+            self._report(None)
+
+    def _subscribed(
+        self, _client: Client, _data: object, _id: int, codes: list[ReasonCode], _properties: object
+    ) -> None:
+        denied = [topic for topic, code in zip(self._topics, codes, strict=True) if code.is_failure]
+        self._report(f"{self._name} does not let this user read {denied[0]}" if denied else None)
+
+    def _failed(self, _client: Client, _data: object) -> None:
+        # paho passes no reason, but calls this while it handles the exception.
+        error = sys.exception()
+        if isinstance(error, ssl.SSLCertVerificationError):
+            self._report(
+                f"the certificate of {self._name} is not trusted ({error.verify_message}); "
+                "set mqtt.ca_file, and use the host name that the certificate bears"
+            )
+        elif isinstance(error, ssl.SSLError | ConnectionResetError):
+            self._report(f"{self._name} does not answer with TLS; check mqtt.port and mqtt.tls")
+        else:
+            self._report(f"cannot reach {self._name}: {getattr(error, 'strerror', None) or error}")
+
+    def _dropped(self, *_: object) -> None:
+        if self._stage == "up":
+            self._report(f"lost the connection to {self._name}")
+        elif self._stage == "logging in":
+            self._report(f"{self._name} hung up before the login; check mqtt.port and mqtt.tls")
+
+    def _received(self, _client: Client, _data: object, message: MQTTMessage) -> None:
+        self._on_message(message.topic, message.payload)
+
+
+def _tls_context(ca_file: str) -> ssl.SSLContext:
+    try:
+        return ssl.create_default_context(cafile=ca_file or None)
+    except ssl.SSLError:
+        raise ByreError(f"mqtt.ca_file: {ca_file} holds no PEM certificate") from None
+    except OSError as error:
+        raise ByreError(f"mqtt.ca_file: cannot read {ca_file}: {error.strerror}") from None
