@@ -31,6 +31,7 @@ class Cat(Section, frozen=True):
     curfew_start: time | None = None
     curfew_end: time | None = None
     swapped_reeds: tuple[str, ...] = ()  # node ids
+    inner_flaps: tuple[str, ...] = ()  # node ids of flaps that do not lead outdoors
     announce_passages: bool = False
 
 
