@@ -1,0 +1,123 @@
+"""What a simulated sow does, minute by minute.
+
+The daily rhythm and the spread of nest building are those of 119 sows in the posture records of
+github.com/rhodges11/Farrowing-Behavior-Github. Heat and illness are invented.
+"""
+
+from dataclasses import dataclass
+from datetime import tzinfo
+from statistics import NormalDist
+
+import numpy as np
+from numpy.typing import NDArray
+
+from byre.records import Floats, Times
+from byre.sow.activity_types import HIGH, MEDIUM, SIDE_1, SIDE_2, STERNAL
+from byre.sow.hours import clock_hours
+from byre.times import HOUR_MS
+
+# Per cent of each clock hour spent up, on a farm that feeds once, at ONE_FEED.
+RHYTHM = (2, 3, 4, 8, 16, 36, 54, 44, 26, 22, 16, 14, 12, 13, 9, 10, 10, 8, 5, 3, 2, 1, 2, 2)
+ONE_FEED = (6.5,)
+THREE_FEEDS = (7.25, 12.0, 15.5)  # as on the farm of Cornou's lecture
+
+# How sows differ, at these points of a normal distribution (percentiles 1, 5, 10, 25 ... 99).
+# The outermost values are extrapolated.
+SCORES = (-2.33, -1.64, -1.28, -0.67, 0, 0.67, 1.28, 1.64, 2.33)
+LEVEL = (0.35, 0.54, 0.60, 0.75, 0.95, 1.15, 1.41, 1.61, 2.2)
+NEST_HEIGHT = (0.08, 0.20, 0.24, 0.33, 0.43, 0.54, 0.65, 0.71, 0.85)
+NEST_PEAK_H = (-26, -22.0, -16.3, -11.4, -7.8, -5.3, -3.6, -2.7, -2)
+NEST_WIDTH_H = (1.5, 1.5, 2.0, 2.9, 4.1, 5.4, 8.0, 10.8, 13)
+HEIGHT_CORRELATION = 0.37  # with her level, and negatively with the width
+
+DAY_TO_DAY_SD = 0.18
+# Her urge to get up varies over these many minutes, with these shares of its variance.
+URGES = ((4, 0.17), (25, 0.55), (150, 0.28))
+# The usual level times these, at so many hours after the first piglet.
+AFTER_FARROWING = ((0, 1), (1.5, 0.3), (6, 0.35), (12, 0.6), (30, 0.8), (120, 0.85), (300, 1.2))
+
+Span = tuple[int, int]
+_normal_quantile = np.array([NormalDist().inv_cdf((step + 0.5) / 1000) for step in range(1000)])
+
+
+@dataclass(frozen=True)
+class Truth:
+    """What really happens to her, which no monitor may see."""
+
+    onset_ms: int | None = None
+    heat_ms: Span | None = None
+    unwell_ms: Span | None = None
+
+
+def draw_types(
+    time_ms: Times,
+    truth: Truth,
+    feeds: tuple[float, ...],
+    zone: tzinfo,
+    random: np.random.Generator,
+) -> NDArray[np.int8]:
+    """Her activity type in each of these consecutive minutes."""
+    chance = _chance_up(time_ms, truth, feeds, zone, random)
+    urge = sum(share**0.5 * wander(len(time_ms), minutes, random) for minutes, share in URGES)
+    up = urge < _normal_quantile[(chance * 999).astype(int)]
+    moving = _bouts(len(time_ms), {HIGH: (5, 30), MEDIUM: (1, 10)}, (0.4, 0.6), random)
+    lying = _bouts(
+        len(time_ms),
+        {SIDE_1: (20, 90), SIDE_2: (20, 90), STERNAL: (5, 30)},
+        (0.22, 0.22, 0.56),
+        random,
+    )
+    return np.where(up, moving, lying)
+
+
+def wander(count: int, steps: int, random: np.random.Generator) -> Floats:
+    """Standard normal noise that forgets itself over `steps` steps."""
+    total = random.standard_normal(count + steps).cumsum()
+    return np.asarray((total[steps:] - total[:-steps]) / steps**0.5)
+
+
+def _chance_up(
+    time_ms: Times,
+    truth: Truth,
+    feeds: tuple[float, ...],
+    zone: tzinfo,
+    random: np.random.Generator,
+) -> Floats:
+    level_score, width_score, peak_score, rest = random.standard_normal(4)
+    height_score = HEIGHT_CORRELATION * (level_score - width_score) + 0.85 * rest
+    usual = _rhythm(time_ms, feeds, zone) * np.interp(level_score, SCORES, LEVEL)
+    usual *= np.exp(DAY_TO_DAY_SD * wander(len(time_ms), 1440, random) - DAY_TO_DAY_SD**2 / 2)
+    if truth.heat_ms:
+        usual[_during(time_ms, truth.heat_ms)] *= random.triangular(1, 1.1, 2)
+    if truth.unwell_ms:
+        usual[_during(time_ms, truth.unwell_ms)] *= random.uniform(0.03, 0.25)
+    if truth.onset_ms is not None:
+        hours = (time_ms - truth.onset_ms) / HOUR_MS
+        peak_h = np.interp(peak_score, SCORES, NEST_PEAK_H)
+        width_h = np.interp(width_score, SCORES, NEST_WIDTH_H)
+        nest = np.exp(-0.5 * ((hours - peak_h) / width_h) ** 2) * np.clip((1 - hours) / 2, 0, 1)
+        usual *= np.interp(hours, *np.transpose(AFTER_FARROWING))
+        usual += np.interp(height_score, SCORES, NEST_HEIGHT) * nest
+    return usual.clip(0, 0.97)
+
+
+def _rhythm(time_ms: Times, feeds: tuple[float, ...], zone: tzinfo) -> Floats:
+    hours = time_ms // HOUR_MS
+    clock = clock_hours(hours[0], hours[-1] + 1, zone)[hours - hours[0]] + time_ms / HOUR_MS % 1
+    day = np.arange(24) + 0.5 - ONE_FEED[0]
+    peaks = [np.interp(clock, day + feed, RHYTHM, period=24) for feed in feeds]
+    return np.asarray(np.max(peaks, axis=0) / 100 / len(feeds) ** 0.4)
+
+
+def _during(time_ms: Times, span: Span) -> NDArray[np.bool_]:
+    return (span[0] <= time_ms) & (time_ms < span[1])
+
+
+def _bouts(
+    count: int, minutes: dict[int, Span], shares: tuple[float, ...], random: np.random.Generator
+) -> NDArray[np.int8]:
+    shortest, longest = np.transpose(list(minutes.values()))
+    picks = random.choice(len(minutes), count // shortest.min() + 1, p=shares)
+    lengths = random.integers(shortest[picks], longest[picks] + 1)
+    needed = np.searchsorted(lengths.cumsum(), count) + 1
+    return np.array(list(minutes), np.int8)[picks[:needed]].repeat(lengths[:needed])[:count]
