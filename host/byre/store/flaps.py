@@ -1,0 +1,118 @@
+"""Reed patterns, as the nodes sent them."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import msgspec
+
+from byre.flap.runs import Runs, length_ms, pieces
+from byre.records import Pattern
+from byre.store import stale
+from byre.store.activity import END_OF_TIME_MS
+from byre.store.database import Database
+
+_RUNS = msgspec.json.Decoder(Runs)
+
+
+class Unjudged(NamedTuple):
+    flap: str
+    pattern: Pattern
+    seen_ms: int | None
+
+
+def put_pattern(db: Database, flap: str, pattern: Pattern) -> None:
+    """Store a pattern, or a later state of it. An earlier state, sent again, changes nothing."""
+    with db.transaction():
+        for piece in pieces(pattern):
+            changed = db.execute(
+                "INSERT INTO patterns (flap, start_ms, end_ms, runs, closed) VALUES (?, ?, ?, ?, ?)"
+                " ON CONFLICT DO UPDATE SET end_ms = excluded.end_ms, runs = excluded.runs,"
+                " closed = excluded.closed, seen_ms = NULL, judged = 0"
+                " WHERE NOT closed AND (excluded.closed OR excluded.end_ms > end_ms)",
+                flap,
+                piece.start_ms,
+                piece.start_ms + length_ms(piece.runs),
+                msgspec.json.encode(piece.runs).decode(),
+                piece.closed,
+            )
+            if changed.rowcount:
+                stale.mark(db, "flap", flap, piece.start_ms)
+
+
+def close_open_patterns(db: Database) -> None:
+    """No more data will come, as at the end of a recording."""
+    db.execute("UPDATE patterns SET closed = 1, seen_ms = NULL WHERE NOT judged")
+
+
+def list_flaps(db: Database) -> list[str]:
+    flaps = [""]
+    # Hops from one name to the next, where DISTINCT would read every pattern.
+    while flap := db.execute("SELECT min(flap) FROM patterns WHERE flap > ?", flaps[-1]).fetchone()[
+        0
+    ]:
+        flaps.append(flap)
+    return flaps[1:]
+
+
+def read_patterns(
+    db: Database, flap: str, start_ms: int = 0, end_ms: int = END_OF_TIME_MS
+) -> Iterator[Pattern]:
+    rows = db.execute(
+        "SELECT start_ms, runs, closed FROM patterns"
+        " WHERE flap = ? AND start_ms >= ? AND start_ms < ? ORDER BY start_ms",
+        flap,
+        start_ms,
+        end_ms,
+    )
+    return (_pattern(*row) for row in rows)
+
+
+def recent_patterns(
+    db: Database, most: int, before_ms: int = END_OF_TIME_MS
+) -> list[tuple[str, Pattern]]:
+    """(flap, pattern), newest first."""
+    rows = db.execute(
+        "SELECT flap, start_ms, runs, closed FROM patterns WHERE start_ms < ?"
+        " ORDER BY start_ms DESC LIMIT ?",
+        before_ms,
+        most,
+    )
+    return [(flap, _pattern(*row)) for flap, *row in rows]
+
+
+def pattern_before(db: Database, flap: str, before_ms: int = END_OF_TIME_MS) -> Pattern | None:
+    row = db.execute(
+        "SELECT start_ms, runs, closed FROM patterns WHERE flap = ? AND start_ms < ?"
+        " ORDER BY start_ms DESC LIMIT 1",
+        flap,
+        before_ms,
+    ).fetchone()
+    return _pattern(*row) if row else None
+
+
+def unjudged(db: Database) -> list[Unjudged]:
+    """The patterns without final verdicts, oldest first."""
+    rows = db.execute(
+        "SELECT flap, seen_ms, start_ms, runs, closed FROM patterns WHERE NOT judged"
+        " ORDER BY start_ms"
+    )
+    return [Unjudged(flap, _pattern(*row), seen_ms) for flap, seen_ms, *row in rows]
+
+
+def note_seen(db: Database, flap: str, start_ms: int, now_ms: int) -> None:
+    db.execute(
+        "UPDATE patterns SET seen_ms = ? WHERE flap = ? AND start_ms = ?", now_ms, flap, start_ms
+    )
+
+
+def note_judged(db: Database, flap: str, start_ms: int, features: list[float] | None) -> None:
+    db.execute(
+        "UPDATE patterns SET judged = 1, features = ? WHERE flap = ? AND start_ms = ?",
+        features and msgspec.json.encode(features).decode(),
+        flap,
+        start_ms,
+    )
+
+
+def _pattern(start_ms: int, runs: str, closed: int) -> Pattern:
+    return Pattern(start_ms, _RUNS.decode(runs), bool(closed))
