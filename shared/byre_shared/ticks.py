@@ -1,6 +1,6 @@
 """A board's millisecond ticks, which wrap every 12.4 days. Results never need the heap."""
 
-TICKS_MASK = (1 << 30) - 1
+TICKS_MASK = 0x3FFFFFFF
 _HALF = 1 << 29
 
 

@@ -1,0 +1,58 @@
+"""The console as firmware sees it, with the stalls of a host that has stopped reading."""
+
+import select
+import sys
+
+import clock
+from world import FAMILY, SPEC
+
+FIFO_BYTES, STALL_MS = (256, 500) if FAMILY == "rp2" else (64, 200)
+UART_FIFO_BYTES = 128
+UART_BYTE_US = 87
+
+host_reading = True
+stalls = 0
+_unread = 0
+
+_input = select.poll()
+_input.register(sys.stdin, select.POLLIN)
+
+
+def lose_input():
+    while _input.poll(0):
+        sys.stdin.buffer.read(1)
+
+
+class _Output:
+    def write(self, data):
+        global _unread, stalls
+        if FAMILY == "esp32":  # these builds copy the console to a UART
+            clock.advance(max(len(data) - UART_FIFO_BYTES, 0) * UART_BYTE_US)
+        if host_reading:
+            _unread = 0
+            return sys.stdout.buffer.write(data)
+        _unread += len(data)
+        if _unread > FIFO_BYTES:
+            stalls += 1
+            clock.advance(STALL_MS * 1000)
+        return len(data)
+
+
+class _Stdout:
+    buffer = _Output()
+
+
+class _Implementation:
+    name = "micropython"
+    version = tuple(SPEC["version"])
+    _machine = SPEC["description"]
+    _mpy = SPEC["mpy_version"] or sys.implementation._mpy
+
+
+class FakeSys:
+    stdout = _Stdout()
+    platform = FAMILY
+    implementation = _Implementation()
+
+    def __getattr__(self, name):
+        return getattr(sys, name)
