@@ -12,13 +12,15 @@ from byre.records import Verdict
 from byre_shared.observer import IN_REED, OUT_REED
 
 Direction = Literal["in", "out"]
-Cause = Literal["opened", "held_open", "visit", "play", "wind", "stuck", "learned"]
+Cause = Literal["opened", "fell", "held_open", "visit", "play", "wind", "stuck", "learned"]
 
 DIRECTIONS: dict[int, Direction] = {OUT_REED: "out", IN_REED: "in"}
 # Our choice: between these chances of an opening, the answer is "unsure".
 UNSURE_FROM, SURE_FROM = 0.45, 0.6
 # A cat that opens the flap wide and backs away looks like one that passes.
 MOST_CONFIDENT = 0.99
+# Our choice: a dash, or a cat that stood in the opening, more often than a prop taken away.
+ONLY_FALL_SEEN = 0.8
 
 
 @dataclass(frozen=True)
@@ -73,8 +75,10 @@ def _decode_contacts(contacts: Sequence[Contact]) -> Decoded:
         end_ms = contacts[gaps[-1]].start_ms if gaps[-1] < len(contacts) else contacts[-1].end_ms
         side = DIRECTIONS[motion.reeds[gaps[0]]]
         confidence = _confidence(max(held[gap] for gap in gaps))
-        if gaps[0] == 0 or gaps[-1] == len(contacts):
+        if gaps[-1] == len(contacts):
             return Reading("unsure", confidence, side, "held_open", start_ms, end_ms)
+        if gaps[0] == 0:
+            return Reading(side, min(confidence, ONLY_FALL_SEEN), side, "fell", start_ms, end_ms)
         return Reading(side, confidence, side, "opened", start_ms, end_ms, start_ms - touched_ms)
 
     readings = []

@@ -1,6 +1,6 @@
 """Where the flap was while no reed was closed, worked out from how long each step took.
 
-From far out to far in the reeds read 0, 1, 0, 2, 0, so a gap between contacts hides one of five
+From far out to far in the reeds read 0, 1, 0, 2, 0, so a gap between contacts hides one of six
 motions. A flap is a pendulum: left alone it cannot stay beyond a reed for more than half a swing,
 and it passes a reed quickly only when it falls from higher up or is shoved. This hidden Markov
 model holds the durations that follow from that, and weighs every reading of a pattern by them.
@@ -21,10 +21,12 @@ from byre.records import Floats
 from byre_shared.observer import READING_MS
 
 # In a gap the flap swings through the centre, rests there, turns freely beyond a reed, or is held
-# beyond it: briefly, or for long enough to slide down a tail afterwards.
-CROSS, REST, TURN, BRIEF, LONG = range(5)
-CAUSES: tuple[Literal["visit", "play", "wind"], ...] = ("visit", "play", "wind")
-CAUSE_SHARES = np.array([0.9, 0.06, 0.04])
+# beyond it: briefly, for long enough to slide down a tail, or by a cat that first held it ajar.
+MOTIONS = 6
+CROSS, REST, TURN, BRIEF, LONG, NOSED = range(MOTIONS)
+# A pattern has one cause: a cat that knows its mind, one that dithers, play, or wind.
+CAUSES: tuple[Literal["visit", "play", "wind"], ...] = ("visit", "visit", "play", "wind")
+CAUSE_SHARES = np.array([0.75, 0.15, 0.06, 0.04])
 
 # (share, shortest ms, longest ms): flat in log time between the two, and fading beyond them.
 Span = tuple[float, float, float]
@@ -38,8 +40,8 @@ CROSSING_MS = 130
 
 FREE_FALL = (10, 110)  # through a reed's range, from well beyond it
 FREE_TURN = (170, 480)  # turning round within a reed's range takes most of half a swing
-SHOVE = (15, 300)  # pushed through a reed's range
-HOLD = (450, 9000)  # held ajar by a nose
+SHOVE = (15, 260)  # pushed through a reed's range
+HOLD = (400, 9000)  # held ajar by a nose
 GUST = (250, 2500)
 
 # How long a contact lasts, by the motion before it and after it. The shares from each motion add
@@ -48,52 +50,69 @@ _FALLS: dict[tuple[int, int], list[Span]] = {
     (TURN, CROSS): [(0.93, 10, 220), (0.01, 220, 3000)],
     (TURN, REST): [(0.05, 20, 250), (0.003, 250, 3000)],
     (TURN, TURN): [(0.005, 20, 500)],
-    (BRIEF, CROSS): [(0.94, *FREE_FALL), (0.015, 110, 600)],
-    (BRIEF, REST): [(0.02, *FREE_FALL), (0.003, 110, 1500)],
+    (BRIEF, CROSS): [(0.94, *FREE_FALL), (0.015, 110, 200), (0.002, 200, 600)],
+    (BRIEF, REST): [(0.02, *FREE_FALL), (0.001, 110, 1500)],
     (BRIEF, BRIEF): [(0.005, 40, 800)],
     (BRIEF, LONG): [(0.005, 40, 800)],
-    (LONG, CROSS): [(0.78, *FREE_FALL), (0.1, 110, 500), (0.015, 500, 2500)],
+    (LONG, CROSS): [(0.78, *FREE_FALL), (0.1, 110, 500), (0.04, 500, 2500)],
     (LONG, REST): [(0.02, *FREE_FALL), (0.04, 110, 2500)],
     (LONG, BRIEF): [(0.003, 40, 800)],
     (LONG, LONG): [(0.003, 40, 800)],
-    (CROSS, CROSS): [(0.35, *FREE_TURN), (0.005, *HOLD)],
+    (NOSED, CROSS): [(0.93, *FREE_FALL), (0.03, 110, 400), (0.002, 400, 2500)],
+    (NOSED, REST): [(0.02, *FREE_FALL), (0.005, 110, 400), (0.001, 400, 2500)],
+    (NOSED, LONG): [(0.002, 40, 400)],
+    (CROSS, CROSS): [(0.35, *FREE_TURN), (0.003, 50, 170), (0.005, *HOLD)],
     (CROSS, REST): [(0.27, *FREE_TURN), (0.04, 10, 170), (0.005, *HOLD)],
     (CROSS, TURN): [(0.33, 10, 220)],
-    (CROSS, BRIEF): [(0.004, *SHOVE), (0.0005, *HOLD)],
-    (CROSS, LONG): [(0.004, *SHOVE), (0.0005, *HOLD)],
+    (CROSS, BRIEF): [(0.004, *SHOVE)],
+    (CROSS, LONG): [(0.004, *SHOVE)],
+    (CROSS, NOSED): [(0.002, *HOLD)],
 }
 _VISIT = _FALLS | {
     (REST, REST): [(0.14, *HOLD), (0.006, 150, 450), (0.001, 10, 150)],
     (REST, CROSS): [(0.24, *HOLD), (0.015, *FREE_TURN)],
     (REST, TURN): [(0.005, *SHOVE), (0.004, *HOLD)],
-    (REST, BRIEF): [(0.22, *SHOVE), (0.03, 300, 9000)],
-    (REST, LONG): [(0.26, *SHOVE), (0.08, 300, 9000)],
+    (REST, BRIEF): [(0.24, *SHOVE)],
+    (REST, LONG): [(0.23, *SHOVE), (0.01, 260, 450)],
+    (REST, NOSED): [(0.12, *HOLD)],
 }
+_DITHERING = _VISIT | {
+    (REST, REST): [(0.35, *HOLD), (0.03, 150, 450), (0.003, 10, 150)],
+    (REST, CROSS): [(0.42, *HOLD), (0.03, *FREE_TURN)],
+    (REST, BRIEF): [(0.05, *SHOVE)],
+    (REST, LONG): [(0.06, *SHOVE), (0.003, 260, 450)],
+    (REST, NOSED): [(0.04, *HOLD)],
+}
+# A paw may meet the flap in mid-swing, and cut any contact short.
 _PLAY = _FALLS | {
+    (CROSS, CROSS): [(0.35, *FREE_TURN), (0.04, 10, 170), (0.01, 480, 1500)],
     (REST, REST): [(0.2, *FREE_TURN), (0.04, 20, 170), (0.01, 480, 1500)],
-    (REST, CROSS): [(0.42, *FREE_TURN), (0.02, 480, 1500)],
+    (REST, CROSS): [(0.42, *FREE_TURN), (0.005, 20, 170), (0.02, 480, 1500)],
     (REST, TURN): [(0.29, *SHOVE)],
     (REST, BRIEF): [(0.004, *SHOVE)],
-    (REST, LONG): [(0.008, *SHOVE), (0.003, *HOLD)],
+    (REST, LONG): [(0.008, *SHOVE)],
+    (REST, NOSED): [(0.003, *HOLD)],
 }
 # Wind leans on the flap, so nothing is sudden, and a spell beyond a reed looks like a lull.
 _WIND = _FALLS | {
     (REST, REST): [(0.72, *GUST), (0.13, 60, 250), (0.02, 10, 60), (0.03, 2500, 20000)],
     (REST, CROSS): [(0.08, *GUST), (0.01, 120, 250)],
     (REST, TURN): [(0.01, 100, 2500)],
-    (REST, BRIEF): [(0.001, 15, 2500)],
-    (REST, LONG): [(0.002, 15, 2500)],
+    (REST, BRIEF): [(0.001, *SHOVE)],
+    (REST, LONG): [(0.001, *SHOVE)],
+    (REST, NOSED): [(0.001, *HOLD)],
     (CROSS, REST): [(0.6, *GUST), (0.1, 30, 250)],
     (CROSS, CROSS): [(0.25, *GUST)],
     (CROSS, TURN): [(0.04, 10, 400)],
 }
 RESTS: tuple[list[Span], ...] = (
     [(0.95, 600, 10_000), (0.05, 100, 600)],
+    [(0.95, 600, 10_000), (0.05, 100, 600)],
     [(0.9, 150, 2500), (0.1, 2500, 10_000)],
     [(0.1, 40, 130), (0.78, 130, 2000), (0.12, 2000, 10_000)],
 )
 # The chance that a rest is the pattern's last: a visit is short, play and wind go on.
-LAST_REST = np.array([0.65, 0.15, 0.1])
+LAST_REST = np.array([0.75, 0.3, 0.15, 0.1])
 # A fast flap can pass a reed between two samples. Then the reed beside it was brief too.
 UNSEEN_CONTACT = 0.02
 BRIEF_CONTACT_MS = 40
@@ -121,10 +140,10 @@ def infer_motion(contacts: Sequence[Contact]) -> Motion:
     through = _contact_table()[_rows(lengths_ms)]  # (contact, cause, before, after)
     gaps = _gap_weights(contacts, lengths_ms)  # (gap, cause, motion entered, motion left)
 
-    forward = np.empty((len(contacts), len(CAUSES), 1, 5))
-    backward = np.empty((len(contacts), len(CAUSES), 5, 1))
+    forward = np.empty((len(contacts), len(CAUSES), 1, MOTIONS))
+    backward = np.empty((len(contacts), len(CAUSES), MOTIONS, 1))
     steps = gaps @ through[1:]
-    edge = np.array([0, 1, 0, 0, HELD_THROUGH_SILENCE])
+    edge = np.array([0, 1, 0, 0, HELD_THROUGH_SILENCE, 0])
     first = CAUSE_SHARES[:, None, None] * edge
     forward[0] = first @ through[0]
     backward[-1] = (LAST_REST[:, None] * edge)[..., None]
@@ -163,20 +182,22 @@ def _gap_weights(contacts: Sequence[Contact], lengths_ms: Floats) -> Floats:
     lasting = _gap_table(round(half_swing_ms(contacts), -1))[_rows(gaps_ms)]
 
     # Between different reeds the flap was at the centre; between equal ones it did not cross it.
-    possible = np.where(same_reed[:, None], [0, 1, 1, 1, 1], [1, 1, 0, 0, 0])
-    weights: Floats = (lasting * possible[:, None])[..., None] * np.eye(5)
+    possible = np.where(same_reed[:, None], [0, 1, 1, 1, 1, 1], [1, 1, 0, 0, 0, 0])
+    weights: Floats = (lasting * possible[:, None])[..., None] * np.eye(MOTIONS)
     fast = (lengths_ms <= BRIEF_CONTACT_MS) * UNSEEN_CONTACT
     fell_unseen = (fast[1:] * ~same_reed)[:, None, None]
     rose_unseen = (fast[:-1] * ~same_reed)[:, None]
     weights[:, :, TURN:, CROSS] = fell_unseen * lasting[..., TURN:]
     weights[:, :, CROSS, TURN] = rose_unseen * lasting[..., TURN]
+    weights[:, :, TURN:, TURN] += fell_unseen * UNSEEN_CONTACT * lasting[..., TURN:]
+    weights[:, 0, REST, BRIEF] = fast[1:] * UNSEEN_CONTACT**2 * lasting[:, 0, REST]
     return weights
 
 
 @cache
 def _contact_table() -> Floats:
-    table = np.zeros((len(LOG_MS), len(CAUSES), 5, 5))
-    for cause, spans_by_step in enumerate((_VISIT, _PLAY, _WIND)):
+    table = np.zeros((len(LOG_MS), len(CAUSES), MOTIONS, MOTIONS))
+    for cause, spans_by_step in enumerate((_VISIT, _DITHERING, _PLAY, _WIND)):
         for (before, after), spans in spans_by_step.items():
             table[:, cause, before, after] = _density(spans)
     return table
@@ -184,12 +205,15 @@ def _contact_table() -> Floats:
 
 @cache
 def _gap_table(half_swing_ms: int) -> Floats:
-    table = np.empty((len(LOG_MS), len(CAUSES), 5))
-    table[..., CROSS] = _density([(1, READING_MS, CROSSING_MS)])[:, None]
+    table = np.empty((len(LOG_MS), len(CAUSES), MOTIONS))
+    table[..., CROSS] = _density([(0.93, READING_MS, CROSSING_MS), (0.07, CROSSING_MS, 350)])[
+        :, None
+    ]
     table[..., REST] = np.stack([_density(spans) for spans in RESTS], axis=1) * (1 - LAST_REST)
     table[..., TURN] = _density([(1, 40, 0.95 * half_swing_ms)])[:, None]
-    table[..., BRIEF] = _density([(1, 1.45 * half_swing_ms, 1500)])[:, None]
-    table[..., LONG] = _density([(0.9, 1800, 5000), (0.1, 5000, 10_000)])[:, None]
+    table[..., BRIEF] = _density([(1, 1.4 * half_swing_ms, 2000)])[:, None]
+    table[..., LONG] = _density([(0.9, 2400, 5500), (0.1, 5500, 10_000)])[:, None]
+    table[..., NOSED] = (table[..., BRIEF] + table[..., LONG]) / 2
     return table
 
 
