@@ -23,15 +23,15 @@ def reconcile(
     now_ms: int,
     history_until_ms: int = 0,
 ) -> None:
-    """Make the log's standing alarms of these kinds, from `since_ms` on, equal to `found`.
+    """Make the log agree with `found`: the alarms that applied at `since_ms` or came later.
 
     Nobody is told of an alarm that was over before it was found, or that lies in imported history.
     """
-    since_ms = min([since_ms, *(alarm.time_ms for alarm in found)])
+    first_ms = min([since_ms, *(alarm.time_ms for alarm in found)])
     with db.transaction():
         standing = {
             _identity(logged.alarm): logged
-            for logged in alarms.of_subject(db, subject, since_ms)
+            for logged in alarms.of_subject(db, subject, first_ms)
             if logged.alarm.kind in kinds and logged.withdrawn_ms is None
         }
         new = []
@@ -42,24 +42,20 @@ def reconcile(
             elif logged.alarm.ended_ms != alarm.ended_ms:
                 _set_ended(db, logged, alarm.ended_ms)
 
-        vanished = []
-        for logged in standing.values():
-            if logged.alarm.time_ms < since_ms:
-                alarms.set_ended(db, logged.id, since_ms)
-            else:
-                vanished.append(logged)
-
+        vanished = [old for old in standing.values() if _reaches(old.alarm, since_ms)]
         for alarm in new:
             is_history = alarm.ended_ms is not None or alarm.time_ms <= history_until_ms
             new_id = alarms.add(db, alarm, now_ms, "done" if is_history else "due")
-            old = next((old for old in vanished if _same_event(old.alarm, alarm)), None)
-            if old:
+            if old := next((old for old in vanished if _same_event(old.alarm, alarm)), None):
                 vanished.remove(old)
                 alarms.withdraw(db, old.id, f"Replaced by alarm {new_id}.", now_ms)
                 if old.notice != "done":
                     alarms.hand_over(db, old, new_id)
-        for logged in vanished:
-            alarms.withdraw(db, logged.id, NO_LONGER_FOUND, now_ms)
+        for old in vanished:
+            if old.alarm.time_ms >= since_ms:
+                alarms.withdraw(db, old.id, NO_LONGER_FOUND, now_ms)
+            else:
+                alarms.set_ended(db, old.id, since_ms)
 
 
 def hold(db: Database, kinds: Collection[str], current: list[Alarm], now_ms: int) -> None:
@@ -88,3 +84,7 @@ def _identity(alarm: Alarm) -> Alarm:
 
 def _same_event(old: Alarm, new: Alarm) -> bool:
     return old.kind == new.kind and abs(old.time_ms - new.time_ms) <= SAME_EVENT_MS
+
+
+def _reaches(alarm: Alarm, time_ms: int) -> bool:
+    return alarm.ended_ms is None or max(alarm.time_ms, alarm.ended_ms) >= time_ms

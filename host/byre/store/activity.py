@@ -8,6 +8,7 @@ from byre.records import SUMMARY_DTYPE, Shares, Summaries
 from byre.store import stale
 from byre.store.database import Database
 from byre.times import HOUR_MS
+from byre_shared.summary import WINDOW_MS
 
 FILE_PREFIX = "file:"
 END_OF_TIME_MS = 2**62
@@ -91,15 +92,16 @@ def read_shares(
 
 
 def span(db: Database, source: str) -> tuple[int, int] | None:
-    """The start of the first hour or interval with data, and the end of the last."""
-    ends = db.execute(
-        "SELECT (SELECT min(hour_ms) FROM summaries WHERE source = ?1),"
-        " (SELECT max(hour_ms) FROM summaries WHERE source = ?1) + ?2,"
+    """The start of the first hour or interval with data, and the end of the last data."""
+    packed, *ends = db.execute(
+        "SELECT (SELECT packed FROM summaries WHERE source = ?1 ORDER BY hour_ms DESC),"
+        " (SELECT min(hour_ms) FROM summaries WHERE source = ?1),"
         " (SELECT min(start_ms) FROM shares WHERE source = ?1),"
         " (SELECT start_ms + interval_ms FROM shares WHERE source = ?1 ORDER BY start_ms DESC)",
         source,
-        HOUR_MS,
     ).fetchone()
+    if packed:
+        ends.append(int(np.frombuffer(packed, SUMMARY_DTYPE)["start_ms"][-1]) + WINDOW_MS)
     known = [time_ms for time_ms in ends if time_ms is not None]
     return (min(known), max(known)) if known else None
 

@@ -37,8 +37,8 @@ def open_alarms(db: Database, kinds: Collection[str] | None = None) -> list[Logg
 
 
 def of_subject(db: Database, subject: str, since_ms: int = 0) -> list[LoggedAlarm]:
-    """A subject's alarms from that time on, and older ones still open. Oldest first."""
-    where = f"subject = ? AND (time_ms >= ? OR {IS_OPEN}) ORDER BY time_ms, id"
+    """A subject's alarms that still applied at that time, or came later. Oldest first."""
+    where = f"subject = ?1 AND (time_ms >= ?2 OR ended_ms >= ?2 OR {IS_OPEN}) ORDER BY time_ms, id"
     return _select(db, where, subject, since_ms)
 
 

@@ -1,4 +1,4 @@
-"""Each sow's latest farrowing forecast."""
+"""Each sow's latest farrowing forecast, and when it is to be made again."""
 
 import msgspec
 
@@ -12,16 +12,18 @@ def save(
     db: Database, sow: str, forecast: Forecast, data_end_ms: int, recheck_ms: int | None
 ) -> None:
     text = msgspec.json.encode(forecast).decode()
-    db.execute("REPLACE INTO forecasts VALUES (?, ?, ?, ?)", sow, data_end_ms, recheck_ms, text)
+    sql = "REPLACE INTO forecasts VALUES (?, ?, ?, NULL, ?)"
+    db.execute(sql, sow, data_end_ms, recheck_ms, text)
 
 
 def of_sow(db: Database, sow: str) -> Forecast | None:
-    row = db.execute("SELECT json FROM forecasts WHERE sow = ?", sow).fetchone()
+    row = db.execute("SELECT json FROM forecasts WHERE sow = ? AND json NOT NULL", sow).fetchone()
     return _decode(row[0]) if row else None
 
 
 def of_herd(db: Database) -> dict[str, Forecast]:
-    return {sow: _decode(text) for sow, text in db.execute("SELECT sow, json FROM forecasts")}
+    rows = db.execute("SELECT sow, json FROM forecasts WHERE json NOT NULL")
+    return {sow: _decode(text) for sow, text in rows}
 
 
 def data_end_ms(db: Database, sow: str) -> int:
@@ -29,5 +31,20 @@ def data_end_ms(db: Database, sow: str) -> int:
     return int(row[0]) if row else 0
 
 
-def to_recheck(db: Database, now_ms: int) -> list[str]:
-    return [sow for (sow,) in db.execute("SELECT sow FROM forecasts WHERE recheck_ms <= ?", now_ms)]
+def request_recheck(db: Database, sow: str, changed_ms: int) -> None:
+    db.execute(
+        "INSERT INTO forecasts (sow, recheck_ms, changed_ms) VALUES (?1, 0, ?2) ON CONFLICT"
+        " DO UPDATE SET recheck_ms = 0, changed_ms = min(coalesce(changed_ms, ?2), ?2)",
+        sow,
+        changed_ms,
+    )
+
+
+def to_recheck(db: Database, now_ms: int, most: int = -1) -> list[tuple[str, int]]:
+    """Sows that are due a look, each with the earliest time at which her input changed."""
+    return db.execute(
+        "SELECT sow, min(coalesce(changed_ms, ?1), ?1) FROM forecasts WHERE recheck_ms <= ?1"
+        " ORDER BY recheck_ms LIMIT ?2",
+        now_ms,
+        most,
+    ).fetchall()

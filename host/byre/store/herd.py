@@ -38,6 +38,10 @@ class Sow:
         parts = {"room": self.room, "pen": self.pen}
         return ", ".join(f"{word} {value}" for word, value in parts.items() if value)
 
+    @property
+    def label(self) -> str:
+        return f"Sow {self.name} ({self.place})" if self.place else f"Sow {self.name}"
+
 
 def save_sow(
     db: Database,

@@ -40,8 +40,9 @@ FROM fittings AS fitted WHERE sow IS NOT NULL;
 
 CREATE TABLE forecasts (
     sow TEXT PRIMARY KEY REFERENCES sows,
-    data_end_ms INTEGER NOT NULL, -- how far her data reached when this was made
-    recheck_ms INTEGER, -- when to look again although nothing has arrived
-    json TEXT NOT NULL -- records.Forecast
+    data_end_ms INTEGER NOT NULL DEFAULT 0, -- how far her data reached when this was made
+    recheck_ms INTEGER, -- when to look at her again
+    changed_ms INTEGER, -- the earliest change to her input since then
+    json TEXT -- records.Forecast
 ) WITHOUT ROWID;
 CREATE INDEX forecasts_by_recheck ON forecasts (recheck_ms);
