@@ -1,0 +1,169 @@
+"""Finding the table among the first lines of a file: its separator, header and first data row."""
+
+import csv
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+# A column is asked for by one name, or by several of which the first is the one that docs use.
+Names = str | Sequence[str]
+Row = Sequence[str]
+
+SEPARATORS = ",;\t|"
+BRACKETS = re.compile(r"[(\[]([^)\]]*)[)\]]")
+# A cell that holds a number, a date or a time of day.
+VALUE = re.compile(r"[-+\u2212(]?[.,]?\d[\d\s.,:/+TZeE)-]*|\d\d?[- ][A-Za-z]{3,9}[- ]\d.*")
+UNIT = re.compile(
+    r"[(\[][^)\]]*[)\]]|-+|[%°µ].*|m?g|m/s.*|[mk]?[smglv]|h|min|days?|hz|utc|[a-z]+/[a-z]+"
+    r"|[ymdhs]{2,4}[-/.:][-/.: ymdhst]+",
+    re.IGNORECASE,
+)
+DECIMAL_COMMA = re.compile(r'\s*"?-?\d+(,\d+)?"?\s*')
+
+
+@dataclass(frozen=True)
+class Layout:
+    """`above` holds every row before the data: titles, the header and a row of units."""
+
+    header: tuple[str, ...]  # "1", "2" and so on if the file has none
+    has_header: bool
+    units: tuple[str, ...]  # for each column, from its name or a row of units; mostly empty
+    above: tuple[tuple[str, ...], ...]
+    separator: str | None = None  # None for Excel and Parquet
+
+
+def name_key(name: str) -> str:
+    """What counts in a column's name: not its case, spaces, punctuation or a unit in brackets."""
+    plain = unicodedata.normalize("NFKC", name).casefold()
+    return re.sub(r"[\W_]+", "", BRACKETS.sub("", plain))
+
+
+def aliases(names: Names) -> Sequence[str]:
+    return [names] if isinstance(names, str) else names
+
+
+def find_column(header: Row, names: Names) -> int | None:
+    """The position of the first of `names` that the header holds."""
+    cells, keys = [cell.strip() for cell in header], [name_key(cell) for cell in header]
+    for name in aliases(names):
+        if name in cells:
+            return cells.index(name)
+        if name_key(name) and name_key(name) in keys:
+            return keys.index(name_key(name))
+    return None
+
+
+def text_layout(lines: list[str], expect: Sequence[Names]) -> Layout:
+    declared = re.fullmatch(r'"?sep=(.)"?\s*', lines[0], re.IGNORECASE)
+    splits = {
+        separator: [next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
+                    for line in lines]
+        for separator in (declared[1] if declared else SEPARATORS)
+    }  # fmt: skip
+    separator = max(splits, key=lambda each: _fit(splits[each], expect))
+    if not declared and _is_one_column_with_commas(lines):
+        separator = ";"
+    return find_layout(splits[separator], expect, separator)
+
+
+def find_layout(rows: Sequence[Row], expect: Sequence[Names], separator: str | None) -> Layout:
+    """The header is the row with most expected names, or else the last row before the values."""
+    at = _expected_header(rows, expect)[1]
+    if at is None:
+        at = _likely_header(rows)
+    has_header = _is_header(rows[at]) or bool(_expected_header(rows[at : at + 1], expect)[0])
+    width = len(rows[at])
+    header = list(rows[at]) if has_header else [str(column + 1) for column in range(width)]
+    units = ["".join(BRACKETS.findall(name)[-1:]) for name in header]
+    first = at + has_header
+    # MSR loggers put sections named UNIT and DATA below the header.
+    sections = ["".join(row).strip(" *") for row in rows]
+    units_at = sections.index("UNIT") + 1 if "UNIT" in sections[first:] else first
+    if has_header and units_at < len(rows) and _is_units(rows[units_at]):
+        units = [unit.strip(" ()[]") for unit in [*rows[units_at], *[""] * width][:width]]
+        first = units_at + 1
+    if "DATA" in sections[first:] and "UNIT" in sections:
+        first = sections.index("DATA", first) + 1
+    above = tuple(map(tuple, rows[:first]))
+    return Layout(tuple(header), has_header, tuple(units), above, separator)
+
+
+def _filled(row: Row) -> list[str]:
+    return [cell.strip() for cell in row if cell.strip()]
+
+
+def _has_value(row: Row) -> bool:
+    return any(VALUE.fullmatch(cell) for cell in _filled(row))
+
+
+def _is_header(row: Row) -> bool:
+    cells = _filled(row)
+    numbered = len(cells) > 1 and cells == [str(column) for column in range(len(cells))]
+    values = sum(bool(VALUE.fullmatch(cell)) for cell in cells)
+    named_first = bool(cells) and cells[0].casefold() in ("time", "date", "t")
+    return numbered or named_first or values * 2 < len(cells)
+
+
+def _is_units(row: Row) -> bool:
+    cells = [cell for cell in _filled(row) if cell.casefold() != "n/a"]
+    return bool(cells) and all(UNIT.fullmatch(cell) for cell in cells)
+
+
+def _usual_width(rows: Sequence[Row]) -> int:
+    widths = Counter(len(row) for row in rows if _filled(row))
+    return max(widths, key=lambda width: (widths[width] * min(width, 3) ** 3, width), default=1)
+
+
+def _expected_header(rows: Sequence[Row], expect: Sequence[Names]) -> tuple[int, int | None]:
+    """How many expected columns the best row names, and which row that is."""
+    wanted = [{name_key(name) for name in aliases(names)} - {""} for names in expect]
+    best: tuple[int, int | None] = (0, None)
+    narrowest = min(3, _usual_width(rows))  # "Date: today" above a table is no header
+    for at, row in enumerate(rows):
+        if wanted and len(row) >= narrowest and _is_header(row):
+            keys = set(map(name_key, row))
+            found = sum(bool(keys & names) for names in wanted)
+            if found > best[0]:
+                best = (found, at)
+            if found == len(wanted):
+                break
+    return best
+
+
+def _likely_header(rows: Sequence[Row]) -> int:
+    width = _usual_width(rows)
+    fullest = max(len(_filled(row)) for row in rows if len(row) == width or not _filled(row))
+    wide = [
+        at
+        for at, row in enumerate(rows)
+        if len(row) >= width - 1 and len(_filled(row)) > fullest / 2 and row[0][:1] != "#"
+    ] or [next(at for at, row in enumerate(rows) if _filled(row))]
+    first_values = next((at for at in wide if not _is_header(rows[at])), None)
+    if first_values is None:
+        return wide[0]
+    names = [at for at in wide if at < first_values and not _is_units(rows[at])]
+    if names:
+        return names[-1] if fullest == 1 else max(names, key=lambda at: len(_filled(rows[at])))
+    if wide[0] < first_values:
+        return wide[0]
+    return next(at for at, row in enumerate(rows) if len(row) == width and _filled(row))
+
+
+def _fit(rows: Sequence[Row], expect: Sequence[Names]) -> tuple[int, bool, int, int]:
+    """How well a separator splits the lines; the commas in `0,5;1,5` split them less evenly."""
+    width = _usual_width(rows)
+    even = [row for row in rows if len(row) == width] if width > 1 else []
+    leftovers = sum(any(mark in cell for mark in ";\t") for row in even[:20] for cell in row)
+    clean = bool(even) and leftovers < min(len(even), 20) / 2
+    return _expected_header(rows, expect)[0], clean, len(even), width
+
+
+def _is_one_column_with_commas(lines: list[str]) -> bool:
+    header, *cells = [line for line in lines if line.strip()]
+    return (
+        not any(mark in header for mark in SEPARATORS)
+        and any("," in cell for cell in cells)
+        and all(DECIMAL_COMMA.fullmatch(cell) for cell in cells)
+    )

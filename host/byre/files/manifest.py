@@ -1,0 +1,137 @@
+"""A manifest: which animal wore the logger of each file, from when to when."""
+
+from collections import defaultdict
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path, PureWindowsPath
+from typing import TypeVar
+
+import numpy as np
+
+from byre.files.clocks import NO_TIME
+from byre.files.options import Progress, ReadOptions
+from byre.files.series import Recording
+from byre.files.tables import ANIMAL, Table
+from byre.files.zones import to_utc
+from byre.records import Samples, Shares, Times
+from byre.times import DAY_MS, iso
+from byre_shared.summary import SAMPLE_MS
+
+FILE = ("file", "filename", "path")
+START, END = ("start", "from", "start time"), ("end", "to", "until", "stop", "end time")
+MAX_FILES = 10_000
+
+T = TypeVar("T", Samples, Shares)
+
+
+def read_manifest(
+    table: Table, read: Callable[[Path, ReadOptions], Recording], progress: Progress
+) -> Recording:
+    """Join the files' rows by animal. Where two files cover one time, the first listed counts."""
+    names, animals = table.text(FILE), table.names(ANIMAL)
+    table.refuse(np.arange(len(table)) >= MAX_FILES, FILE, f"is past the limit of {MAX_FILES:,}")
+    table.refuse(animals == "", ANIMAL, "names no animal")
+    # A manifest made on Windows holds its separators.
+    paths = [table.path.parent / PureWindowsPath(name).as_posix() for name in names]
+    table.refuse(np.array([not path.is_file() for path in paths]), FILE, "was not found")
+    starts_ms, ends_ms = _bounds(table)
+
+    joined, files = Recording(table.path), {}
+    samples: defaultdict[str, list[Samples]] = defaultdict(list)
+    shares: defaultdict[str, list[Shares]] = defaultdict(list)
+    for row, (path, animal) in enumerate(zip(paths, animals.tolist(), strict=True)):
+        if path not in files:
+            options = table.options
+            if starts_ms[row] != NO_TIME:
+                options = replace(options, start_ms=int(starts_ms[row]))
+            files[path] = recording = read(path, options)
+            joined.rows += recording.rows
+            joined.skipped += recording.skipped
+            joined.notes += recording.notes
+        recording, bounds = files[path], (starts_ms[row], ends_ms[row])
+        if recording.samples:
+            part = _of_animal(table, row, recording.samples, animal)
+            rows = slice(*np.searchsorted(part.time_ms, bounds))
+            labels = None if part.labels is None else part.labels[rows]
+            samples[animal].append(Samples(part.time_ms[rows], part.mg[rows], labels))
+        else:
+            own = _of_animal(table, row, recording.shares, animal)
+            rows = slice(*np.searchsorted(own.start_ms, bounds))
+            shares[animal].append(Shares(own.start_ms[rows], own.active[rows], own.interval_ms))
+        if rows.start == rows.stop:
+            span = (iso(ms, table.options.zone) for ms in (recording.start_ms, recording.end_ms))
+            cause = "has no row between start and end; it runs from " + " to ".join(span)
+            raise table.error(row, f"{table.quote(row, FILE)} {cause}")
+        progress((row + 1) / len(table))
+
+    joined.samples = {animal: join_samples(parts) for animal, parts in samples.items()}
+    joined.shares = {animal: _join_shares(parts) for animal, parts in shares.items()}
+    times = [each.time_ms for each in joined.samples.values()]
+    times += [each.start_ms for each in joined.shares.values()]
+    joined.start_ms = min(int(time_ms[0]) for time_ms in times)
+    joined.end_ms = max(int(time_ms[-1]) for time_ms in times)
+    joined.notes.append(
+        f"{table.path}: {sum(map(len, times)):,} rows of {len(times)} animals "
+        f"from {len(files)} files lie within the listed times"
+    )
+    return joined
+
+
+def join_samples(parts: list[Samples]) -> Samples:
+    """One animal's samples from several files. Where they overlap the earlier part counts."""
+    if len(parts) == 1:
+        return parts[0]
+    time_ms = np.concatenate([part.time_ms for part in parts])
+    rows = _without_overlap([part.time_ms for part in parts], SAMPLE_MS)
+    labels = None
+    if any(part.labels is not None for part in parts):
+        texts = [np.full(len(p.time_ms), "") if p.labels is None else p.labels for p in parts]
+        labels = np.concatenate(texts)[rows]
+    return Samples(time_ms[rows], np.concatenate([part.mg for part in parts])[rows], labels)
+
+
+def _join_shares(parts: list[Shares]) -> Shares:
+    interval_ms = min(part.interval_ms for part in parts)
+    rows = _without_overlap([part.start_ms for part in parts], interval_ms)
+    start_ms = np.concatenate([part.start_ms for part in parts])[rows]
+    return Shares(start_ms, np.concatenate([part.active for part in parts])[rows], interval_ms)
+
+
+def _without_overlap(times: list[Times], step_ms: int) -> Times:
+    """Rows of the parts laid end to end, in time order, less those that an earlier part covers."""
+    keep = [np.ones(len(time_ms), bool) for time_ms in times]
+    for later, time_ms in enumerate(times):
+        for earlier in times[:later]:
+            if earlier[0] < time_ms[-1] + step_ms and time_ms[0] < earlier[-1] + step_ms:
+                keep[later] &= ~is_covered(time_ms, earlier, step_ms)
+    rows = np.flatnonzero(np.concatenate(keep))
+    return rows[np.argsort(np.concatenate(times)[rows], kind="stable")]
+
+
+def is_covered(time_ms: Times, others_ms: Times, step_ms: int) -> np.ndarray:
+    """Which times have one of the others within half a step."""
+    half_ms = step_ms // 2
+    before = np.searchsorted(others_ms, time_ms - half_ms)
+    return np.asarray(np.searchsorted(others_ms, time_ms + half_ms, side="right") > before)
+
+
+def _bounds(table: Table) -> tuple[Times, Times]:
+    starts_ms, ends_ms = np.full(len(table), NO_TIME), np.full(len(table), NO_TIME)
+    if table.has(START):
+        starts_ms = table.times(START, required=False)
+    if table.has(END):
+        ends = table.readings(END, required=False)
+        # An end without a time of day takes in that whole day.
+        clock_ms = ends.ms + (ends.date_only & (ends.ms != NO_TIME)) * DAY_MS
+        ends_ms = to_utc(clock_ms, ends.exact, table.options.zone, series=False)[0]
+    ends_ms = np.where(ends_ms == NO_TIME, np.iinfo(np.int64).max, ends_ms)
+    table.refuse(ends_ms <= starts_ms, END, "is not after the start")
+    return starts_ms, ends_ms
+
+
+def _of_animal(table: Table, row: int, series: dict[str, T], animal: str) -> T:
+    if len(series) == 1:
+        return next(iter(series.values()))
+    if animal not in series:
+        raise table.error(row, f"{table.quote(row, FILE)} holds several animals, but not {animal}")
+    return series[animal]

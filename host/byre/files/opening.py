@@ -1,0 +1,57 @@
+"""Opening a user's file, plain or gzip, and telling the containers apart."""
+
+import codecs
+import gzip
+import io
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Literal, TextIO
+
+from byre.errors import ByreError
+
+Container = Literal["text", "gzip", "excel", "parquet"]
+SIGNATURES: dict[bytes, Container] = {
+    b"\x1f\x8b": "gzip",
+    b"PK\x03\x04": "excel",
+    b"\xd0\xcf\x11\xe0": "excel",
+    b"PAR1": "parquet",
+}
+
+
+def container_of(path: Path) -> Container:
+    """Told by content, since files are renamed and uploaded under any name."""
+    if not path.is_file():
+        cause = "is not a plain file; save the data to one" if path.exists() else "does not exist"
+        raise ByreError(f"{path} {cause}")
+    with path.open("rb") as file:
+        start = file.read(4)
+    return next((kind for mark, kind in SIGNATURES.items() if start.startswith(mark)), "text")
+
+
+@contextmanager
+def open_text(path: Path, encoding: str) -> Iterator[tuple[TextIO, Callable[[], float]]]:
+    """Yield the text, with every line end as `\\n`, and a function for the share read so far."""
+    zipped, size = container_of(path) == "gzip", max(path.stat().st_size, 1)
+    codec = "utf-8-sig" if codecs.lookup(encoding).name == "utf-8" else encoding
+    with path.open("rb") as file:
+        try:
+            text = io.TextIOWrapper(gzip.GzipFile(fileobj=file) if zipped else file, codec)
+            yield text, lambda: file.tell() / size
+        except UnicodeError:
+            raise ByreError(
+                f"{path} is not {encoding} text; save it as CSV UTF-8 or as an Excel workbook, "
+                "or name its encoding, such as --encoding cp1252 or --encoding utf-16"
+            ) from None
+        except (EOFError, gzip.BadGzipFile, zlib.error) as error:
+            raise ByreError(f"{path}: the gzip file is damaged or cut short ({error})") from None
+
+
+def holds_reed_digits(path: Path) -> bool:
+    """Whether a file starts as reed digits do. A stray character is left for their reader."""
+    if container_of(path) != "text":
+        return False
+    with path.open("rb") as file:
+        start = b"".join(file.read(4096).removeprefix(codecs.BOM_UTF8).split())
+    return len(start.translate(None, b"0123")) < len(start) / 5

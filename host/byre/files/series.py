@@ -1,0 +1,148 @@
+"""What reading samples and reading shares have in common: whose rows, which are usable, when."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from byre.errors import ByreError
+from byre.files.options import ReadOptions
+from byre.files.tables import ANIMAL, Column, Spellings, Table
+from byre.files.zones import to_utc
+from byre.records import Samples, Shares, Times
+from byre.times import iso
+
+MAX_ANIMALS = 10_000
+# Our choice: a few spoilt rows are skipped, but more than this means the file was misunderstood.
+MOST_UNREADABLE = 0.2
+
+# The rows that are bad in a column, and what is wrong with them.
+Fault = tuple[NDArray[np.bool_], Column, str]
+
+
+@dataclass
+class Recording:
+    """Samples or shares by animal. Animals without a usable row are absent."""
+
+    path: Path
+    samples: dict[str, Samples] = field(default_factory=dict)
+    shares: dict[str, Shares] = field(default_factory=dict)
+    rows: int = 0  # data rows in the file, before resampling, the skipped ones too
+    skipped: int = 0  # rows that were incomplete, unreadable or repeated
+    start_ms: int = 0  # the first and the last usable row
+    end_ms: int = 0
+    notes: list[str] = field(default_factory=list)  # for the user: what was taken, and warnings
+
+
+class Tally:
+    """Keeps count while the pieces of one file are read."""
+
+    def __init__(self, path: Path, options: ReadOptions) -> None:
+        self.path, self.options = path, options
+        self.rows = self.unusable = self.unreadable = self.repeated = self.in_skipped_hour = 0
+        self.local = False
+        self.ends_ms: list[int] = []
+        self._first_unusable = self._first_unreadable = ""
+        self._animals = Spellings()
+
+    def animal_codes(self, table: Table) -> tuple[NDArray[np.int32], NDArray[np.bool_]]:
+        """A number for each row's animal, and the rows that name none though others do."""
+        if not table.has(ANIMAL):
+            return np.zeros(len(table), np.int32), np.zeros(len(table), bool)
+        codes = self._animals.encode(table, ANIMAL)
+        names = self._animals.names()
+        if len(names) > MAX_ANIMALS:
+            raise ByreError(
+                f"{self.path}: column {table.header[table.position(ANIMAL)]!r} names more animals "
+                f"than the limit of {MAX_ANIMALS:,}"
+            )
+        return codes, (names == "")[codes] & (len(names) > 1)
+
+    def animal(self, code: int) -> str:
+        names = self._animals.names()
+        stem = Path(self.path.name.removesuffix(".gz")).stem
+        return (str(names[code]) if len(names) else "") or self.options.animal or stem
+
+    def usable(self, table: Table, faults: list[Fault]) -> NDArray[np.bool_]:
+        """Count a piece's rows, and return those without a fault."""
+        usable, readable = np.ones(len(table), bool), np.ones(len(table), bool)
+        for bad, column, cause in faults:
+            if not bad.any():
+                continue
+            usable &= ~bad
+            rows = np.flatnonzero(bad)
+            junk = rows[~table.take(rows).missing(column)]
+            readable[junk] = False
+            row = int(junk[0] if len(junk) else rows[0])
+            example = f"{table.place(row)}: {table.quote(row, column)} {cause}"
+            self._first_unusable = self._first_unusable or example
+            self._first_unreadable = self._first_unreadable or (example if len(junk) else "")
+        self.rows += len(table)
+        self.unusable += int((~usable).sum())
+        self.unreadable += int((~readable).sum())
+        return usable
+
+    def check(self) -> None:
+        """Refuse a file that is mostly beyond use."""
+        if not self.rows:
+            raise ByreError(f"{self.path} has a header but no data rows")
+        if self.unusable == self.rows or self.unreadable > max(self.rows * MOST_UNREADABLE, 3):
+            raise ByreError(
+                f"{self.path}, {self._first_unreadable or self._first_unusable}; "
+                f"{self.unusable:,} of {self.rows:,} rows cannot be used"
+            )
+
+    def in_order(
+        self, clock_ms: Times, exact: NDArray[np.bool_]
+    ) -> tuple[Times, NDArray[np.intp] | slice]:
+        """One animal's distinct UTC times, rising, and the rows that they belong to."""
+        time_ms, skipped_hour = to_utc(clock_ms, exact, self.options.zone, series=True)
+        self.in_skipped_hour += len(skipped_hour)
+        self.local |= not exact.all()
+        rows: NDArray[np.intp] | slice = slice(None)
+        if (time_ms[1:] <= time_ms[:-1]).any():
+            # Where two rows claim one time, a reading that the zone's clocks did show wins.
+            doubtful = np.zeros(len(time_ms), bool)
+            doubtful[skipped_hour] = True
+            rows = np.lexsort((doubtful, time_ms))
+            time_ms = time_ms[rows]
+            distinct = np.r_[True, time_ms[1:] != time_ms[:-1]]
+            time_ms, rows = time_ms[distinct], rows[distinct]
+            self.repeated += len(clock_ms) - len(time_ms)
+        self.ends_ms += [int(time_ms[0]), int(time_ms[-1])]
+        return time_ms, rows
+
+    def finish(self, recording: Recording, taken: str, warnings: list[str]) -> Recording:
+        recording.rows, recording.skipped = self.rows, self.unusable + self.repeated
+        recording.start_ms, recording.end_ms = min(self.ends_ms), max(self.ends_ms)
+        zone = self.options.zone
+        animals = [*recording.samples, *recording.shares]
+        clock = f"times in {zone}" if self.local else "times with their own zone"
+        if self.unusable:
+            warnings.append(f"skipped {self.unusable:,} unusable; first {self._first_unusable}")
+        if self.repeated:
+            warnings.append(f"skipped {self.repeated:,} whose time an earlier row already had")
+        if self.in_skipped_hour:
+            warnings.append(
+                f"some times lie in the hour that {zone} skips in spring; "
+                "if the logger's clock did not change, give its offset, such as --zone +01:00"
+            )
+        recording.notes = [
+            f"{self.path}: {self.rows:,} rows of "
+            f"{animals[0] if len(animals) == 1 else f'{len(animals)} animals'}, {taken}, {clock}, "
+            f"{iso(recording.start_ms, zone)} to {iso(recording.end_ms, zone)}",
+            *(f"{self.path}: warning: {warning}" for warning in warnings),
+        ]
+        return recording
+
+
+def rows_by_code(codes: NDArray[np.int32]) -> dict[int, NDArray[np.intp] | slice]:
+    """Each animal's rows, in the file's order."""
+    if not len(codes):
+        return {}
+    if codes.min() == codes.max():
+        return {int(codes[0]): slice(None)}
+    order = np.argsort(codes, kind="stable")
+    distinct, firsts = np.unique(codes[order], return_index=True)
+    return dict(zip(distinct.tolist(), np.split(order, firsts[1:]), strict=True))

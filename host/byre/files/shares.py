@@ -1,0 +1,49 @@
+"""Activity shares: for each interval, how much of it an animal was active."""
+
+import numpy as np
+
+from byre.files.clocks import NO_TIME
+from byre.files.series import Fault, Recording, Tally, rows_by_code
+from byre.files.tables import ANIMAL, TIME, Table
+from byre.records import Shares, Times
+from byre.times import MINUTE_MS, spoken_duration
+
+ACTIVE = ("active", "activity", "active share", "share")
+SHARE_TIME = (*TIME, "start")
+# For a file in which no animal has two rows.
+USUAL_INTERVAL_MS = 15 * MINUTE_MS
+
+
+def read_shares(table: Table) -> Recording:
+    tally, recording = Tally(table.path, table.options), Recording(table.path)
+    readings = table.readings(SHARE_TIME, strict=False)
+    active = table.numbers(ACTIVE, strict=False)
+    in_percent = "%" in table.layout.units[table.position(ACTIVE)]
+    if (in_percent and (active > 1).any()) or (active > 1.5).sum() > (active > 0).sum() / 2:
+        in_percent, active = True, active / 100
+    codes, nameless = tally.animal_codes(table)
+    faults: list[Fault] = [
+        (readings.ms == NO_TIME, SHARE_TIME, "is not a date and time"),
+        (~((active >= 0) & (active <= 1)), ACTIVE, "is not a share from 0 to 1"),
+        (nameless, ANIMAL, "names no animal"),
+    ]
+    usable = np.flatnonzero(tally.usable(table, faults))
+    tally.check()
+
+    series = {}
+    for code, rows in rows_by_code(codes[usable]).items():
+        own = usable[rows]
+        start_ms, kept = tally.in_order(readings.ms[own], readings.exact[own])
+        series[tally.animal(code)] = start_ms, active[own][kept]
+    steps_ms = np.concatenate([np.diff(start_ms) for start_ms, _ in series.values()])
+    interval_ms = _commonest(steps_ms) if len(steps_ms) else USUAL_INTERVAL_MS
+    for animal, (start_ms, shares) in series.items():
+        own_ms = _commonest(np.diff(start_ms)) if len(start_ms) > 10 else interval_ms
+        recording.shares[animal] = Shares(start_ms, shares, own_ms)
+    taken = f"{'per cent' if in_percent else 'share'} active of each {spoken_duration(interval_ms)}"
+    return tally.finish(recording, taken, [])
+
+
+def _commonest(steps_ms: Times) -> int:
+    distinct, counts = np.unique(steps_ms, return_counts=True)
+    return int(distinct[counts.argmax()])

@@ -1,0 +1,182 @@
+"""The one way out for tables: CSV, gzip, Excel or Parquet, by the ending of the file's name."""
+
+import csv
+import gzip
+import io
+import sys
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from datetime import tzinfo
+from itertools import chain
+from pathlib import Path
+from typing import IO, Any, Literal
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+from polars.io.plugins import register_io_source
+
+from byre.errors import ByreError
+from byre.files.cells import guard_formulas
+from byre.files.tables import Table
+from byre.records import Floats, Times
+
+Format = Literal["csv", "gz", "xlsx", "parquet"]
+ENDINGS: dict[str, Format] = {".gz": "gz", ".xlsx": "xlsx", ".parquet": "parquet", ".pq": "parquet"}
+Columns = Mapping[str, Sequence[Any] | NDArray[Any] | pl.Series]
+
+EXCEL_ROWS = 1_048_575
+ISO = "%Y-%m-%dT%H:%M:%S%.f%:z"
+
+
+def time_column(time_ms: Times | Sequence[int | None], zone: tzinfo) -> pl.Series:
+    """Times to write: ISO 8601 with an offset, or timestamps in Parquet."""
+    moments = pl.Series(time_ms, dtype=pl.Int64).cast(pl.Datetime("ms", "UTC"))
+    return moments.dt.convert_time_zone(getattr(zone, "key", None) or "UTC")
+
+
+def format_of(path: Path | None) -> Format:
+    if path and path.suffix.lower() in (".xls", ".ods"):
+        raise ByreError(f"{path}: a workbook is written as .xlsx only")
+    return ENDINGS.get(path.suffix.lower(), "csv") if path else "csv"
+
+
+def write_table(path: Path | None, columns: Columns) -> None:
+    """Write to a file, or CSV to standard output. None and NaN become empty cells."""
+    write_pieces(path, [columns])
+
+
+def write_pieces(path: Path | None, pieces: Iterable[Columns]) -> None:
+    """Write a long table from at least one piece, all with the same columns and types."""
+    form = format_of(path)
+    with _replacing(path) as file:
+        write_to(file, form, pieces)
+
+
+def table_bytes(columns: Columns, form: Format) -> bytes:
+    """A small table for a download."""
+    write_to(buffer := io.BytesIO(), form, [columns])
+    return buffer.getvalue()
+
+
+def write_to(file: IO[bytes], form: Format, pieces: Iterable[Columns]) -> None:
+    frames = (pl.DataFrame(dict(piece), strict=False).fill_nan(None) for piece in pieces)
+    if form == "parquet":
+        first = next(frames)
+        source = register_io_source(lambda *_: chain([first], frames), schema=first.schema)
+        source.sink_parquet(file)
+    elif form == "xlsx":
+        _write_workbook(file, _rows(frames))
+    else:
+        with _packing(file, form) as packed:
+            for index, frame in enumerate(frames):
+                packed.write(_csv(frame, with_header=not index))
+
+
+def write_filled(path: Path, table: Table, values: Mapping[int, Floats]) -> None:
+    """Write a table back as it was read, with numbers put in the missing cells of some columns.
+
+    `values` holds a number for every row, by column position; NaN leaves a cell as it is.
+    """
+    form, layout = format_of(path), table.layout
+    comma = table.decimal == "comma" and form in ("csv", "gz")
+    columns = table.cells.get_columns()
+    for at, numbers in values.items():
+        rows = np.flatnonzero(table.missing(at) & ~np.isnan(numbers))
+        text = [f"{number:.8g}".replace(".", "," if comma else ".") for number in numbers[rows]]
+        columns[at] = columns[at].cast(pl.String).scatter(rows, pl.Series(text, dtype=pl.String))
+        if form in ("xlsx", "parquet"):
+            observed = table.numbers(at, strict=False)
+            columns[at] = pl.Series(str(at), np.where(np.isnan(observed), numbers, observed))
+    if form == "parquet":
+        write_table(path, dict(zip(layout.header, columns, strict=True)))
+        return
+    frame = pl.DataFrame(columns).fill_nan(None)
+    with _replacing(path) as file:
+        if form == "xlsx":
+            _write_workbook(file, chain(layout.above, _times_as_text(frame).iter_rows()))
+            return
+        text_file = io.StringIO()
+        writer = csv.writer(text_file, delimiter=layout.separator or ",", lineterminator="\n")
+        writer.writerows(chain(layout.above, frame.iter_rows()))
+        with _packing(file, form) as packed:
+            packed.write(text_file.getvalue().encode())
+
+
+@contextmanager
+def _replacing(path: Path | None) -> Iterator[IO[bytes]]:
+    """A file that takes the place of `path` only once it is whole."""
+    if path is None:
+        sys.stdout.flush()
+        yield sys.stdout.buffer
+        sys.stdout.buffer.flush()
+    elif path.exists() and not path.is_file():  # a pipe or a device
+        with path.open("wb") as file:
+            yield file
+    elif not path.parent.is_dir():
+        raise ByreError(f"{path}: the folder {path.parent} does not exist")
+    else:
+        target = path.resolve()
+        partial = target.with_name(target.name + ".partial")
+        try:
+            with partial.open("wb") as file:
+                yield file
+            partial.replace(target)
+        finally:
+            partial.unlink(missing_ok=True)
+
+
+@contextmanager
+def _packing(file: IO[bytes], form: Format) -> Iterator[IO[bytes] | gzip.GzipFile]:
+    if form == "gz":
+        with gzip.GzipFile("", "wb", compresslevel=3, fileobj=file, mtime=0) as packed:
+            yield packed
+    else:
+        yield file
+
+
+def _csv(frame: pl.DataFrame, with_header: bool) -> bytes:
+    names = guard_formulas(pl.Series(frame.columns))
+    guarded = [
+        (guard_formulas(column).replace("", None) if column.dtype == pl.String else column).alias(
+            name
+        )
+        for name, column in zip(names, frame, strict=True)
+    ]
+    buffer = io.BytesIO()
+    _times_as_text(pl.DataFrame(guarded)).write_csv(buffer, include_header=with_header)
+    return buffer.getvalue()
+
+
+def _times_as_text(frame: pl.DataFrame) -> pl.DataFrame:
+    """A spreadsheet's own times have no zone, so these stay text there too."""
+    return frame.with_columns(pl.selectors.datetime(time_zone="*").dt.to_string(ISO))
+
+
+def _rows(frames: Iterable[pl.DataFrame]) -> Iterator[Sequence[Any]]:
+    for index, frame in enumerate(frames):
+        if not index:
+            yield frame.columns
+        yield from _times_as_text(frame).iter_rows()
+
+
+def _write_workbook(file: IO[bytes], rows: Iterable[Sequence[Any]]) -> None:
+    import xlsxwriter
+
+    settings = {
+        "constant_memory": True,
+        "default_date_format": "yyyy-mm-dd",
+        "nan_inf_to_errors": True,
+    }
+    with xlsxwriter.Workbook(file, settings) as book:
+        sheet = book.add_worksheet()
+        # Left to itself the library turns some text into formulas and links.
+        sheet.add_write_handler(
+            str, lambda sheet, *cell: sheet.write_string(*cell) if cell[2] else 0
+        )
+        sheet.set_column(0, 50, 16)
+        sheet.freeze_panes(1, 0)
+        for index, row in enumerate(rows):
+            if index > EXCEL_ROWS:
+                raise ByreError(f"a sheet holds {EXCEL_ROWS:,} rows at most; write CSV or Parquet")
+            sheet.write_row(index, 0, row)
