@@ -28,9 +28,10 @@ def test_conditioning_and_filtering_give_the_known_variances(parameters, table):
     variation, residuals = Variation(*parameters), np.random.default_rng(0).normal(0, 3, 11)
     for memory, expected in enumerate(map(float, table.split())):
         weights, variance = condition(variation, memory)
-        means, variances = filter_effects(residuals, np.arange(11) >= 11 - memory, variation)
+        remembered = np.where(np.arange(11) >= 11 - memory, residuals, np.nan)
+        means, variances = filter_effects(remembered, variation)
         assert variance == pytest.approx(expected, abs=6e-4)
-        assert variances[-1] + variation.noise_variance == pytest.approx(variance, abs=1e-9)
+        assert variances[-1] == pytest.approx(variance, abs=1e-9)
         assert means[-1] == pytest.approx(weights @ residuals[11 - memory :], abs=1e-9)
 
 
@@ -40,10 +41,10 @@ def test_filtering_equals_conditioning_with_parities_missing(variation, history)
     seen = np.flatnonzero(np.isfinite(residuals))
     covariance = variation.covariance(len(history) + 1)
     weights = np.linalg.solve(covariance[np.ix_(seen, seen)], covariance[seen, -1])
-    means, variances = filter_effects(residuals, np.isfinite(residuals), variation)
+    means, variances = filter_effects(residuals, variation)
     assert means[-1] == pytest.approx(weights @ residuals[seen], abs=1e-9)
     assert variances[-1] == pytest.approx(
-        variation.sow_variance - weights @ covariance[seen, -1], abs=1e-9
+        variation.total_variance - weights @ covariance[seen, -1], abs=1e-9
     )
 
 

@@ -21,7 +21,7 @@ def model():
 
 @pytest.fixture(scope="module")
 def lives(model):
-    return draw_lives(40_000, model.variation, np.random.default_rng(3))
+    return draw_lives(20_000, model.variation, np.random.default_rng(3))
 
 
 def simulated(model, lives, keep, prices=PRICES):

@@ -1,32 +1,32 @@
 """A sow's effect given her litters, in the lecture's two ways: conditioning, and filtering.
 
-Residuals are litter sizes less the farm's means, along the last axis by parity.
+Residuals are litter sizes less the farm's means, along the last axis by parity; NaN is unknown.
 """
 
 import numpy as np
 
-from byre.litters.history import Flags
 from byre.litters.model import Variation
 from byre.records import Floats
+from byre.statespace import Belief, Dlm, kalman_filter
 
 
-def filter_effects(residuals: Floats, seen: Flags, variation: Variation) -> tuple[Floats, Floats]:
-    """The effect's mean and variance before each parity and after the last: (..., parities + 1).
+def filter_effects(residuals: Floats, variation: Variation) -> tuple[Floats, Floats]:
+    """The residual's forecast and its variance at each parity and the next: (..., parities + 1).
 
-    The variances take the shape of `seen`, which may be broadcast over the residuals.
+    The forecast is the sow's effect as her earlier litters show it.
     """
-    parities = residuals.shape[-1]
     keep = variation.persistence
-    means = np.zeros((parities + 1, *residuals.shape[:-1]))
-    variances = np.full((parities + 1, *seen.shape[:-1]), variation.sow_variance)
-    for n in range(parities):
-        gain = seen[..., n] * variances[n] / (variances[n] + variation.noise_variance)
-        surprise = np.where(seen[..., n], residuals[..., n] - means[n], 0)
-        means[n + 1] = keep * (means[n] + gain * surprise)
-        variances[n + 1] = (
-            keep**2 * (1 - gain) * variances[n] + (1 - keep**2) * variation.sow_variance
-        )
-    return np.moveaxis(means, 0, -1), np.moveaxis(variances, 0, -1)
+    drift = (1 - keep**2) * variation.sow_variance
+    unborn = np.full((*residuals.shape[:-1], 1), np.nan)
+    observed = np.concatenate([residuals, unborn], axis=-1)
+    if not observed.size:
+        return observed, observed
+    filtered = kalman_filter(
+        Dlm(F=1, G=keep, V=variation.noise_variance, W=drift),
+        observed,
+        start=Belief(np.zeros(1), np.array([[variation.sow_variance]])),
+    )
+    return filtered.forecast, filtered.variance
 
 
 def condition(variation: Variation, memory: int) -> tuple[Floats, float]:

@@ -24,8 +24,9 @@ DEFAULT_CURVE = Curve(gilt_deficit=4.5, maturing=0.12, level=19.5, decline=0.7)
 DEFAULT_VARIATION = Variation(sow_variance=2.5, noise_variance=9.5, decay=0.1)
 
 # The spreads below are our choice: wide enough that a few hundred litters overrule the defaults.
-# Standard deviations of the logarithms of sow variance, noise variance, decay and maturing:
-LOG_SPREADS = np.array([0.5, 0.4, 1.0, 0.5])
+# Standard deviations of the logarithms of sow variance over noise variance, which differs little
+# between herds, and of noise variance, decay and maturing:
+LOG_SPREADS = np.array([0.3, 0.4, 1.0, 0.5])
 # Of the mean first litter, the gilt deficit and the decline, in piglets:
 FIRST_LITTER_SPREAD, DEFICIT_SPREAD, DECLINE_SPREAD = 3.0, 1.5, 0.25
 # Of one parity from the curve, which cannot follow a dip at the second litter, for example:
@@ -46,7 +47,7 @@ _CURVE_ROOT = np.array([[0, 1, 0], [1, 1, 1], [0, 0, 1]]) * np.array(
     [FIRST_LITTER_SPREAD, DEFICIT_SPREAD, DECLINE_SPREAD]
 )
 _CURVE_COVARIANCE = _CURVE_ROOT @ _CURVE_ROOT.T
-_DEFAULT_TERMS = np.array([DEFAULT_CURVE.gilt_deficit, DEFAULT_CURVE.level, DEFAULT_CURVE.decline])
+_DEFAULT_TERMS = DEFAULT_CURVE.linear_terms()
 _DEFAULT_LOGS = np.log(
     [
         DEFAULT_VARIATION.sow_variance,
@@ -90,7 +91,9 @@ def fit(litters: Litters) -> LitterModel:
     totals = Totals(litters)
 
     def cost(logs: Floats) -> float:
-        surprise = (((logs - _DEFAULT_LOGS) / LOG_SPREADS) ** 2).sum()
+        changes = logs - _DEFAULT_LOGS
+        changes[0] -= changes[1]
+        surprise = ((changes / LOG_SPREADS) ** 2).sum()
         return float(_Means(totals, logs).overall.misfit + surprise) / 2
 
     logs, curvature = _minimise(cost, _DEFAULT_LOGS)
@@ -124,10 +127,9 @@ def fit(litters: Litters) -> LitterModel:
 
 def _farm(fitted: _Means, evidence: Evidence, born_alive: Floats) -> Farm:
     means, covariance = fitted.farm(evidence)
-    residuals, seen = born_alive - means[:-1], np.isfinite(born_alive)
-    effects, variances = filter_effects(residuals, seen, fitted.variation)
-    spread = variances[:, :-1] + fitted.variation.noise_variance
-    squares = ((residuals - effects[:, :-1]) ** 2 / spread)[seen]
+    residuals = born_alive - means[: born_alive.shape[1]]
+    effects, variances = filter_effects(residuals, fitted.variation)
+    squares = ((residuals - effects[:, :-1]) ** 2 / variances[:, :-1])[np.isfinite(residuals)]
     return Farm(
         litters=len(squares),
         means=tuple(means.tolist()),

@@ -51,6 +51,10 @@ class Litters:
     def count(self) -> int:
         return int(np.isfinite(self.born_alive).sum())
 
+    @property
+    def parities(self) -> int:
+        return int(self.born_alive.shape[1])
+
     def farm_of(self, row: int) -> str:
         return self.farms[int(self.farm_index[row])]
 
@@ -95,9 +99,8 @@ def _split_lives(records: list[Farrowing], doubts: Doubts) -> list[list[Farrowin
 
 
 def _is_another_sow(before: Farrowing, record: Farrowing, time_ms: int) -> bool:
-    if record.parity == before.parity == 1:
-        return time_ms - (before.time_ms or 0) > SHORTEST_INTERVAL_MS
-    return record.parity < before.parity
+    starts_again = record.parity < before.parity or record.parity == 1
+    return starts_again and time_ms - (before.time_ms or 0) > SHORTEST_INTERVAL_MS
 
 
 def _tabulate(lives: list[list[Farrowing]], doubts: Doubts) -> Litters:
@@ -116,7 +119,7 @@ def _tabulate(lives: list[list[Farrowing]], doubts: Doubts) -> Litters:
         sows=[sow for _, sow in names],
         farms=farms.tolist(),
         farm_index=farm_index,
-        born_alive=born_alive,
+        born_alive=born_alive[:, : last_parity.max(initial=1)],
         last_parity=last_parity,
         gone=gone,
         present=~gone & _farrowed_lately(lives, farm_index, len(farms)),
@@ -142,7 +145,7 @@ def _sizes_by_parity(life: list[Farrowing], doubts: Doubts) -> dict[int, float]:
 def _farrowed_lately(lives: list[list[Farrowing]], farm_index: Whole, farms: int) -> Flags:
     """Measured from the end of each farm's records. Without dates, every sow counts."""
     last_ms = np.array([max(record.time_ms or 0 for record in life) for life in lives], np.int64)
-    lately = last_ms == 0
+    lately: Flags = last_ms == 0
     for farm in range(farms):
         dated = (farm_index == farm) & (last_ms != 0)
         if dated.any():

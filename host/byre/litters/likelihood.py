@@ -9,7 +9,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from byre.litters.effects import filter_effects
 from byre.litters.history import Litters
 from byre.litters.model import PARITIES, Variation
 from byre.records import Floats
@@ -50,9 +49,8 @@ class Totals:
     """Counts, sums and products of litter sizes, by the pattern of parities on record."""
 
     def __init__(self, litters: Litters) -> None:
-        width = int(litters.last_parity.max(initial=1))
-        sizes = litters.born_alive[:, :width]
-        seen, sizes = np.isfinite(sizes), np.nan_to_num(sizes)
+        width = litters.parities
+        seen, sizes = np.isfinite(litters.born_alive), np.nan_to_num(litters.born_alive)
         codes = seen @ (1 << np.arange(width))
         _, first, pattern = np.unique(codes, return_index=True, return_inverse=True)
         self.seen = seen[first]
@@ -88,11 +86,7 @@ class Totals:
         return Evidence(information, score, float(misfit))
 
     def _precisions(self, variation: Variation) -> tuple[Floats, Floats]:
-        """Filtering unit vectors factors each inverse covariance, far faster than inverting it."""
-        patterns, width = self.seen.shape
-        units = np.broadcast_to(np.eye(width), (patterns, width, width))
-        seen = self.seen[:, None, :]
-        means, variances = filter_effects(units, seen, variation)
-        spread = variances[..., :-1] + variation.noise_variance
-        factors = np.ascontiguousarray((units - means[..., :-1]) * (seen / np.sqrt(spread)))
-        return factors @ factors.transpose(0, 2, 1), (seen * np.log(spread)).sum((1, 2))
+        """For each pattern, the inverse covariance (0 where unseen) and the log determinant."""
+        covariances = variation.covariance_among(self.seen)
+        both_seen = self.seen[:, :, None] & self.seen[:, None, :]
+        return np.linalg.inv(covariances) * both_seen, np.linalg.slogdet(covariances)[1]

@@ -8,14 +8,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from byre.litters.effects import filter_effects
+from byre.litters.effects import condition, filter_effects
 from byre.litters.history import Litters
-from byre.litters.model import MAX_PARITY, LitterModel
+from byre.litters.model import LitterModel
 from byre.litters.predict import residuals_of
+from byre.litters.states import EFFECT_CLASSES, LITTER_CLASSES
 from byre.records import Floats
 
 # Our choice: with fewer, the normal approximation behind the p-value is poor.
 FEWEST_LITTERS = 50
+# The lecture charts the variance of this litter.
+CHART_PARITY = 12
 
 
 @dataclass(frozen=True)
@@ -31,6 +34,29 @@ class MarkovTest:
     p_value: float | None = None
 
 
+@dataclass(frozen=True)
+class StateCheck:
+    memory: int | None  # how many litters the state holds; None for the filtered effect
+    variance: float  # of the litter at CHART_PARITY, given the state
+    states: int  # for each parity
+    test: MarkovTest
+
+
+def check_states(litters: Litters, model: LitterModel) -> list[StateCheck]:
+    """Each length of memory, and then the filtered effect."""
+    checks = [
+        StateCheck(
+            memory,
+            condition(model.variation, memory)[1],
+            LITTER_CLASSES**memory,
+            check_memory(litters, model, memory),
+        )
+        for memory in range(CHART_PARITY)
+    ]
+    variance = float(filter_effects(np.zeros(CHART_PARITY - 1), model.variation)[1][-1])
+    return [*checks, StateCheck(None, variance, EFFECT_CLASSES, check_filtered(litters, model))]
+
+
 def check_memory(litters: Litters, model: LitterModel, memory: int) -> MarkovTest:
     """Given the last `memory` litters, does the mean of those before them matter?"""
     residuals = residuals_of(litters, model)
@@ -44,13 +70,13 @@ def check_filtered(litters: Litters, model: LitterModel) -> MarkovTest:
     """Given the filtered effect of two litters or more, does the last of them matter?"""
     residuals = residuals_of(litters, model)
     seen = np.isfinite(residuals)
-    effects = filter_effects(residuals, seen, model.variation)[0][:, :-1]
+    effects = filter_effects(residuals, model.variation)[0][:, :-1]
     state = np.where(seen.cumsum(1) - seen >= 2, effects, np.nan)
     return _regress(residuals, [state], _lagged(residuals, 1))
 
 
 def _lagged(by_parity: Floats, lag: int) -> Floats:
-    return np.pad(by_parity, ((0, 0), (lag, 0)), constant_values=np.nan)[:, :MAX_PARITY]
+    return np.pad(by_parity, ((0, 0), (lag, 0)), constant_values=np.nan)[:, :-lag]
 
 
 def _regress(outcome: Floats, state: list[Floats], left_out: Floats) -> MarkovTest:

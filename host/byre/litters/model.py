@@ -8,6 +8,7 @@ from typing import Annotated
 
 import msgspec
 import numpy as np
+from numpy.typing import NDArray
 
 from byre.errors import ByreError
 from byre.records import Floats
@@ -46,6 +47,12 @@ class Variation(msgspec.Struct, frozen=True):
         shared: Floats = self.sow_variance * self.persistence ** abs(steps[:, None] - steps)
         return shared + self.noise_variance * np.eye(parities)
 
+    def covariance_among(self, seen: NDArray[np.bool_]) -> Floats:
+        """For each row of `seen`, with the identity in place of the parities that are not."""
+        parities = seen.shape[1]
+        both_seen = seen[:, :, None] & seen[:, None, :]
+        return np.where(both_seen, self.covariance(parities), np.eye(parities))
+
     def scaled(self, factor: float) -> "Variation":
         return Variation(self.sow_variance * factor, self.noise_variance * factor, self.decay)
 
@@ -58,8 +65,11 @@ class Curve(msgspec.Struct, frozen=True):
     level: float
     decline: float
 
+    def linear_terms(self) -> Floats:
+        return np.array([self.gilt_deficit, self.level, self.decline])
+
     def means(self) -> Floats:
-        return curve_terms(self.maturing) @ np.array([self.gilt_deficit, self.level, self.decline])
+        return np.asarray(curve_terms(self.maturing) @ self.linear_terms())
 
 
 def curve_terms(maturing: float) -> Floats:

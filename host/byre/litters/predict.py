@@ -6,7 +6,7 @@ import numpy as np
 
 from byre.litters.effects import filter_effects
 from byre.litters.history import Litters
-from byre.litters.model import MAX_PARITY, PARITIES, LitterModel
+from byre.litters.model import PARITIES, LitterModel
 from byre.records import Floats
 
 # An 80% interval reaches this many standard deviations to each side.
@@ -24,17 +24,17 @@ class NextLitters:
 
 def residuals_of(litters: Litters, model: LitterModel) -> Floats:
     means = np.array([model.farm(name).means for name in litters.farms]).reshape(-1, len(PARITIES))
-    return litters.born_alive - means[litters.farm_index, :MAX_PARITY]
+    return np.asarray(litters.born_alive - means[litters.farm_index, : litters.parities])
 
 
 def predict(litters: Litters, model: LitterModel, memory: int | None = None) -> NextLitters:
     """From all her litters, or from the last `memory` that are on record."""
-    seen = np.isfinite(litters.born_alive)
+    residuals = residuals_of(litters, model)
     if memory is not None:
-        seen &= seen[:, ::-1].cumsum(1)[:, ::-1] <= memory
-    effects, variances = filter_effects(residuals_of(litters, model), seen, model.variation)
-    following = np.arange(len(seen)), litters.last_parity
-    effect, variance = effects[following], variances[following] + model.variation.noise_variance
+        residuals[np.isfinite(residuals)[:, ::-1].cumsum(1)[:, ::-1] > memory] = np.nan
+    effects, variances = filter_effects(residuals, model.variation)
+    following = np.arange(len(residuals)), litters.last_parity
+    effect, variance = effects[following], variances[following]
     expected = effect.copy()
     for index, farm in enumerate(map(model.farm, litters.farms)):
         rows = litters.farm_index == index

@@ -6,6 +6,7 @@ from typing import Protocol
 
 import numpy as np
 
+from byre.errors import ByreError
 from byre.litters.effects import condition, filter_effects
 from byre.litters.history import Whole
 from byre.litters.model import MAX_PARITY, Variation
@@ -46,17 +47,16 @@ class FilteredEffect:
     def __init__(self, variation: Variation) -> None:
         self.variation = variation
         self.grid = np.linspace(-4, 4, EFFECT_CLASSES) * math.sqrt(variation.sow_variance)
-        every = np.ones(MAX_PARITY + 1, bool)
-        variances = filter_effects(np.zeros(len(every)), every, variation)[1][:-1]
+        variances = filter_effects(np.zeros(MAX_PARITY), variation)[1]
         keep = variation.persistence
         successors = np.tile(np.arange(EFFECT_CLASSES), (EFFECT_CLASSES, 1))
         self.stages = [
             Stage(self.grid, successors, _class_chances(self.grid, keep * self.grid, step))
-            for step in keep * variances / np.sqrt(variances + variation.noise_variance)
+            for step in keep * (variances - variation.noise_variance) / np.sqrt(variances)
         ]
 
     def look_up(self, values: Floats, residuals: Floats) -> Floats:
-        effects = filter_effects(residuals, np.isfinite(residuals), self.variation)[0][:, -1]
+        effects = filter_effects(residuals, self.variation)[0][:, -1]
         return np.asarray(np.interp(effects, self.grid, values))
 
 
@@ -64,6 +64,11 @@ class LastLitters:
     """The lecture's memory variables: the classes of her last few litters, oldest first."""
 
     def __init__(self, variation: Variation, memory: int) -> None:
+        if memory > MAX_MEMORY:
+            raise ByreError(
+                f"a memory of {memory} litters needs too many states; the limit is {MAX_MEMORY}. "
+                "The default state holds her whole history"
+            )
         self.variation, self.memory = variation, memory
         self.grid = np.linspace(-3, 3, LITTER_CLASSES) * math.sqrt(variation.total_variance)
         filling = [self._stage(held) for held in range(memory + 1)]
@@ -81,9 +86,9 @@ class LastLitters:
         held = min(self.memory, residuals.shape[1])
         recent = residuals[:, residuals.shape[1] - held :]
         # An unknown litter stands at what the others in memory lead one to expect.
-        seen, covariance = np.isfinite(recent), self.variation.covariance(held)
-        among_seen = np.where(seen[:, :, None] & seen[:, None, :], covariance, np.eye(held))
-        filled = np.linalg.solve(among_seen, np.nan_to_num(recent)[..., None])[..., 0] @ covariance
+        among_seen = self.variation.covariance_among(np.isfinite(recent))
+        weighted = np.linalg.solve(among_seen, np.nan_to_num(recent)[..., None])[..., 0]
+        filled = weighted @ self.variation.covariance(held)
         classes = np.searchsorted((self.grid[1:] + self.grid[:-1]) / 2, filled)
         return np.asarray(values[classes @ _places(held)])
 
