@@ -30,6 +30,7 @@ class LoggedAlarm:
     verdict: Judgement | None
     notice: Notice
     told_ms: int | None
+    is_news: bool  # not history, and not a new version of an earlier alarm
 
     def state(self, now_ms: int) -> State:
         if self.withdrawn_ms is not None:

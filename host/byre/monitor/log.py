@@ -45,7 +45,7 @@ def reconcile(
         vanished = [old for old in standing.values() if _reaches(old.alarm, since_ms)]
         for alarm in new:
             is_history = alarm.ended_ms is not None or alarm.time_ms <= history_until_ms
-            new_id = alarms.add(db, alarm, now_ms, "done" if is_history else "due")
+            new_id = alarms.add(db, alarm, now_ms, is_news=not is_history)
             if old := next((old for old in vanished if _same_event(old.alarm, alarm)), None):
                 vanished.remove(old)
                 alarms.withdraw(db, old.id, f"Replaced by alarm {new_id}.", now_ms)

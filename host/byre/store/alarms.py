@@ -9,16 +9,20 @@ from byre.records import Alarm
 from byre.store.database import Database
 
 FINDING = "kind, subject, time_ms, reason, expected_ms, earliest_ms, latest_ms, ended_ms"
-LIFE = "withdrawn_ms, withdrawn_reason, acknowledged_ms, snoozed_until_ms, verdict, notice, told_ms"
+LIFE = (
+    "withdrawn_ms, withdrawn_reason, acknowledged_ms, snoozed_until_ms, verdict,"
+    " notice, told_ms, is_news"
+)
 IS_OPEN = "ended_ms IS NULL AND withdrawn_ms IS NULL"
 
 
-def add(db: Database, alarm: Alarm, now_ms: int, notice: Notice = "due") -> int:
+def add(db: Database, alarm: Alarm, now_ms: int, *, is_news: bool = True) -> int:
     cursor = db.execute(
-        f"INSERT INTO alarms ({FINDING}, logged_ms, notice) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        f"INSERT INTO alarms ({FINDING}, logged_ms, notice, is_news) VALUES (?{', ?' * 10})",
         *vars(alarm).values(),
         now_ms,
-        notice,
+        "due" if is_news else "done",
+        is_news,
     )
     return cursor.lastrowid or 0
 
@@ -71,7 +75,7 @@ def hand_over(db: Database, old: LoggedAlarm, new_id: int) -> None:
     """Let a new alarm for the same event carry on where the old one stood."""
     fields = "acknowledged_ms = ?, snoozed_until_ms = ?, verdict = ?, notice = ?, told_ms = ?"
     life = old.acknowledged_ms, old.snoozed_until_ms, old.verdict, old.notice, old.told_ms
-    _update(db, new_id, fields, *life)
+    _update(db, new_id, f"{fields}, is_news = 0", *life)
     set_notice(db, old.id, "done")
 
 

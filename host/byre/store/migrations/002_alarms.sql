@@ -16,7 +16,8 @@ CREATE TABLE alarms (
     snoozed_until_ms INTEGER,
     verdict TEXT,
     notice TEXT NOT NULL, -- alarms.life.Notice
-    told_ms INTEGER
+    told_ms INTEGER,
+    is_news INTEGER NOT NULL -- not history, and not a new version of an earlier alarm
 );
 CREATE INDEX alarms_by_subject ON alarms (subject, time_ms);
 CREATE INDEX alarms_by_time ON alarms (time_ms);
