@@ -19,6 +19,7 @@ EARLIEST_MS, LATEST_MS = 365 * DAY_MS, 84_006 * DAY_MS
 EXCEL_DAYS = (20_000, 80_000)  # 1954 to 2119
 EXCEL_DAY_OF_1970 = 25_569
 MOST_SPELLINGS = 200
+FEW_ROWS = 2000
 
 # Matches a cell whose digits are all written as 0.
 SPELLING = re.compile(
@@ -99,8 +100,33 @@ def _read_as(cells: pl.Series, spelling: str, date_order: Callable[[], DateOrder
             return _from_numbers(cells.cast(pl.Float64, strict=False).to_numpy())
         return _from_numbers(np.full(len(cells), np.nan))
     pattern = _date_format(parts, date_order) + _time_format(parts)
-    moments = cells.str.to_datetime(pattern, time_unit="ms", strict=False, cache=False)
-    return _readings(moments.dt.epoch("ms"), bool(parts["offset"]), not parts["gap"])
+    if parts["seconds"] and len(cells) > FEW_ROWS:
+        zone_chars = len(parts["half"] or "") + len(parts["offset"] or "")
+        ms = _parse_by_minute(cells, pattern, parts.start("seconds") + 1, zone_chars)
+    else:
+        ms = _parse(cells, pattern)
+    return _readings(ms, bool(parts["offset"]), not parts["gap"])
+
+
+def _parse(cells: pl.Series, pattern: str) -> pl.Series:
+    return cells.str.to_datetime(pattern, time_unit="ms", strict=False, cache=False).dt.epoch("ms")
+
+
+def _parse_by_minute(cells: pl.Series, pattern: str, seconds_at: int, zone_chars: int) -> pl.Series:
+    """Three times as fast for a recording: each minute is parsed once, its seconds as numbers."""
+    minutes, rest = cells.str.head(seconds_at), cells.str.slice(seconds_at)
+    changed = minutes.ne_missing(minutes.shift())
+    if zone_chars:
+        zones, rest = rest.str.tail(zone_chars), rest.str.head(-zone_chars)
+        changed |= zones.ne_missing(zones.shift())
+    firsts = np.flatnonzero(np.r_[True, changed.to_numpy()[1:]])
+    whole = minutes[firsts] + "00" + (zones[firsts] if zone_chars else "")
+    minute_ms = _parse(whole, pattern).cast(pl.Float64).to_numpy()
+    seconds = rest.cast(pl.Float64, strict=False).to_numpy()
+    # The small excess cuts off what is finer than a millisecond, as the parser does.
+    within_ms = np.where((seconds >= 0) & (seconds < 61), np.floor(seconds * 1000 + 1e-6), np.nan)
+    ms = np.repeat(minute_ms, np.diff(firsts, append=len(cells))) + within_ms
+    return pl.Series(ms).cast(pl.Int64, strict=False)
 
 
 def _date_format(parts: re.Match[str], date_order: Callable[[], DateOrder]) -> str:

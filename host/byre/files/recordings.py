@@ -1,6 +1,7 @@
 """Recordings of animals: samples, activity shares, or a manifest that lists files of either."""
 
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
@@ -60,9 +61,15 @@ def read_recording(
 
 
 def _pieces(path: Path, options: ReadOptions, progress: Progress) -> Iterator[Table]:
-    for piece, share_read in read_in_pieces(path, options, EXPECTED):
-        yield piece
-        progress(share_read)
+    """Each piece is split into cells on another core while the one before it is converted."""
+    pieces = read_in_pieces(path, options, EXPECTED)
+    with ThreadPoolExecutor(1) as reader:
+        coming = reader.submit(next, pieces, None)
+        while ready := coming.result():
+            coming = reader.submit(next, pieces, None)
+            piece, share_read = ready
+            yield piece
+            progress(share_read)
 
 
 def _date_order(path: Path, options: ReadOptions, ambiguity: AmbiguousDates) -> DateOrder:

@@ -13,7 +13,7 @@ from byre_shared.summary import SAMPLE_MS, WINDOW_MS
 Rows = NDArray[np.intp]
 
 # Our choice: a recording this close to 4 Hz is left exactly as it is.
-SAME_RATE = 0.05
+SAME_RATE = 0.03
 # A step longer than this many usual steps has lost a sample, and is a gap.
 GAP_STEPS = 1.75
 STEPS_THAT_SHOW_RATE = 200_000

@@ -136,7 +136,8 @@ class _Reader:
             self.lengths.append(length * MG_PER[self.units])
         axes *= MG_PER[self.units or "g"]
         self.clipped += int((np.abs(axes) > RANGE_MG).sum())
-        return np.rint(axes.clip(-RANGE_MG, RANGE_MG)).T.astype(np.int16, order="C")
+        np.rint(axes.clip(-RANGE_MG, RANGE_MG, out=axes), out=axes)
+        return np.stack(list(axes.astype(np.int16)), axis=1)
 
     def _keep(self, parts: _Parts, own: dict[str, NDArray[Any]], usable: NDArray[np.bool_]) -> None:
         seen, parts.rows_seen = parts.rows_seen, parts.rows_seen + len(usable)

@@ -17,7 +17,7 @@ from byre.files.layout import Layout, Names, find_column, find_layout, text_layo
 from byre.files.opening import container_of, open_text
 from byre.files.options import ReadOptions
 
-PIECE_CHARS = 4_000_000
+PIECE_CHARS = 6_000_000
 PIECE_CELLS = 1_000_000
 HEAD_LINES = 100
 MAX_LINE_CHARS = 1_000_000

@@ -1,5 +1,7 @@
 """The one way in for tables: typed columns by name, with errors that name file, line and cause."""
 
+import re
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -11,6 +13,7 @@ from numpy.typing import NDArray
 
 from byre.errors import ByreError
 from byre.files import cells, clocks
+from byre.files.cells import Decimal
 from byre.files.clocks import NO_TIME, Readings
 from byre.files.layout import Layout, Names, aliases, find_column
 from byre.files.options import DateOrder, ReadOptions
@@ -21,6 +24,7 @@ from byre.times import DAY_MS, to_local
 
 MAX_CELLS = 50_000_000  # of a table that is held whole; recordings are read in pieces
 CELLS_THAT_SHOW_DECIMALS = 5000
+SHOWS_POINT = re.compile(cells.ONLY_POINT).match
 CLOSING_ROW = r"(?i)^\s*((grand )?totals?|sum|mean|average|i alt|summe|totaal|```)\s*:?\s*$"
 
 ANIMAL = ("animal", "animal id", "sow", "sow id", "cow", "cow id", "subject", "ear tag", "id")
@@ -103,7 +107,7 @@ class Table:
 
     def text(self, column: Column) -> Text:
         """Trimmed text; empty where there is none."""
-        return np.array(self._text(self.raw(column)).to_list(), np.str_)
+        return np.array(self.text_of(self.raw(column)).to_list(), np.str_)
 
     def keywords(self, column: Column) -> Text:
         """Words to compare with a known list: in lower case, without a full stop."""
@@ -118,13 +122,14 @@ class Table:
     def numbers(self, column: Column, *, strict: bool = True) -> Floats:
         """NaN where missing. Any other cell without a number is refused, or NaN if not strict."""
         raw = self.raw(column)
-        if self.decimal is None and raw.dtype == pl.String:
+        decimal = self._decimal_of(raw)
+        if decimal is None:
             self.refuse(
                 raw.str.contains(r"^\s*[-+]?[1-9]\d{0,2},\d{3}\s*$").fill_null(False).to_numpy(),
                 column,
                 "may hold a decimal comma or a thousands mark; give --decimal comma or point",
             )
-        numbers = cells.to_numbers(raw, self.decimal or "point").to_numpy(writable=True)
+        numbers = cells.to_numbers(raw, decimal or "point").to_numpy(writable=True)
         if (unread := ~np.isfinite(numbers)).any():
             numbers[unread] = np.nan
             if strict:
@@ -171,7 +176,7 @@ class Table:
         return days
 
     @cached_property
-    def decimal(self) -> cells.Decimal | None:
+    def decimal(self) -> Decimal | None:
         """The decimal mark, or None if neither the options nor any cell shows it."""
         if self.options.decimal or not self.layout.separator:
             return self.options.decimal or "point"
@@ -208,7 +213,15 @@ class Table:
         texts = [column for column in self.cells if column.dtype == pl.String]
         return clocks.order_evidence(pl.concat([pl.Series([], dtype=pl.String), *texts]))
 
-    def _text(self, raw: pl.Series) -> pl.Series:
+    def _decimal_of(self, raw: pl.Series) -> Decimal | None:
+        """Most columns show a decimal point at once, which saves looking at the others."""
+        if raw.dtype != pl.String:
+            return "point"
+        if not self.options.decimal and any(map(SHOWS_POINT, raw.head(30).drop_nulls())):
+            return "point"
+        return self.decimal
+
+    def text_of(self, raw: pl.Series) -> pl.Series:
         if raw.dtype.is_float():
             raw = raw.cast(pl.String).str.strip_suffix(".0")
         text = cells.tidy(raw)
@@ -224,23 +237,32 @@ class Spellings:
 
     def __init__(self) -> None:
         self._codes: dict[str, int] = {}
-        self._counts: list[dict[str, int]] = []
+        self._counts: list[Counter[str]] = []
 
     def encode(self, table: Table, column: Column) -> NDArray[np.int32]:
-        runs = table.raw(column).rle().struct.unnest()
-        distinct = runs.group_by("value", maintain_order=True).agg(pl.col("len").sum())
-        texts, codes = table._text(distinct["value"]), []
-        for key, text, count in zip(cells.keywords(texts), texts, distinct["len"], strict=True):
+        raw = table.raw(column)
+        if not len(raw):
+            return np.empty(0, np.int32)
+        firsts = np.zeros(1, np.intp)
+        if not raw.eq_missing(raw[:1]).all():
+            firsts = np.flatnonzero(np.r_[True, raw[1:].ne_missing(raw[:-1]).to_numpy()])
+        lengths, texts = np.diff(firsts, append=len(raw)), table.text_of(raw[firsts])
+        runs = pl.DataFrame({"text": texts, "rows": lengths})
+        distinct = runs.group_by("text", maintain_order=True).sum()
+        codes = []
+        for key, (text, count) in zip(
+            cells.keywords(distinct["text"]), distinct.rows(), strict=True
+        ):
             codes.append(code := self._codes.setdefault(key, len(self._codes)))
             if code == len(self._counts):
-                self._counts.append({})
-            self._counts[code][text] = self._counts[code].get(text, 0) + count
-        run_codes = runs["value"].replace_strict(distinct["value"], codes, return_dtype=pl.Int32)
-        return np.repeat(run_codes.to_numpy().astype(np.int32), runs["len"].to_numpy())
+                self._counts.append(Counter())
+            self._counts[code][text] += count
+        run_codes = texts.replace_strict(distinct["text"], codes, return_dtype=pl.Int32)
+        return np.repeat(run_codes.to_numpy(), lengths)
 
     def names(self) -> Text:
         """The most common spelling for each code."""
-        return np.array([max(counts, key=counts.__getitem__) for counts in self._counts], np.str_)
+        return np.array([counts.most_common(1)[0][0] for counts in self._counts], np.str_)
 
 
 def read_in_pieces(
@@ -284,6 +306,6 @@ def _without_noise(table: Table) -> Table:
         blank = pl.all().cast(pl.String).str.strip_chars().fill_null("") == ""
         keep[suspects] = ~table.cells[suspects].select(pl.all_horizontal(blank))[:, 0].to_numpy()
     for last in np.flatnonzero(keep)[-2:]:
-        row = table.cells[int(last)].cast(pl.String).transpose()[:, 0].drop_nulls()
-        keep[last] = not row.head(1).str.contains(CLOSING_ROW).any()
+        opening = next((cell for cell in table.cells.row(int(last)) if cell is not None), "")
+        keep[last] = not re.match(CLOSING_ROW, str(opening))
     return table if keep.all() else table.take(keep)
