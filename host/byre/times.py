@@ -54,3 +54,19 @@ def spoken_duration(duration_ms: int) -> str:
     if duration_ms < 2 * DAY_MS:
         return f"{round(duration_ms / HOUR_MS)} h"
     return f"{round(duration_ms / DAY_MS)} days"
+
+
+def parse_entry(text: str, zone: tzinfo, now_ms: int, *, ahead: bool = False) -> tuple[int, bool]:
+    """The time of a herd-book entry, and whether only its date was given. Empty text is now.
+
+    A bare date is noon, or now if today's noon is still to come. Only with `ahead` may it be later.
+    """
+    if not text.strip():
+        return now_ms // SECOND_MS * SECOND_MS, False
+    time_ms = parse_time(text, zone)
+    if not ahead and time_ms > now_ms + MINUTE_MS:
+        raise ByreError(f"{text} is in the future; only a due date can be")
+    if len(text.strip()) > len("2027-03-14"):
+        return time_ms, False
+    noon_ms = to_ms(to_local(time_ms, zone).replace(hour=12))
+    return noon_ms if ahead else min(noon_ms, now_ms), True

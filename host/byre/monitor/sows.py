@@ -26,6 +26,10 @@ def herd_model(db: Database) -> HerdModel:
     return documents.load(db, HERD_MODEL, HerdModel) or HerdModel()
 
 
+def gestation_days(db: Database, settings: Settings) -> float:
+    return settings.herd.gestation_days or herd_model(db).gestation_days
+
+
 def check_sows(db: Database, settings: Settings, now_ms: int, most: int = -1) -> int:
     """Look at the sows that are due a look, or at the first `most`. Returns how many it saw."""
     if stale.is_marked(db, "source") or stale.is_marked(db, "sow"):

@@ -10,7 +10,7 @@ from byre.store import stale
 from byre.store.database import Database
 from byre.times import DAY_MS, HOUR_MS
 
-MAX_NAME_LENGTH = 60
+MAX_NAME_LENGTH = 200
 COUNT_LIMITS = {"parity": 30, "born_alive": 50, "stillborn": 50}
 
 # Two entries of one kind this close together are one event, and the later entry corrects it.
@@ -70,6 +70,14 @@ def find_sow(db: Database, name: str) -> Sow | None:
     sql = "SELECT * FROM sows WHERE name = ?1 COLLATE NOCASE ORDER BY name != ?1"
     row = db.execute(sql, name).fetchone()
     return Sow(*row) if row else None
+
+
+def ensure_sow(db: Database, name: str) -> str:
+    """Add her if she is new, and return her name as the herd book spells it."""
+    if sow := find_sow(db, name):
+        return sow.name
+    save_sow(db, name)
+    return name
 
 
 def get_sow(db: Database, name: str) -> Sow:
