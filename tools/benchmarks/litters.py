@@ -5,6 +5,7 @@ from collections import defaultdict
 from pathlib import Path
 
 import numpy as np
+from statsmodels.regression.mixed_linear_model import MixedLM
 
 from benchmarks._timing import best_cpu_s, command_cost
 from byre.config import Prices
@@ -34,6 +35,15 @@ def time_herd(records: list[Farrowing], folder: Path) -> None:
         print(f"  litters {command:9} {command_cost('litters', command, path)}")
 
 
+def time_peer(records: list[Farrowing]) -> None:
+    """The peer's model is simpler: a mean for each parity, and a sow effect that does not fade."""
+    _, sows, parities, born_alive, *_ = map(np.array, zip(*records, strict=True))
+    design = (parities[:, None] == np.unique(parities)).astype(float)
+    peer_s = best_cpu_s(lambda: MixedLM(born_alive, design, sows).fit(), repeats=1)
+    own_s = best_cpu_s(lambda: fit(collect(records)[0]))
+    print(f"{len(records):,} litters: statsmodels MixedLM takes {peer_s / own_s:.0f} times as long")
+
+
 def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         for litters, farms in ((500, 1), (10_000, 2), (100_000, 20)):
@@ -41,6 +51,7 @@ def main() -> None:
             print(f"{len(records):,} litters on {farms} farms")
             time_herd(records, Path(folder))
     records = herd(3500, 1)
+    time_peer(records)
     model = fit(collect(records)[0])
     for memory in (None, 1, 2, 3):
         state = f"last {memory}" if memory else "filtered effect"

@@ -63,7 +63,7 @@ def fit_tables(model: LitterModel) -> list[Table]:
 
 
 def prediction_columns(litters: Litters, model: LitterModel, memory: int | None) -> Columns:
-    following, rows = predict(litters, model, memory), np.flatnonzero(~litters.gone)
+    following, rows = predict(litters, model, memory), np.flatnonzero(~litters.gone).tolist()
     columns: Columns = {
         "sow": [litters.sows[row] for row in rows],
         "parity": litters.last_parity[rows] + 1,
