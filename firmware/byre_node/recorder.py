@@ -1,0 +1,152 @@
+"""Takes samples and reed readings and gets them into the spool. It touches no hardware.
+
+`add_sample` and `see_reeds` are the sampling path. Whatever allocates is left to `tend`, which
+the main loop calls after them, and whatever writes flash to `save`.
+"""
+
+from byre_node.patterns import Patterns
+from byre_node.segments import Segments
+from byre_node.spool import BLOCK_BYTES, Spool
+from byre_shared import records
+from byre_shared.health import FLASH_FAILED, Health
+from byre_shared.summary import WINDOW_MS
+from byre_shared.ticks import ticks_diff
+
+# Each write costs a block's erase, so a segment waits for the next and they go in together.
+_SAVE_AFTER_MS = WINDOW_MS - 10_000
+# By now the oldest unsaved sample is nearly five minutes old, the most that a power cut may cost.
+_OVERDUE_MS = WINDOW_MS + 40_000
+
+# Our choice: six jolts of 2 g in close succession take a hand; a sow shaking her head gives fewer.
+_JOLT_MG = 2000
+_SHAKE_JOLTS = 6
+
+# Well inside the 6.2 days over which ticks can be compared.
+_REBASE_MS = 3_600_000
+
+
+class Recorder:
+    def __init__(self, spool: Spool, boot: bytes, ticks: int) -> None:
+        """`boot` is six random bytes that name this run of the firmware."""
+        self.spool = spool
+        self.boot = boot
+        self.health = Health()
+        self.segments = Segments(ticks)
+        self.patterns = Patterns()
+        self.host_listens = False  # then nothing is held back for a fuller block
+        self.urgent = True  # there is news for the host: a start, a shake or a change of faults
+        self._base_ticks = ticks
+        self._base_ms = 0
+        self._unsaved = b""
+        self._unsaved_ticks = 0
+        self._save_now = False
+        self._faults = 0
+        self._jolts = 0
+        self._x_mg = self._y_mg = self._z_mg = 0
+
+    def add_sample(self, ticks: int, x_mg: int, y_mg: int, z_mg: int) -> None:
+        """`ticks` lie on a 250 ms grid. A sample that was missed is simply not given."""
+        self.segments.add(ticks, x_mg, y_mg, z_mg)
+        if abs(x_mg - self._x_mg) + abs(y_mg - self._y_mg) + abs(z_mg - self._z_mg) > _JOLT_MG:
+            self._jolts += 1
+        elif self._jolts:
+            self._jolts -= 1
+        self._x_mg, self._y_mg, self._z_mg = x_mg, y_mg, z_mg
+
+    def see_reeds(self, state: int, ticks: int) -> None:
+        self.patterns.see(state, ticks)
+        missed_ms = self.patterns.observer.missed_ms
+        if missed_ms:
+            self.health.missed_reed_ms = min(self.health.missed_reed_ms + missed_ms, 1 << 29)
+
+    def moving(self) -> bool:
+        return self.patterns.observer.moving()
+
+    def uptime_ms(self, ticks: int) -> int:
+        return self._base_ms + ticks_diff(ticks, self._base_ticks)
+
+    def waiting(self) -> bool:
+        """Whether there are records that the host does not have."""
+        return bool(self.spool.backlog_bytes or self._unsaved)
+
+    def tend(self, ticks: int) -> None:
+        """Turn what has closed into records. Allocates only when something has."""
+        if ticks_diff(ticks, self._base_ticks) > _REBASE_MS:
+            self._base_ms = self.uptime_ms(ticks)
+            self._base_ticks = ticks
+        self._take_segment(ticks)
+        self.segments.pass_time(ticks)
+        self._take_segment(ticks)
+        self._take_pattern(ticks)
+        if self._jolts >= _SHAKE_JOLTS:
+            self._jolts = 0
+            self.health.shaken_at_ms = self.uptime_ms(ticks)
+            self.urgent = True
+        if self.health.faults != self._faults:
+            self._faults = self.health.faults
+            self.urgent = True
+
+    def save_due(self, ticks: int) -> bool:
+        """Whether to call `save`. A write stalls the reeds, so it waits for the flap to rest."""
+        if self.moving():
+            return bool(self._unsaved) and (
+                ticks_diff(ticks, self._unsaved_ticks) > _OVERDUE_MS
+                or len(self._unsaved) > 2 * BLOCK_BYTES
+            )
+        if self._unsaved and (
+            self._save_now
+            or self.host_listens
+            or ticks_diff(ticks, self._unsaved_ticks) > _OVERDUE_MS
+        ):
+            return True
+        return self.spool.untidy() and not self.health.faults & FLASH_FAILED
+
+    def save(self) -> None:
+        data, self._unsaved = self._unsaved, b""
+        self._save_now = False
+        try:
+            self.spool.tidy()
+            if data:
+                self.spool.append(self.boot, data)
+            self.health.faults &= ~FLASH_FAILED
+        except OSError:
+            self.spool.lost_bytes += len(data)
+            self.health.faults |= FLASH_FAILED
+
+    def finish(self, ticks: int) -> None:
+        """Close whatever is open and save it, before the firmware stops."""
+        self.tend(ticks)
+        self.segments.close()
+        self.patterns.finish()
+        self.tend(ticks)
+        self.save()
+
+    def report(self) -> Health:
+        self.health.backlog_bytes = self.spool.backlog_bytes + len(self._unsaved)
+        self.health.lost_bytes = self.spool.lost_bytes
+        return self.health
+
+    def _take_segment(self, ticks: int) -> None:
+        draft = self.segments.closed
+        if draft.slots:
+            if self._unsaved and ticks_diff(ticks, self._unsaved_ticks) > _SAVE_AFTER_MS:
+                self._save_now = True
+            start_ms = self.uptime_ms(draft.start_ticks)
+            self._queue(draft.body(start_ms, self.spool.has_room_for_samples()), ticks)
+            draft.slots = 0
+
+    def _take_pattern(self, ticks: int) -> None:
+        growing, closed = self.patterns.open, self.patterns.closed
+        if self.patterns.is_open() and growing.start_ms < 0:
+            growing.start_ms = self.uptime_ms(growing.start_ticks)
+        if closed.length:
+            if closed.start_ms < 0:
+                closed.start_ms = self.uptime_ms(closed.start_ticks)
+            self._queue(closed.body(closed.length), ticks)
+            closed.length = 0
+            self._save_now = True
+
+    def _queue(self, body: bytes, ticks: int) -> None:
+        if not self._unsaved:
+            self._unsaved_ticks = ticks
+        self._unsaved += records.seal(body)

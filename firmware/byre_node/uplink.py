@@ -1,0 +1,180 @@
+"""The node's side of the conversation with the host: bytes in, bytes out, over any link.
+
+One message is in flight at a time, and is repeated until the host's signed reply frees it.
+"""
+
+from byre_node.recorder import Recorder
+from byre_shared import auth, frames, messages
+from byre_shared.summary import WINDOW_MS
+from byre_shared.ticks import ticks_diff
+
+_FIRST_RETRY_MS = 1000
+_LAST_RETRY_MS = 8000
+_WAKE_EVERY_MS = 2000
+# An open pattern is sent this often, so the host sees the flap come to rest; a stuck reed seldom.
+_MOVING_EVERY_MS = 250
+_STUCK_EVERY_MS = 60_000
+
+
+class Uplink:
+    def __init__(self, recorder: Recorder, node_id: bytes, key: bytes, firmware: str) -> None:
+        self._recorder = recorder
+        self._node_id = node_id
+        self._key = auth.Signer(key)
+        self._firmware = firmware
+        self._sessions = 0
+        self._message = memoryview(bytearray(frames.MAX_MESSAGE))
+        self.reset()
+
+    def reset(self) -> None:
+        """The link has changed. Nothing is sent until the host speaks."""
+        self.drained = False
+        self.next_visit_ms: int | None = None
+        self._decoder = frames.Decoder()
+        self._heard = False
+        self._session: auth.Signer | None = None
+        self._hello = b""  # the frame, until the host has answered it
+        self._number = 0  # of the message in flight, or else of the last
+        self._length = 0  # of the message in flight
+        self._more = False
+        self._has_records = False
+        self._parts: list[int] = []  # of that message, still to be framed
+        self._out = b""
+        self._spoke_ticks = -1
+        self._retry_ms = _FIRST_RETRY_MS
+        self._recorder.host_listens = False
+
+    def feed(self, chunk: bytes, ticks: int) -> None:
+        self._heard = True
+        if chunk == frames.KEEPALIVE and self._decoder.idle():
+            return
+        for kind, number, _, payload in self._decoder.feed(chunk):
+            if kind == frames.CHALLENGE and len(payload) == auth.NONCE_BYTES:
+                self._greet(number, payload, ticks)
+            elif number != self._number & 0xFF:
+                continue
+            elif kind == frames.REPLY and (self._hello or self._length):
+                self._take_reply(payload, ticks)
+            elif kind == frames.RECEIVED and self._length and not self._parts:
+                received = int.from_bytes(payload, "little")
+                self._parts = [i for i in range(self._part_count()) if not received >> i & 1]
+                self._retry_ms = _FIRST_RETRY_MS
+                self._say(b"", ticks)
+
+    def poll(self, ticks: int) -> None:
+        """Decide what to send next. Allocates nothing while there is nothing to say."""
+        if self._out or self._parts:
+            self._spoke_ticks = ticks
+            return
+        if not self._heard:
+            return
+        recorder = self._recorder
+        quiet_ms = ticks_diff(ticks, self._spoke_ticks) if self._spoke_ticks >= 0 else 1 << 29
+        if self._hello or self._length:
+            if quiet_ms >= self._retry_ms:
+                self._retry_ms = min(2 * self._retry_ms, _LAST_RETRY_MS)
+                self._say(self._hello or frames.encode(frames.ASK, self._number), ticks)
+        elif self._session is not None and self._has_news(quiet_ms):
+            self._compose(self._session, ticks)
+        elif (self._session is None or recorder.urgent) and quiet_ms >= _WAKE_EVERY_MS:
+            self._say(frames.encode(frames.WAKE, 0), ticks)
+
+    def outgoing(self, limit: int) -> bytes:
+        """Up to `limit` bytes to send. They are offered again until `sent` is called."""
+        while self._parts and len(self._out) < limit:
+            index = self._parts.pop(0)
+            start = index * frames.MAX_PAYLOAD
+            part = bytes(self._message[start : min(start + frames.MAX_PAYLOAD, self._length)])
+            # The last part makes the host say what it lacks, so after a repeat ASK is not needed.
+            last = index == self._part_count() - 1
+            kind = frames.LAST_PART if last else frames.PART
+            self._out += frames.encode(kind, self._number, part, index)
+            if not self._parts and not last:
+                self._out += frames.encode(frames.ASK, self._number)
+        return self._out[:limit] if self._out else b""
+
+    def sent(self, count: int) -> None:
+        self._out = self._out[count:]
+
+    def _say(self, frame: bytes, ticks: int) -> None:
+        """Start a burst. What is left of the last one is out of date."""
+        self._out = frames.DELIMITER + frame
+        self._spoke_ticks = ticks
+
+    def _part_count(self) -> int:
+        return (self._length + frames.MAX_PAYLOAD - 1) // frames.MAX_PAYLOAD
+
+    def _greet(self, number: int, nonce: bytes, ticks: int) -> None:
+        recorder = self._recorder
+        self._sessions += 1
+        body = messages.pack_hello(
+            self._node_id,
+            recorder.boot,
+            self._sessions,
+            recorder.uptime_ms(ticks),
+            0,
+            recorder.report(),
+            self._firmware,
+        )
+        self._session = self._key.session(nonce, body)
+        self._number = number
+        self._hello = frames.encode(
+            frames.HELLO, number, self._session.sign(auth.FOR_HELLO, number, body)
+        )
+        self._more = recorder.waiting()
+        self._has_records = self.drained = False
+        self._length = 0
+        self._parts = []
+        self._retry_ms = _FIRST_RETRY_MS
+        self._say(self._hello, ticks)
+
+    def _take_reply(self, signed: bytes, ticks: int) -> None:
+        body = self._session and self._session.verify(auth.FOR_REPLY, self._number, signed)
+        if not body:
+            return
+        reply = messages.Reply(body)
+        recorder = self._recorder
+        if self._hello:
+            recorder.host_listens = True
+            recorder.urgent = False
+            self._spoke_ticks = -1  # so that an open pattern goes out at once
+        if self._has_records:
+            recorder.spool.acknowledge()
+        if abs(reply.window_ms - WINDOW_MS) < WINDOW_MS // 20:
+            to_edge_ms = (reply.edge_ms - recorder.uptime_ms(ticks)) % reply.window_ms
+            recorder.segments.align(ticks, to_edge_ms, reply.window_ms)
+        self.next_visit_ms = reply.next_visit_ms
+        self.drained = not self._more
+        self._hello = b""
+        self._length = 0
+        self._parts = []
+
+    def _has_news(self, quiet_ms: int) -> bool:
+        recorder = self._recorder
+        if recorder.moving():
+            return quiet_ms >= _MOVING_EVERY_MS
+        if recorder.patterns.is_open() and quiet_ms >= _STUCK_EVERY_MS:
+            return True
+        # Having promised more, the node must say so even if the rest turned out to be torn.
+        return recorder.spool.readable() or (self._more and not recorder.waiting())
+
+    def _compose(self, session: auth.Signer, ticks: int) -> None:
+        recorder, spool, message = self._recorder, self._recorder.spool, self._message
+        reads = spool.readable() and not recorder.moving()
+        boot, position = spool.place() if reads else (recorder.boot, 0)
+        so_far = recorder.patterns.so_far() if recorder.patterns.is_open() else b""
+        head = messages.pack_data_head(so_far, boot, position)
+        message[: len(head)] = head
+        length = spool.read_into(message[len(head) : -1 - auth.TAG_BYTES]) if reads else 0
+        self._has_records = length > 0
+        self._more = recorder.report().backlog_bytes > length
+        end = len(head) + length + 1
+        message[end - 1] = self._more
+
+        self._number += 1
+        self._length = end + auth.TAG_BYTES
+        message[end : self._length] = session.tag(auth.FOR_DATA, self._number, message[:end])
+        self._parts = list(range(self._part_count()))
+        self.drained = False
+        self._retry_ms = _FIRST_RETRY_MS
+        self._say(b"", ticks)

@@ -1,0 +1,152 @@
+"""The host's side of the conversation with a node: challenge, verify, store, then acknowledge."""
+
+import secrets
+from typing import TYPE_CHECKING
+
+from byre.errors import DiskFull
+from byre.ingest.intake import Intake
+from byre.links.conversation import NextVisit
+from byre.store import nodes
+from byre.times import MINUTE_MS, SECOND_MS
+from byre_shared import auth, frames, messages
+
+if TYPE_CHECKING:
+    from byre.ingest.service import Ingest
+
+# No more than one challenge in this time, which limits what a stranger can make the host do.
+CHALLENGE_EVERY_MS = SECOND_MS
+# On a slow link the answer to an earlier challenge is still good.
+OPEN_CHALLENGES = 8
+# A hello brings the node's health and a reading of its clock. A tag speaks every two minutes.
+QUIET_MS = 130 * SECOND_MS
+SESSION_MS = 4 * MINUTE_MS
+
+
+class NodeConversation:
+    """A links.conversation.Conversation."""
+
+    def __init__(self, ingest: "Ingest", link: str, next_visit: NextVisit | None) -> None:
+        self.node: str | None = None
+        self.role: str | None = None
+        self.drained = False
+        self.refused: str | None = None
+        self.signal_dbm: int | None = None
+        self._ingest = ingest
+        self._link = link
+        self._next_visit = next_visit
+        self._decoder = frames.Decoder()
+        self._assembler = frames.Assembler()
+        self._wants_hello = True
+        self._challenge_number = 0
+        self._challenged_ms: int | None = None
+        self._challenges: dict[int, tuple[bytes, int]] = {}  # by number: nonce and time
+        self._session: tuple[auth.Signer, Intake] | None = None
+        self._hello = b""
+        self._number = 0  # of the last message accepted
+        self._reply = b""  # to that message
+        self._accepted_ms = 0
+
+    def poll(self, now_ms: int) -> bytes:
+        # Differences are taken without sign, since the host's clock may be set back.
+        if self._challenged_ms is not None:
+            since_ms = abs(now_ms - self._challenged_ms)
+            stale = abs(now_ms - self._accepted_ms) > QUIET_MS or since_ms > SESSION_MS
+            self._wants_hello |= stale
+            if not self._wants_hello or since_ms < CHALLENGE_EVERY_MS:
+                return b""
+        self._challenged_ms = now_ms
+        self._challenge_number = number = (self._challenge_number + 1) % 256
+        nonce = secrets.token_bytes(auth.NONCE_BYTES)
+        self._challenges[number] = nonce, now_ms
+        self._challenges.pop((number - OPEN_CHALLENGES) % 256, None)
+        return frames.DELIMITER + frames.encode(frames.CHALLENGE, number, nonce)
+
+    def feed(self, chunk: bytes, now_ms: int) -> bytes:
+        answer = b""
+        for kind, number, index, payload in self._decoder.feed(chunk):
+            try:
+                # Only the last answer still matters, however many frames asked for one.
+                answer = self._answer(kind, number, index, payload, now_ms) or answer
+            except DiskFull:
+                self._assembler.clear()
+            except ValueError as error:
+                self._assembler.clear()
+                self.refused = f"node {self.node} sent a malformed message ({error})"
+        if self._decoder.other_version and self._session is None:
+            self.refused = (
+                f"a node speaks version {self._decoder.other_version} of the protocol and this"
+                f" byre version {frames.VERSION}; flash it again, or upgrade byre"
+            )
+        if answer:
+            return frames.DELIMITER + answer
+        return self.poll(now_ms) if self._wants_hello else b""
+
+    def _answer(self, kind: int, number: int, index: int, payload: bytes, now_ms: int) -> bytes:
+        if kind == frames.HELLO:
+            repeated = self._session and payload == self._hello and number == self._number
+            return self._reply if repeated else self._take_hello(number, payload, now_ms)
+        if kind == frames.WAKE or not self._is_current():
+            self._wants_hello |= kind in (frames.WAKE, frames.ASK, frames.LAST_PART)
+            return b""
+        asks = kind in (frames.ASK, frames.LAST_PART)
+        if number != (self._number + 1) % 256:
+            return self._reply if asks and number == self._number % 256 else b""
+        if kind in (frames.PART, frames.LAST_PART):
+            message = self._assembler.add(index, payload, kind == frames.LAST_PART)
+            if message is not None and self._take_data(message, now_ms):
+                return self._reply
+        return frames.encode(frames.RECEIVED, number, self._assembler.received()) if asks else b""
+
+    def _is_current(self) -> bool:
+        """Only a node's latest session counts, or a delayed message could be stored out of turn."""
+        return self._session is not None and self._ingest.is_latest(self._session[1])
+
+    def _take_hello(self, number: int, signed: bytes, now_ms: int) -> bytes:
+        if number not in self._challenges or len(signed) < messages.ID_BYTES + auth.TAG_BYTES:
+            return b""
+        nonce, challenged_ms = self._challenges.pop(number)
+        db, node_id = self._ingest.db, signed[: messages.ID_BYTES].hex()
+        node = nodes.enrolment(db, node_id)
+        if node is None:
+            nodes.note_stranger(db, node_id, self._link, self.signal_dbm, now_ms)
+            self.refused = f"node {node_id} is not enrolled here; see `byre nodes import`"
+            return b""
+        signer = auth.Signer(node.key).session(nonce, signed[: -auth.TAG_BYTES])
+        body = signer.verify(auth.FOR_HELLO, number, signed)
+        if body is None:
+            self.refused = f"node {node_id} does not hold the key that is enrolled for it"
+            return b""
+
+        self.node, self.role, self.refused = node_id, node.role, None
+        hello = messages.Hello(body)
+        intake = Intake(db, node, hello)
+        self._ingest.take_hello(intake, body, challenged_ms, now_ms, self._link, self.signal_dbm)
+        self._challenges = {
+            later: challenge
+            for later, challenge in self._challenges.items()
+            if (later - number) % 256 < OPEN_CHALLENGES
+        }
+        self._wants_hello = False
+        self._session, self._hello = (signer, intake), signed
+        self._assembler.clear()
+        self._accept(number, bool(hello.health.backlog_bytes), now_ms)
+        return self._reply
+
+    def _take_data(self, signed: bytes, now_ms: int) -> bool:
+        assert self._session
+        signer, intake = self._session
+        body = signer.verify(auth.FOR_DATA, self._number + 1, signed)
+        if body is None:
+            return False
+        data = messages.Data(body)
+        self._ingest.take_data(intake, data, body, now_ms, self.signal_dbm)
+        self._accept(self._number + 1, data.more, now_ms)
+        return True
+
+    def _accept(self, number: int, more: bool, now_ms: int) -> None:
+        assert self._session and self.node
+        signer, intake = self._session
+        self._number, self._accepted_ms, self.drained = number, now_ms, not more
+        next_visit_ms = self._next_visit(self.node, now_ms) if self._next_visit else None
+        body = messages.pack_reply(intake.samples_refused, next_visit_ms, *intake.phase)
+        self._reply = frames.encode(frames.REPLY, number, signer.sign(auth.FOR_REPLY, number, body))

@@ -1,0 +1,43 @@
+"""A board's flash in memory, for the spool. It can lose power in the middle of a write."""
+
+from byre_node.folder import Folder
+from byre_node.spool import BLOCK_BYTES
+
+# A Pico W's file system, less the firmware.
+USUAL_FREE_BYTES = 720 * 1024
+
+
+class PowerCut(BaseException):
+    """No firmware can catch it."""
+
+
+class SimFlash(Folder):
+    """Harsher than littlefs, which would keep an append whole or not at all."""
+
+    def __init__(self, size_bytes: int = USUAL_FREE_BYTES) -> None:
+        self.size_bytes = size_bytes
+        self.files: dict[str, bytearray] = {}
+        self.tear_at: float | None = None  # the next write stops after this share of its bytes
+
+    def free_bytes(self) -> int:
+        blocks = sum(-(-len(file) // BLOCK_BYTES) for file in self.files.values())
+        return self.size_bytes - blocks * BLOCK_BYTES
+
+    def sizes(self) -> dict[str, int]:
+        return {name: len(file) for name, file in self.files.items()}
+
+    def append(self, name: str, data: bytes) -> None:
+        file = self.files.setdefault(name, bytearray())
+        if self.tear_at is not None:
+            file += data[: int(self.tear_at * len(data))]
+            self.tear_at = None
+            raise PowerCut
+        file += data
+
+    def read_into(self, name: str, offset: int, buffer: memoryview) -> int:
+        data = self.files[name][offset : offset + len(buffer)]
+        buffer[: len(data)] = data
+        return len(data)
+
+    def remove(self, name: str) -> None:
+        del self.files[name]
