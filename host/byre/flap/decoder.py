@@ -74,7 +74,7 @@ def _decode_contacts(contacts: Sequence[Contact]) -> Decoded:
         start_ms = contacts[gaps[0] - 1].end_ms if gaps[0] else contacts[0].start_ms
         end_ms = contacts[gaps[-1]].start_ms if gaps[-1] < len(contacts) else contacts[-1].end_ms
         side = DIRECTIONS[motion.reeds[gaps[0]]]
-        confidence = _confidence(max(held[gap] for gap in gaps))
+        confidence = confidence_of(max(held[gap] for gap in gaps))
         if gaps[-1] == len(contacts):
             return Reading("unsure", confidence, side, "held_open", start_ms, end_ms)
         if gaps[0] == 0:
@@ -97,7 +97,7 @@ def _decode_contacts(contacts: Sequence[Contact]) -> Decoded:
         cause: Cause = CAUSES[int(motion.causes.argmax())]
         side = DIRECTIONS[max(contacts, key=lambda c: c.end_ms - c.start_ms).reed]
         verdict: Verdict = "peek" if cause == "visit" else "fault"
-        confidence = _confidence(1 - max(held))
+        confidence = confidence_of(1 - max(held))
         span = contacts[0].start_ms, contacts[-1].end_ms
         readings.append(Reading(verdict, confidence, side, cause, *span))
     if len(contacts) == 1:
@@ -117,5 +117,5 @@ def _stuck_reading(stretch: Contact) -> Reading:
     return Reading("fault", MOST_CONFIDENT, side, "stuck", stretch.start_ms, stretch.end_ms)
 
 
-def _confidence(chance: float) -> float:
+def confidence_of(chance: float) -> float:
     return round(min(chance, MOST_CONFIDENT), 2)

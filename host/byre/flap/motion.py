@@ -46,7 +46,8 @@ GUST = (250, 2500)
 
 # How long a contact lasts, by the motion before it and after it. The shares from each motion add
 # up to about 1; they are our choice, and matter far less than the durations.
-_FALLS: dict[tuple[int, int], list[Span]] = {
+Steps = dict[tuple[int, int], list[Span]]
+_FALLS: Steps = {
     (TURN, CROSS): [(0.93, 10, 220), (0.01, 220, 3000)],
     (TURN, REST): [(0.05, 20, 250), (0.003, 250, 3000)],
     (TURN, TURN): [(0.005, 20, 500)],
@@ -68,7 +69,7 @@ _FALLS: dict[tuple[int, int], list[Span]] = {
     (CROSS, LONG): [(0.004, *SHOVE)],
     (CROSS, NOSED): [(0.002, *HOLD)],
 }
-_VISIT = _FALLS | {
+_VISIT: Steps = _FALLS | {
     (REST, REST): [(0.14, *HOLD), (0.006, 150, 450), (0.001, 10, 150)],
     (REST, CROSS): [(0.24, *HOLD), (0.015, *FREE_TURN)],
     (REST, TURN): [(0.005, *SHOVE), (0.004, *HOLD)],
@@ -76,7 +77,7 @@ _VISIT = _FALLS | {
     (REST, LONG): [(0.23, *SHOVE), (0.01, 260, 450)],
     (REST, NOSED): [(0.12, *HOLD)],
 }
-_DITHERING = _VISIT | {
+_DITHERING: Steps = _VISIT | {
     (REST, REST): [(0.35, *HOLD), (0.03, 150, 450), (0.003, 10, 150)],
     (REST, CROSS): [(0.42, *HOLD), (0.03, *FREE_TURN)],
     (REST, BRIEF): [(0.05, *SHOVE)],
@@ -84,7 +85,7 @@ _DITHERING = _VISIT | {
     (REST, NOSED): [(0.04, *HOLD)],
 }
 # A paw may meet the flap in mid-swing, and cut any contact short.
-_PLAY = _FALLS | {
+_PLAY: Steps = _FALLS | {
     (CROSS, CROSS): [(0.35, *FREE_TURN), (0.04, 10, 170), (0.01, 480, 1500)],
     (REST, REST): [(0.2, *FREE_TURN), (0.04, 20, 170), (0.01, 480, 1500)],
     (REST, CROSS): [(0.42, *FREE_TURN), (0.005, 20, 170), (0.02, 480, 1500)],
@@ -94,7 +95,7 @@ _PLAY = _FALLS | {
     (REST, NOSED): [(0.003, *HOLD)],
 }
 # Wind leans on the flap, so nothing is sudden, and a spell beyond a reed looks like a lull.
-_WIND = _FALLS | {
+_WIND: Steps = _FALLS | {
     (REST, REST): [(0.72, *GUST), (0.13, 60, 250), (0.02, 10, 60), (0.03, 2500, 20000)],
     (REST, CROSS): [(0.08, *GUST), (0.01, 120, 250)],
     (REST, TURN): [(0.01, 100, 2500)],

@@ -1,6 +1,6 @@
 """Reed runs as contacts and the gaps between them, and the bounds on a pattern."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from byre.records import Pattern
@@ -15,6 +15,8 @@ DROP_OUT_MS = 30
 # Our choice: no cat holds a flap ajar for a minute, and one magnet cannot dwell at two reeds.
 STUCK_MS = 60_000
 BOTH_STUCK_MS = 2_000
+# Our choice: a reed that bounces this often without a break is loose, however short the time.
+CHATTERS = 120
 # Our choice: several minutes of pawing. A longer pattern is kept in pieces of this size.
 MOST_RUNS = 1024
 
@@ -34,6 +36,13 @@ def length_ms(runs: Runs) -> int:
 def silence_ms(runs: Runs) -> int | None:
     """How long no reed has been closed, or None while one is."""
     return runs[-1][1] if runs and runs[-1][0] == NONE else None
+
+
+def closed_since_ms(runs: Runs) -> int | None:
+    """When the reeds were last open, in a pattern that ends with one closed."""
+    stretches = _stretches(list(_closed_runs(runs)))
+    is_closed = stretches and stretches[-1].end_ms >= length_ms(runs) - DROP_OUT_MS
+    return stretches[-1].start_ms if is_closed else None
 
 
 def swapped(runs: Runs) -> Runs:
@@ -59,21 +68,22 @@ def stuck_stretches(runs: Runs) -> list[Contact]:
     """Where the reeds stayed closed for longer than a cat can explain."""
     closed = list(_closed_runs(runs))
     stuck = []
-    for stretch in _bridged(run._replace(reed=BOTH) for run in closed):
+    for stretch in _stretches(closed):
         if stretch.end_ms - stretch.start_ms < BOTH_STUCK_MS:
             continue
-        time_at = _time_at_each_reed(closed, stretch)
-        if sum(time_at) >= STUCK_MS or time_at[BOTH] >= BOTH_STUCK_MS:
+        within = [run for run in closed if stretch.start_ms <= run.start_ms < stretch.end_ms]
+        time_at = [
+            sum(r.end_ms - r.start_ms for r in within if r.reed == reed) for reed in range(4)
+        ]
+        is_long = stretch.end_ms - stretch.start_ms >= STUCK_MS or time_at[BOTH] >= BOTH_STUCK_MS
+        if is_long or len(within) >= CHATTERS:
             stuck.append(stretch._replace(reed=time_at.index(max(time_at))))
     return stuck
 
 
-def _time_at_each_reed(closed: Sequence[Contact], stretch: Contact) -> list[int]:
-    time_at = [0] * 4
-    for run in closed:
-        if stretch.start_ms <= run.start_ms < stretch.end_ms:
-            time_at[run.reed] += run.end_ms - run.start_ms
-    return time_at
+def _stretches(closed: Iterable[Contact]) -> list[Contact]:
+    """Where any reed at all was closed."""
+    return _bridged(run._replace(reed=BOTH) for run in closed)
 
 
 def _closed_runs(runs: Runs) -> Iterator[Contact]:

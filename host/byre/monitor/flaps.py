@@ -5,16 +5,21 @@ from datetime import timedelta
 import msgspec
 
 from byre.config import Cat, Settings
-from byre.flap.runs import DROP_OUT_MS, length_ms
+from byre.flap.drift import AGAIN_AFTER_MS, find_drift
+from byre.flap.runs import closed_since_ms, length_ms
 from byre.flap.watch import ABSENCE_KINDS, absence_alarms, fault_alarm
+from byre.monitor.flap_training import retrain_where_due
+from byre.monitor.habits import site_diary
 from byre.monitor.log import reconcile
 from byre.monitor.verdicts import judge_patterns
 from byre.store import documents, flaps, passages, stale
 from byre.store.database import Database
-from byre.times import day_start_ms, to_local
+from byre.times import DAY_MS, day_start_ms, to_local
 from byre_shared.observer import QUIET_MS
 
 LAST_CHECK = "flap check"
+# Drift is judged on one to two times this much. The start moves in steps, so that alarms stay put.
+DRIFT_HISTORY_MS = 120 * DAY_MS
 
 
 class LastCheck(msgspec.Struct, frozen=True):
@@ -35,16 +40,20 @@ def check_flaps(db: Database, settings: Settings, now_ms: int) -> None:
     if same_settings and last.time_ms <= now_ms < last.due_ms and not stale.is_marked(db, "flap"):
         return
 
+    today = to_local(now_ms, settings.zone).date()
+    today_ms = day_start_ms(today, settings.zone)
     with db.transaction():
         since_ms = min([now_ms, *stale.take(db, "flap").values()])
-        tomorrow = to_local(now_ms, settings.zone).date() + timedelta(days=1)
-        due_ms = [day_start_ms(tomorrow, settings.zone)]
+        due_ms = [day_start_ms(today + timedelta(days=1), settings.zone)]
         due_ms += _check_absence(db, settings, since_ms, now_ms)
         for flap in flaps.list_flaps(db):
-            due_ms += _check_reeds(db, flap, min(since_ms, last.time_ms), now_ms)
-        documents.save(
-            db, LAST_CHECK, LastCheck(settings.cat, settings.timezone, now_ms, min(due_ms))
-        )
+            due_ms += _check_reeds(db, flap, min(since_ms, last.time_ms or now_ms), now_ms)
+        if min(since_ms, last.time_ms) < today_ms:
+            _check_drift(db, settings, now_ms)
+        check = LastCheck(settings.cat, settings.timezone, now_ms, min(due_ms))
+        documents.save(db, LAST_CHECK, check)
+    if 0 < last.time_ms < today_ms:
+        retrain_where_due(db)
 
 
 def _swap_history(db: Database, cat: Cat) -> None:
@@ -71,14 +80,23 @@ def _check_reeds(db: Database, flap: str, since_ms: int, now_ms: int) -> list[in
     latest = flaps.pattern_before(db, flap)
     assert latest is not None
     since_ms = min(since_ms, latest.start_ms) - QUIET_MS
+    closed_ms = closed_since_ms(latest.runs)
+    next_by_ms = latest.start_ms + length_ms(latest.runs) + QUIET_MS
+    may_go_on = closed_ms is not None and (not latest.closed or now_ms < next_by_ms)
     found, again_ms = [], []
     for stuck in passages.stuck_since(db, flap, since_ms):
-        reaches_end = stuck.end_ms >= latest.start_ms + length_ms(latest.runs) - DROP_OUT_MS
-        may_go_on = reaches_end and now_ms < stuck.end_ms + QUIET_MS
-        if may_go_on:
-            again_ms.append(stuck.end_ms + QUIET_MS)
-        is_over = not (may_go_on or (reaches_end and not latest.closed))
-        if alarm := fault_alarm(stuck, is_over):
+        goes_on = may_go_on and latest.start_ms + (closed_ms or 0) <= stuck.end_ms + QUIET_MS
+        if goes_on and latest.closed:
+            again_ms.append(next_by_ms)
+        if alarm := fault_alarm(stuck, is_over=not goes_on):
             found.append(alarm)
     reconcile(db, flap, ("flap_fault",), found, since_ms, now_ms)
     return again_ms
+
+
+def _check_drift(db: Database, settings: Settings, now_ms: int) -> None:
+    start_ms = now_ms - now_ms % DRIFT_HISTORY_MS - DRIFT_HISTORY_MS
+    drift = find_drift(site_diary(db, settings, start_ms), now_ms)
+    since_ms = now_ms - AGAIN_AFTER_MS
+    recent = [alarm for alarm in drift.alarms if alarm.time_ms >= since_ms]
+    reconcile(db, "", ("flap_drift",), recent, since_ms, now_ms)

@@ -2,13 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cache, partial
 
 from byre.config import Cat
 from byre.flap.decoder import Reading, decode
+from byre.flap.model import FlapModel, adapt, features_of
 from byre.flap.passages import Passage
 from byre.flap.runs import silence_ms, swapped
 from byre.records import Pattern
-from byre.store import flaps, passages
+from byre.store import flap_models, flaps, passages
 from byre.store.database import Database
 from byre.times import MINUTE_MS
 from byre_shared.observer import QUIET_MS
@@ -22,25 +24,30 @@ ABANDONED_MS = 5 * MINUTE_MS
 def judge_patterns(db: Database, cat: Cat, now_ms: int) -> None:
     if not any(_is_due(waiting, now_ms) for waiting in flaps.unjudged(db)):
         return
+    model_of = cache(partial(flap_models.load_model, db))
     with db.transaction():
         for waiting in flaps.unjudged(db):
-            _judge(db, cat, waiting, now_ms)
+            _judge(db, cat, waiting, model_of(waiting.flap), now_ms)
 
 
 def _is_due(waiting: flaps.Unjudged, now_ms: int) -> bool:
     if waiting.seen_ms is None or now_ms - waiting.seen_ms >= ABANDONED_MS:
         return True
-    return silence_ms(waiting.pattern.runs) is not None
+    # For a while after the reeds open, the passing of time alone can bring the flap to rest.
+    return now_ms - waiting.seen_ms <= QUIET_MS and silence_ms(waiting.pattern.runs) is not None
 
 
-def _judge(db: Database, cat: Cat, waiting: flaps.Unjudged, now_ms: int) -> None:
+def _judge(
+    db: Database, cat: Cat, waiting: flaps.Unjudged, model: FlapModel | None, now_ms: int
+) -> None:
     flap, pattern, seen_ms = waiting
     unchanged_ms = 0 if seen_ms is None else now_ms - seen_ms
     is_final = pattern.closed or unchanged_ms >= ABANDONED_MS
     runs = swapped(pattern.runs) if flap in cat.swapped_reeds else pattern.runs
-    readings = decode(runs).readings
+    decoded = decode(runs)
+    readings = adapt(runs, decoded, model)
     if is_final:
-        flaps.note_judged(db, flap, pattern.start_ms, None)
+        flaps.note_judged(db, flap, pattern.start_ms, features_of(runs, decoded))
     else:
         if seen_ms is None:
             flaps.note_seen(db, flap, pattern.start_ms, now_ms)

@@ -193,7 +193,7 @@ def _wind(scene: Scene, rng: Random) -> None:
     near, far = scene.reed_deg
     seconds = rng.uniform(5, 30)
     gusts = [(rng.uniform(0.6, 4.5), rng.uniform(0, math.tau)) for _ in range(rng.randint(1, 4))]
-    peak_deg = rng.uniform(1.8 * near, max(far, 2.2 * near)) / len(gusts) ** 0.75
+    peak_deg: float = rng.uniform(1.8 * near, max(far, 2.2 * near)) / len(gusts) ** 0.75
     steady_deg = rng.uniform(-0.5, 0.5) * near
 
     def lean_deg(time_s: float) -> float:

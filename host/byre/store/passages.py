@@ -108,6 +108,10 @@ def set_presence(db: Database, cat: Cat, state: Place, now_ms: int) -> None:
         stale.mark(db, "flap", "", now_ms)
 
 
+def times_set_by_hand(db: Database) -> list[int]:
+    return [time_ms for (time_ms,) in db.execute("SELECT time_ms FROM presence_by_hand")]
+
+
 def presence(db: Database, cat: Cat) -> Presence:
     return spells_since(db, cat, END_OF_TIME_MS)[-1]
 

@@ -1,0 +1,139 @@
+"""`byre cat`."""
+
+import json
+from typing import TYPE_CHECKING, Literal
+
+import click
+
+from byre.cli.site import open_site, print_table, tell
+from byre.errors import ByreError
+from byre.times import iso, spoken_duration, wall_clock_ms
+
+if TYPE_CHECKING:
+    from byre.config import Settings
+    from byre.flap.presence import Place
+    from byre.records import Verdict
+    from byre.store.database import Database
+
+
+@click.group(invoke_without_command=True)
+@click.option("--json", "as_json", is_flag=True, help="Print state, since, reason, flap and doubt.")
+@click.pass_context
+def cat(context: click.Context, as_json: bool) -> None:
+    """Say where the cat is; list and correct its passages."""
+    if context.invoked_subcommand is None:
+        _print_presence(*open_site(), as_json)
+
+
+@cat.command("set")
+@click.argument("state", type=click.Choice(["in", "out", "unknown"], case_sensitive=False))
+def set_state(state: "Place") -> None:
+    """Say where the cat is now. Its next passage takes over."""
+    from byre.store.passages import set_presence
+
+    db, settings = open_site()
+    set_presence(db, settings.cat, state, wall_clock_ms())
+    _print_presence(db, settings)
+
+
+@cat.command()
+@click.option("--last", type=click.IntRange(1, 10**9), default=20, show_default=True, metavar="N")
+@click.option("--json", "as_json", is_flag=True, help="Print one object a line.")
+def passages(last: int, as_json: bool) -> None:
+    """List the latest passages, peeks and faults."""
+    from byre.flap.passages import passage_json
+    from byre.store.passages import recent_passages
+
+    db, settings = open_site()
+    rows = [
+        {"id": passage.id, **passage_json(passage, settings.zone), "final": passage.final}
+        for passage in reversed(recent_passages(db, last))
+    ]
+    if not rows:
+        tell("No passages are stored yet.")
+    elif as_json:
+        click.echo("\n".join(map(json.dumps, rows)))
+    else:
+        shown = ("id", "time", "flap", "verdict", "confidence", "reason")
+        print_table([name.title() for name in shown], ([row[key] for key in shown] for row in rows))
+
+
+@cat.command()
+@click.argument("passage_id", metavar="ID", type=int)
+@click.argument("verdict", type=click.Choice(["in", "out", "peek", "fault", "undo"], False))
+def correct(passage_id: int, verdict: "Verdict | Literal['undo']") -> None:
+    """Say what really happened in one passage, or undo that."""
+    from byre.flap.passages import headline
+    from byre.store import passages
+
+    db, settings = open_site()
+    passage = passages.correct(db, passage_id, None if verdict == "undo" else verdict)
+    click.echo(f"{iso(passage.time_ms, settings.zone)}  {headline(passage)}")
+    _print_presence(db, settings)
+
+
+@cat.command()
+def clusters() -> None:
+    """Group each flap's patterns by k-means, to show the faulty ones."""
+    from byre.flap.training import FEWEST_PATTERNS, describe_clusters
+    from byre.store.flap_models import read_examples
+
+    db, _ = open_site()
+    for flap in _flaps(db):
+        examples = read_examples(db, flap)
+        if len(examples.time_ms) < FEWEST_PATTERNS:
+            click.echo(f"{flap}: clusters need {FEWEST_PATTERNS} patterns.")
+            continue
+        found, groups = describe_clusters(examples)
+        finding = "tighter than chance" if found.are_real else "no tighter than chance"
+        click.echo(f"{flap}: the clusters are {finding} (p = {found.chance:.3f}).")
+        print_table(
+            ["Patterns", "Length s", "Tail s", "Longest zero s", "With a passage"],
+            ([g.size, *(f"{s:.1f}" for s in g.lengths_s), f"{g.passing:.0%}"] for g in groups),
+        )
+
+
+@cat.command()
+@click.option("--forget", is_flag=True, help="Drop what was learned. Your corrections stay.")
+def retrain(forget: bool) -> None:
+    """Learn from your corrections now, not at midnight."""
+    from byre.monitor import flap_training
+    from byre.store.flap_models import forget_model
+
+    db, _ = open_site()
+    for flap in _flaps(db):
+        if forget:
+            forget_model(db, flap)
+            click.echo(f"{flap}: back to the default decoder.")
+        elif trial := flap_training.retrain(db, flap):
+            outcome = "the new model takes over" if trial.is_better else "nothing changes"
+            click.echo(
+                f"{flap}: {outcome}. In its trial the new model put {trial.put_right} of your "
+                f"corrections right and {trial.put_wrong} wrong, settled {trial.settled} unsure "
+                f"patterns, and changed {trial.overturned} other verdicts."
+            )
+        else:
+            click.echo(f"{flap}: too few patterns to learn from yet.")
+
+
+def _flaps(db: "Database") -> list[str]:
+    from byre.store.flaps import list_flaps
+
+    if flaps := list_flaps(db):
+        return flaps
+    raise ByreError("no flap has sent a pattern yet; start `byre run`")
+
+
+def _print_presence(db: "Database", settings: "Settings", as_json: bool = False) -> None:
+    from byre.store.passages import presence
+
+    now = presence(db, settings.cat)
+    since = None if now.since_ms is None else iso(now.since_ms, settings.zone)
+    if as_json:
+        fields = {"state": now.state, "since": since, "reason": now.reason}
+        click.echo(json.dumps(fields | {"flap": now.flap, "doubt": now.doubt}))
+        return
+    line = f"{' and '.join(settings.cat.names) or 'The cat'}: {now.state}"
+    if now.since_ms is not None:
+        line += f" since {since} ({spoken_duration(max(wall_clock_ms() - now.since_ms, 0))})"
+    click.echo(f"{line}. {now.reason} {now.doubt or ''}".rstrip())
