@@ -102,6 +102,7 @@ class Storage(Section, frozen=True):
     keep_raw_days: Annotated[int, msgspec.Meta(ge=1)] | None = None  # None: for ever
     backup_folder: str = ""
     backup_every_hours: Positive = 24
+    backups_kept: Annotated[int, msgspec.Meta(ge=1, le=1000)] = 3  # of the scheduled ones
 
 
 class Settings(Section, frozen=True):
