@@ -30,6 +30,7 @@ KINDS = {
     "tag_off": Kind("node", "Tag may have come off"),
     "sensor_stuck": Kind("node", "Sensor is stuck"),
     "sensor_absent": Kind("node", "Sensor not found"),
+    "memory_failed": Kind("node", "Node cannot save its data"),
     "battery_low": Kind("node", "Battery is low"),
     "disk_low": Kind("host", "Disk is nearly full"),
     "backup_stale": Kind("host", "Backup is out of date"),
