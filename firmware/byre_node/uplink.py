@@ -13,7 +13,7 @@ _LAST_RETRY_MS = 8000
 _WAKE_EVERY_MS = 2000
 # An open pattern is sent this often, so the host sees the flap come to rest; a stuck reed seldom.
 _MOVING_EVERY_MS = 250
-_STUCK_EVERY_MS = 60_000
+_STUCK_EVERY_MS = 20_000
 
 
 class Uplink:
@@ -29,6 +29,7 @@ class Uplink:
     def reset(self) -> None:
         """The link has changed. Nothing is sent until the host speaks."""
         self.drained = False
+        self.replies = 0  # genuine ones
         self.next_visit_ms: int | None = None
         self._decoder = frames.Decoder()
         self._heard = False
@@ -143,6 +144,7 @@ class Uplink:
         if abs(reply.window_ms - WINDOW_MS) < WINDOW_MS // 20:
             to_edge_ms = (reply.edge_ms - recorder.uptime_ms(ticks)) % reply.window_ms
             recorder.segments.align(ticks, to_edge_ms, reply.window_ms)
+        self.replies += 1
         self.next_visit_ms = reply.next_visit_ms
         self.drained = not self._more
         self._hello = b""

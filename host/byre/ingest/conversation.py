@@ -37,7 +37,8 @@ class NodeConversation:
         self._decoder = frames.Decoder()
         self._assembler = frames.Assembler()
         self._wants_hello = True
-        self._challenge_number = 0
+        # At random, so that a hello left over from another conversation is not taken for a forgery.
+        self._challenge_number = secrets.randbelow(256)
         self._challenged_ms: int | None = None
         self._challenges: dict[int, tuple[bytes, int]] = {}  # by number: nonce and time
         self._session: tuple[auth.Signer, Intake] | None = None

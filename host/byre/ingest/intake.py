@@ -151,7 +151,7 @@ class Intake:
             except DiskFull:
                 self.samples_refused = True
 
-        summaries = []
+        summaries: list[tuple[int, ...]] = []
         shared_windows_ms: set[int] = set()
         for _, segment, place, has_window_to_itself in segments:
             has_samples = segment.samples and not self.samples_refused

@@ -1,7 +1,6 @@
 """What all conversations of one host share: the store, the capture, and who spoke last."""
 
 import logging
-from collections.abc import Callable
 from pathlib import Path
 from typing import Self
 
@@ -17,13 +16,10 @@ log = logging.getLogger(__name__)
 
 
 class Ingest:
-    """Use it from one thread. `stored` is called after new records have been committed."""
+    """Use it from one thread."""
 
-    def __init__(
-        self, db: Database, capture: Path | None = None, stored: Callable[[], None] | None = None
-    ) -> None:
+    def __init__(self, db: Database, capture: Path | None = None) -> None:
         self.db = db
-        self._stored = stored
         self._latest: dict[str, Intake] = {}
         raw.raw_database(db)
         self._capture = CaptureWriter(capture) if capture else None
@@ -64,8 +60,6 @@ class Ingest:
         # Captured first: replay skips a repeat, but could not make up for a message left out.
         self._record(DataEntry(intake.node.id, now_ms, body))
         intake.take_data(data, now_ms, signal_dbm)
-        if self._stored and intake.places:
-            self._stored()
 
     def _record(self, entry: AnyEntry) -> None:
         """A capture that cannot be written must not hold up the data."""

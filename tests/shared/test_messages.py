@@ -1,0 +1,69 @@
+from byre_shared import auth, messages, records, varint
+from byre_shared.health import SENSOR_ABSENT, Health
+
+HELLO = bytes.fromhex("0a0b0c0d61626364656602f0a20400bc1e010000000000302e312e30")
+SIGNED_REPLY = bytes.fromhex("00d804d0f707c2a907a542ada068e5038a")
+SUMMARY = (478, 12, 35, -40, 8, -996, 9987)
+SUMMARY_RECORD = bytes.fromhex("0f0180e497d012020c23004f10c70f19cac2")
+
+
+def session(nonce=b"12345678"):
+    return auth.Signer(bytes(range(32))).session(nonce, HELLO)
+
+
+def is_refused(read, data):
+    try:
+        read(data)
+    except ValueError:
+        return True
+    return False
+
+
+def test_hmac_agrees_with_rfc_4231():
+    expected = "5bdcc146bf60754e6a042426089575c75a003f089d2739839dec58b964ec3843"
+    assert auth.Signer(b"Jefe").hmac(b"what do ya want ", b"for nothing?").hex() == expected
+
+
+def test_hello_is_these_bytes():
+    health = Health()
+    health.battery_mv, health.faults = 3900, SENSOR_ABSENT
+    node_id = bytes.fromhex("0a0b0c0d")
+    assert messages.pack_hello(node_id, b"abcdef", 2, 70_000, 0, health, "0.1.0") == HELLO
+    hello = messages.Hello(HELLO)
+    assert (hello.uptime_ms, hello.health.battery_mv, hello.firmware) == (70_000, 3900, "0.1.0")
+
+
+def test_signed_reply_is_these_bytes():
+    body = messages.pack_reply(False, 600_000, 130_000, 120_002)
+    assert session().sign(auth.FOR_REPLY, 7, body) == SIGNED_REPLY
+    reply = messages.Reply(session().verify(auth.FOR_REPLY, 7, SIGNED_REPLY))
+    assert (reply.next_visit_ms, reply.edge_ms, reply.window_ms) == (600_000, 130_000, 120_002)
+
+
+def test_signature_holds_for_one_session_purpose_number_and_body():
+    assert session(b"12345679").verify(auth.FOR_REPLY, 7, SIGNED_REPLY) is None
+    assert session().verify(auth.FOR_DATA, 7, SIGNED_REPLY) is None
+    assert session().verify(auth.FOR_REPLY, 7 + 256, SIGNED_REPLY) is None
+    assert session().verify(auth.FOR_REPLY, 7, b"\1" + SIGNED_REPLY[1:]) is None
+    assert session().verify(auth.FOR_REPLY, 7, b"") is None
+
+
+def test_summary_after_two_months_of_uptime_is_these_bytes():
+    assert records.seal(records.pack_segment(5_000_000_000, 480, SUMMARY, -1)) == SUMMARY_RECORD
+    segment = records.Segment(records.next_body(varint.Reader(SUMMARY_RECORD)))
+    assert (segment.start_ms, segment.slots, segment.summary) == (5_000_000_000, 480, SUMMARY)
+
+
+def test_torn_or_damaged_record_is_refused():
+    for length in range(len(SUMMARY_RECORD)):
+        assert is_refused(records.next_body, varint.Reader(SUMMARY_RECORD[:length]))
+    assert is_refused(records.next_body, varint.Reader(SUMMARY_RECORD.replace(b"\x4f", b"\x4e")))
+    assert is_refused(records.Segment, records.pack_segment(0, 9999, SUMMARY, -1))
+
+
+def test_pattern_is_these_bytes():
+    runs = bytearray(16)
+    length = records.put_run(runs, records.put_run(runs, 0, 1, 20), 2, 1 << 28)
+    body = records.pack_pattern(300, bytes(runs[:length]))
+    assert body.hex() == "00ac0251feffffff03"
+    assert records.read_pattern(body) == (300, [(1, 20), (2, (1 << 28) - 1)])
