@@ -75,3 +75,35 @@ def test_subscriptions_survive_a_restart_and_a_clean_stop_leaves_the_will(tmp_pa
         wait_until(lambda: len(got) == 2)
     assert "lost the connection" in states[1]
     assert got == [("pen/1", b"here"), ("pen/1", b"gone")]
+
+
+def test_a_delivery_waits_for_the_broker(tmp_path):
+    with Mosquitto(tmp_path) as broker, BrokerClient(broker.settings, on_state=print) as client:
+        wait_until(lambda: client.connected)
+        broker.stop()
+        wait_until(lambda: not client.connected)
+        receipt = client.deliver("pen/1", b"farrowing")
+        assert not receipt.wait(0.1)
+        broker.start()
+        assert receipt.wait(60)
+
+
+def test_retained_messages_can_be_ignored(tmp_path):
+    got = []
+    with (
+        Mosquitto(tmp_path) as broker,
+        BrokerClient(broker.settings, on_state=print) as sender,
+    ):
+        wait_until(lambda: sender.connected)
+        sender.publish("pen/1", b"old", retain=True)
+        assert sender.deliver("elsewhere", b"").wait(60)
+        with BrokerClient(
+            broker.settings,
+            on_state=print,
+            topics=["pen/+"],
+            on_message=lambda _, payload: got.append(payload),
+            ignore_retained=True,
+        ) as reader:
+            wait_until(lambda: reader.connected)
+            sender.publish("pen/1", b"new")
+            assert wait_until(lambda: got) == [b"new"]

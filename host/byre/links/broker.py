@@ -4,11 +4,10 @@ import socket
 import ssl
 import sys
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from typing import Any, Self
 
-from paho.mqtt.client import Client, MQTTMessage
-from paho.mqtt.enums import CallbackAPIVersion
+from paho.mqtt.client import Client, MQTTMessage, MQTTMessageInfo
+from paho.mqtt.enums import CallbackAPIVersion, MQTTErrorCode
 from paho.mqtt.reasoncodes import ReasonCode
 
 from byre.config import Broker
@@ -16,6 +15,18 @@ from byre.errors import ByreError
 
 KEEPALIVE_S = 30
 LONGEST_RETRY_S = 10
+
+
+class Receipt:
+    def __init__(self, sending: MQTTMessageInfo) -> None:
+        # paho keeps a message that found no connection, yet would refuse to wait for it.
+        sending.rc = MQTTErrorCode.MQTT_ERR_SUCCESS
+        self._sending = sending
+
+    def wait(self, seconds: float) -> bool:
+        """Whether the broker has acknowledged the message within that time."""
+        self._sending.wait_for_publish(seconds)
+        return self._sending.is_published()
 
 
 class BrokerClient:
@@ -34,6 +45,7 @@ class BrokerClient:
         topics: Sequence[str] = (),
         on_message: Callable[[str, bytes], object] = lambda topic, payload: None,
         will: tuple[str, bytes] | None = None,
+        ignore_retained: bool = False,
     ) -> None:
         if not broker.host or not broker.port:
             raise ByreError("no MQTT broker is set; set mqtt.host and mqtt.port")
@@ -43,6 +55,7 @@ class BrokerClient:
         self._on_message = on_message
         self._topics = topics
         self._will = will
+        self._ignore_retained = ignore_retained
         self._problem: str | None = ""  # empty until the first attempt ends
         self._stage = "down"
         self._client = client = Client(CallbackAPIVersion.VERSION2)
@@ -68,8 +81,7 @@ class BrokerClient:
     def __exit__(self, *_: object) -> None:
         if self._will and self.connected:
             # The broker drops the will of a client that says goodbye.
-            with suppress(RuntimeError):
-                self._client.publish(*self._will, qos=1, retain=True).wait_for_publish(2)
+            Receipt(self._client.publish(*self._will, qos=1, retain=True)).wait(2)
         self._stage = "stopping"
         self._client.disconnect()
         self._client.loop_stop()
@@ -81,6 +93,10 @@ class BrokerClient:
     def publish(self, topic: str, payload: bytes | str, *, retain: bool = False) -> None:
         """Send now or never: nothing queues while the broker is away, so resend on connecting."""
         self._client.publish(topic, payload, retain=retain)
+
+    def deliver(self, topic: str, payload: bytes | str) -> Receipt:
+        """Send until the broker acknowledges, across reconnections. It may arrive twice."""
+        return Receipt(self._client.publish(topic, payload, qos=1))
 
     def _report(self, problem: str | None) -> None:
         if problem != self._problem:
@@ -131,7 +147,8 @@ class BrokerClient:
             self._report(f"{self._name} hung up before the login; check mqtt.port and mqtt.tls")
 
     def _received(self, _client: Client, _data: object, message: MQTTMessage) -> None:
-        self._on_message(message.topic, message.payload)
+        if not (message.retain and self._ignore_retained):
+            self._on_message(message.topic, message.payload)
 
 
 def _tls_context(ca_file: str) -> ssl.SSLContext:
