@@ -7,11 +7,14 @@ import json
 import os
 import select
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
 
 from rig.console import Console, own_terminal
+from rig.waiting import wait_until
 
 DEVICE = Path(__file__).parent / "device"
 FLASH_BYTES = 848 * 1024  # a Pico W's file system
@@ -90,7 +93,21 @@ class RigBoard:
         """Do what `byre flash` does, and return the node's id."""
         from byre.flash.install import Choices, flash_board
 
-        return flash_board(Path(home), self.port, Choices(role=role, **choices)).node_id
+        boots = self.console.boots
+        flashed = flash_board(Path(home), self.port, Choices(role=role, **choices))
+        self.wait_for_boot(boots)
+        return flashed.node_id
+
+    def wait_for_boot(self, boots_before):
+        """Return once the board has restarted and its firmware has reached the first sleep."""
+        wait_until(lambda: self.console.boots > boots_before)
+        self.ask("None")
+
+    def mpremote(self, *arguments):
+        command = [sys.executable, "-m", "mpremote", "connect", self.port, *map(str, arguments)]
+        done = subprocess.run(command, capture_output=True, text=True, timeout=60)
+        assert done.returncode == 0, done.stdout + done.stderr
+        return done.stdout
 
     def send(self, request):
         os.write(self._requests[1], request.encode() + b"\n")

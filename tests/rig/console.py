@@ -29,6 +29,7 @@ class Console:
         os.set_blocking(self._host, False)
         self.port = os.ttyname(self._held_open)
         self.boots = 0
+        self.delivered = 0  # bytes passed on to the board
         self.watchdog_due = None  # when a watchdog left running will reset the REPL
         self.transcript = bytearray()  # the end of what the board has written
         self.cut_after_bytes = None  # the power fails once the host has sent this many more
@@ -107,7 +108,9 @@ class Console:
     def _copy(self):
         from_host = _read(self._host)
         self._to_board += from_host
-        del self._to_board[: _write(self._board, self._to_board)]
+        count = _write(self._board, self._to_board)
+        del self._to_board[:count]
+        self.delivered += count
         output = _read(self._board)
         self.transcript = (self.transcript + (output or b""))[-4096:]
         self._to_host += output or b""

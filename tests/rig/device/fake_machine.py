@@ -10,6 +10,7 @@ import world
 from world import FAMILY, PINS, SPEC
 
 PWRON_RESET = 1
+HARD_RESET = 2
 WDT_RESET = 3
 
 sensor = SPEC["sensor"] and sensors.make(SPEC["sensor"], SPEC["address"])
@@ -109,11 +110,13 @@ def _watch():
 
 
 class _Registers:
-    """Only the RP2's watchdog control register, whose bit 30 enables it."""
+    """The RP2's watchdog: bit 30 of its first register enables it, and another marks a timeout."""
 
     ADDRESS = {"pico-w": 0x40058000, "pico-2-w": 0x400D8000}.get(SPEC["chip"])
 
     def __getitem__(self, address):
+        if address == self.ADDRESS + 0x1C:
+            return 0x6AB73121 * (SPEC["reset_cause"] == WDT_RESET)
         assert address == self.ADDRESS
         return bool(WDT.timeout_ms) << 30
 
@@ -136,10 +139,12 @@ def lightsleep(ms):
 
 
 def reset_cause():
+    if FAMILY == "rp2" and SPEC["reset_cause"] == HARD_RESET:
+        return WDT_RESET
     return SPEC["reset_cause"]
 
 
-def reset(cause=PWRON_RESET):
+def reset(cause=HARD_RESET):
     control.tell_console(f"reset {cause}")
     while True:
         clock.wall.sleep(1)

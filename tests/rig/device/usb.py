@@ -12,6 +12,7 @@ UART_BYTE_US = 87
 
 host_reading = True
 stalls = 0
+written = 0
 _unread = 0
 
 _input = select.poll()
@@ -25,11 +26,12 @@ def lose_input():
 
 class _Output:
     def write(self, data):
-        global _unread, stalls
+        global _unread, stalls, written
         if FAMILY == "esp32":  # these builds copy the console to a UART
             clock.advance(max(len(data) - UART_FIFO_BYTES, 0) * UART_BYTE_US)
         if host_reading:
             _unread = 0
+            written += len(data)
             return sys.stdout.buffer.write(data)
         _unread += len(data)
         if _unread > FIFO_BYTES:

@@ -1,0 +1,61 @@
+"""`byre doctor`."""
+
+from collections.abc import Iterable
+from textwrap import indent
+from typing import TYPE_CHECKING
+
+import click
+
+from byre.cli.site import site_settings
+
+if TYPE_CHECKING:
+    from byre.flash.doctor import Finding
+
+MARKS = {"ok": "ok", "note": "note", "problem": "PROBLEM", "live": ""}
+MARGIN = 11
+
+
+@click.command()
+@click.option("--port", help="The board to examine, if several are plugged in.")
+@click.option(
+    "--seconds",
+    type=click.IntRange(0, 600),
+    default=10,
+    show_default=True,
+    help="How long to show live readings.",
+)
+def doctor(port: str | None, seconds: int) -> None:
+    """Check ports, permissions, Bluetooth and a board's wiring.
+
+    The board records nothing while it is examined. Exits with 1 if there is a problem.
+    """
+    from byre.config import find_home
+    from byre.flash.doctor import check_adapter, check_board, check_ports
+    from byre.flash.ports import present, usb_ports
+
+    links = site_settings().nodes
+    ports = present(port) if port else usb_ports()
+    problems = 0
+    if ports or not port:
+        needed = bool(links.serial) or not links.ble
+        problems += _show("Serial ports", check_ports(ports, needed))
+    problems += _show("Bluetooth", check_adapter(links.ble))
+    if port or len(ports) == 1:
+        port = port or ports[0].device
+        problems += _show(f"Board on {port}", check_board(find_home(), port, seconds))
+    elif ports:
+        click.echo("To examine one of the boards, name it with --port.")
+    click.echo(f"Problems found: {problems}." if problems else "No problem found.")
+    if problems:
+        raise click.exceptions.Exit(1)
+
+
+def _show(title: str, findings: "Iterable[Finding]") -> int:
+    """Print a section, and return its number of problems."""
+    click.echo(title)
+    problems = 0
+    for finding in findings:
+        mark = f"  {MARKS[finding.level]}".ljust(MARGIN)
+        click.echo(mark + indent(finding.text, " " * MARGIN).lstrip())
+        problems += finding.level == "problem"
+    return problems

@@ -1,0 +1,136 @@
+"""Puts the firmware on a board, gives it an identity and enrols it.
+
+The order makes an interruption harmless. main.py goes first and comes back last, so that half
+of one version never runs with half of another; the spool is never touched.
+"""
+
+from collections.abc import Callable
+from contextlib import closing
+from dataclasses import dataclass, field
+from importlib.metadata import version
+from pathlib import Path
+
+from byre.errors import ByreError
+from byre.flash.boards import INSTALL_STEPS, OLDEST_MICROPYTHON, Board, board_for
+from byre.flash.bundle import PACKAGES, bundle_for, sources
+from byre.flash.node_file import FORMAT, NODE_FILE, NodeFile, read_node_file, write_node_file
+from byre.flash.remote import Remote, digest, held
+from byre.flash.selftest import Reading, readings
+from byre.store import nodes
+from byre.store.database import Database
+from byre.store.nodes import Role
+from byre.times import wall_clock_ms
+
+MAIN = "main.py"
+MAIN_CODE = f'from byre_node.app import run\n\nrun("{NODE_FILE}")\n'.encode()
+
+
+@dataclass(frozen=True)
+class Choices:
+    """What is None or left out stays as it is on the board."""
+
+    role: Role | None = None
+    name: str | None = None
+    pins: dict[str, int] = field(default_factory=dict)
+    always_awake: bool | None = None
+    may_change_role: bool = True
+
+
+@dataclass(frozen=True)
+class Flashed:
+    node_id: str
+    role: Role
+    board: Board
+    is_new: bool
+    reading: Reading
+    fault: str | None
+
+
+def flash_board(
+    home: Path, port: str, choices: Choices, tell: Callable[[str], None] = lambda message: None
+) -> Flashed:
+    with held(home, port) as remote, closing(Database(home)) as db:
+        board, mpy = identify(remote)
+        before = read_node_file(remote)
+        node = _node_file(remote, board, before, choices)
+        if choices.name is not None:
+            nodes.rename(db, node.id, choices.name)  # refuses a name that is taken
+        _set_aside_main(remote, tell)
+        write_node_file(remote, node)
+        key, name = bytes.fromhex(node.key), choices.name or ""
+        nodes.enrol(db, nodes.Enrolment(node.id, key, node.role, name, wall_clock_ms()))
+        _copy_packages(remote, bundle_for(mpy), tell)
+        remote.run("import byre_node.app")
+        remote.write(MAIN, MAIN_CODE)
+        reading = next(readings(remote, node.pins))
+    fault = reading.fault(node.role, node.pins)
+    return Flashed(node.id, node.role, board, before is None, reading, fault)
+
+
+def firmware_version() -> str:
+    """The digest tells apart checkouts that share a version number."""
+    return f"{version('byre')}+{digest(b''.join(sources().values()))[:6]}"
+
+
+def identify(remote: Remote) -> tuple[Board, int]:
+    """The board, and the format of compiled files that it loads."""
+    name, release, description, mpy = remote.value(
+        "[getattr(sys.implementation, key, 0) for key in ('name', 'version', '_machine', '_mpy')]"
+    )
+    if name != "micropython" or release[:2] < OLDEST_MICROPYTHON:
+        raise ByreError(
+            f"{remote.port}: the board runs {name} {release[0]}.{release[1]}, and byre needs "
+            f"MicroPython {'.'.join(map(str, OLDEST_MICROPYTHON))} or later.\n{INSTALL_STEPS}"
+        )
+    return board_for(description), mpy
+
+
+def _node_file(remote: Remote, board: Board, before: NodeFile | None, choices: Choices) -> NodeFile:
+    role = choices.role or (before and before.role)
+    if not role:
+        raise ByreError(f"{remote.port}: this board is new; give --role tag, flap or both")
+    if before and before.role != role and not choices.may_change_role:
+        raise ByreError(
+            f"{remote.port}: this is {before.id}, whose role is {before.role}; "
+            "to change that, flash it without --batch"
+        )
+    chosen_pins = (before.chosen_pins if before else {}) | choices.pins
+    pins = board.pins(chosen_pins)
+    for wire, pin in choices.pins.items():
+        if not remote.succeeds(f"import machine; machine.Pin({pin})"):
+            raise ByreError(f"{remote.port}: the {board.title} has no GPIO {pin} for {wire}")
+    node_id, key = (before.id, bytes.fromhex(before.key)) if before else nodes.new_identity()
+    always_awake = choices.always_awake
+    if always_awake is None:
+        always_awake = before is not None and before.always_awake
+    return NodeFile(
+        FORMAT, node_id, key.hex(), role, pins, chosen_pins, always_awake, firmware_version()
+    )
+
+
+def _set_aside_main(remote: Remote, tell: Callable[[str], None]) -> None:
+    names = remote.names()
+    if MAIN not in names:
+        return
+    content = remote.read(MAIN)
+    if content == MAIN_CODE:
+        return remote.remove(MAIN)
+    kept = f"main-{digest(content)[:6]}.py"
+    remote.rename(MAIN, kept)
+    tell(f"The board's own {MAIN} is kept on it as {kept}.")
+
+
+def _copy_packages(remote: Remote, files: dict[str, bytes], tell: Callable[[str], None]) -> None:
+    for package in PACKAGES:
+        if package not in remote.names():
+            remote.run(f"os.mkdir({package!r})")
+        # A leftover .py would be imported in place of its .mpy.
+        for name in remote.names(package):
+            if f"{package}/{name}" not in files:
+                remote.remove(f"{package}/{name}")
+    on_board = remote.digests(list(files))
+    changed = [path for path, content in files.items() if on_board[path] != digest(content)]
+    if changed:
+        tell(f"Copying {len(changed)} files to {remote.port} ...")
+    for path in changed:
+        remote.write(path, files[path])
