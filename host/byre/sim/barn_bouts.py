@@ -30,9 +30,11 @@ NEST_PEAK_H = (-26, -22.0, -16.3, -11.4, -7.8, -5.3, -3.6, -2.7, -2)
 NEST_WIDTH_H = (1.5, 1.5, 2.0, 2.9, 4.1, 5.4, 8.0, 10.8, 13)
 HEIGHT_CORRELATION = 0.37  # with her level, and negatively with the width
 
-DAY_TO_DAY_SD = 0.18
+TRUE_SPREAD = 0.85  # the rest of those differences is noise in the fits, which bouts bring back
+DAY_TO_DAY_SD = 0.12
 # Her urge to get up varies over these many minutes, with these shares of its variance.
-URGES = ((4, 0.17), (25, 0.55), (150, 0.28))
+DAILY_URGES = ((4, 0.3), (30, 0.6), (150, 0.1))
+NEST_URGES = ((4, 0.55), (15, 0.35), (90, 0.1))
 # The usual level times these, at so many hours after the first piglet.
 AFTER_FARROWING = ((0, 1), (1.5, 0.3), (6, 0.35), (12, 0.6), (30, 0.8), (120, 0.85), (300, 1.2))
 
@@ -57,9 +59,8 @@ def draw_types(
     random: np.random.Generator,
 ) -> NDArray[np.int8]:
     """Her activity type in each of these consecutive minutes."""
-    chance = _chance_up(time_ms, truth, feeds, zone, random)
-    urge = sum(share**0.5 * wander(len(time_ms), minutes, random) for minutes, share in URGES)
-    up = urge < _normal_quantile[(chance * 999).astype(int)]
+    daily, nest = _chances_up(time_ms, truth, feeds, zone, random)
+    up = _spells(daily, DAILY_URGES, random) | _spells(nest, NEST_URGES, random)
     moving = _bouts(len(time_ms), {HIGH: (5, 30), MEDIUM: (1, 10)}, (0.4, 0.6), random)
     lying = _bouts(
         len(time_ms),
@@ -76,14 +77,24 @@ def wander(count: int, steps: int, random: np.random.Generator) -> Floats:
     return np.asarray((total[steps:] - total[:-steps]) / steps**0.5)
 
 
-def _chance_up(
+def _spells(
+    chance: Floats, urges: tuple[tuple[int, float], ...], random: np.random.Generator
+) -> NDArray[np.bool_]:
+    urge = sum(share**0.5 * wander(len(chance), minutes, random) for minutes, share in urges)
+    return np.asarray(urge < _normal_quantile[(chance.clip(0, 1) * 999).astype(int)]) & (
+        chance > 0.001
+    )
+
+
+def _chances_up(
     time_ms: Times,
     truth: Truth,
     feeds: tuple[float, ...],
     zone: tzinfo,
     random: np.random.Generator,
-) -> Floats:
-    level_score, width_score, peak_score, rest = random.standard_normal(4)
+) -> tuple[Floats, Floats]:
+    """The chance that she is up for her daily business, and that else she is building a nest."""
+    level_score, width_score, peak_score, rest = TRUE_SPREAD * random.standard_normal(4)
     height_score = HEIGHT_CORRELATION * (level_score - width_score) + 0.85 * rest
     usual = _rhythm(time_ms, feeds, zone) * np.interp(level_score, SCORES, LEVEL)
     usual *= np.exp(DAY_TO_DAY_SD * wander(len(time_ms), 1440, random) - DAY_TO_DAY_SD**2 / 2)
@@ -91,14 +102,15 @@ def _chance_up(
         usual[_during(time_ms, truth.heat_ms)] *= random.triangular(1, 1.1, 2)
     if truth.unwell_ms:
         usual[_during(time_ms, truth.unwell_ms)] *= random.uniform(0.03, 0.25)
+    nest = np.zeros(len(time_ms))
     if truth.onset_ms is not None:
         hours = (time_ms - truth.onset_ms) / HOUR_MS
         peak_h = np.interp(peak_score, SCORES, NEST_PEAK_H)
         width_h = np.interp(width_score, SCORES, NEST_WIDTH_H)
         nest = np.exp(-0.5 * ((hours - peak_h) / width_h) ** 2) * np.clip((1 - hours) / 2, 0, 1)
         usual *= np.interp(hours, *np.transpose(AFTER_FARROWING))
-        usual += np.interp(height_score, SCORES, NEST_HEIGHT) * nest
-    return usual.clip(0, 0.97)
+        nest *= np.interp(height_score, SCORES, NEST_HEIGHT)
+    return usual, nest / (1 - usual).clip(0.3)
 
 
 def _rhythm(time_ms: Times, feeds: tuple[float, ...], zone: tzinfo) -> Floats:

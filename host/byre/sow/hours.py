@@ -5,16 +5,29 @@ An hour is named by its number since 1970. What is found in hour h is known at (
 
 from dataclasses import dataclass
 from datetime import tzinfo
+from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
 
-from byre.records import Floats, SowHistory, Times
-from byre.times import HOUR_MS, to_local
-from byre_shared.summary import SAMPLE_MS
+from byre.records import Floats, Shares, SowHistory, Summaries, Times
+from byre.times import DAY_MS, HOUR_MS, to_local
+from byre_shared.summary import MOVING_MG, SAMPLE_MS, WINDOW_MS
 
-# Our choice: an hour with less data than this is missing. More is weighted by its coverage.
-LEAST_COVERAGE = 0.25
+QUARTER_MS = HOUR_MS // 4
+# Her usual day is learnt from this many days, and only once a day's worth of data is in.
+USUAL_DAYS = 4
+LEARNING_HOURS = 24
+
+# A nest-building sow gets up again and again. Raising each quarter's share to this power makes
+# four short spells count for more than one long meal. Chosen on the real sows.
+RESTLESS_POWER = 0.3
+
+# A window counts as up above this share of her own liveliest movement, which takes out the
+# differences between collars and necks. Our choice, from simulation.
+UP_SHARE, LIVELY_QUANTILE = 0.33, 0.97
+UP_LIMITS_MG = (MOVING_MG, 4 * MOVING_MG)
 
 
 @dataclass(frozen=True)
@@ -22,47 +35,70 @@ class Hours:
     """Consecutive hours from `first`. NaN means missing."""
 
     first: int
+    restarts: tuple[int, ...]  # indices at which what is known of her starts afresh
+    coverage: Floats  # the share of the hour with data
     active: Floats  # the share of the time that she moved, or for activity shares was active
-    coverage: Floats  # the share of the hour with data; 0 where it is missing
+    up: Floats  # the same on her own scale, comparable with the time a sow is not lying
+    restless: Floats  # 0 to 1
     length_mg: Floats  # of the acceleration vector
 
-    @property
+    @cached_property
     def end_ms(self) -> Times:
         return (self.first + 1 + np.arange(len(self.active))) * HOUR_MS
 
+    @cached_property
+    def learnt(self) -> NDArray[np.bool_]:
+        """Whether enough is known of her, at the end of each hour, to judge it."""
+        known_hours = self.trailing(self.coverage, np.ones(24 * USUAL_DAYS))
+        return known_hours >= LEARNING_HOURS - 1e-6
+
+    def trailing(self, values: Floats, weights: Floats) -> Floats:
+        """Sum `weights[k]` times the value k hours before, back to her last restart."""
+        sums = np.empty(len(values))
+        for start, end in pairwise((0, *self.restarts, len(values))):
+            sums[start:end] = np.convolve(values[start:end], weights)[: end - start]
+        return sums
+
+
+def data_span(history: SowHistory) -> tuple[int, int] | None:
+    """From her first data to the end of her last."""
+    spans = []
+    if len(rows := history.summaries):
+        last_ms = min(int(rows["count"][-1]) * SAMPLE_MS, WINDOW_MS)
+        spans.append((int(rows["start_ms"][0]), int(rows["start_ms"][-1]) + last_ms))
+    if (shares := history.shares) and len(shares.start_ms):
+        spans.append((int(shares.start_ms[0]), int(shares.start_ms[-1]) + shares.interval_ms))
+    return (min(start for start, _ in spans), max(end for _, end in spans)) if spans else None
+
+
+def restarts_ms(history: SowHistory) -> list[int]:
+    """A new tag or a new pen makes what was learnt of her useless."""
+    moves_ms = [event.time_ms for event in history.events if event.kind in ("moved_in", "weaned")]
+    return [*history.tagged_ms, *moves_ms]
+
 
 def hourly(history: SowHistory, first: int, end: int) -> Hours:
-    """The hours from `first` up to `end`. Summaries go before shares where both exist."""
-    rows = history.summaries
-    rows = rows[slice(*np.searchsorted(rows["start_ms"], [first * HOUR_MS, end * HOUR_MS]))]
-    hour, counts = rows["start_ms"] // HOUR_MS - first, rows["count"].astype(float)
-    samples = np.bincount(hour, counts, end - first)
-    covered_ms = samples * float(SAMPLE_MS)
-    active_ms = np.bincount(hour, rows["moving"], end - first) * float(SAMPLE_MS)
-    length_mg = np.bincount(hour, counts * rows["length_dmg"], end - first) / 10
+    """The hours from `first` up to `end`, at least one. Summaries go before shares."""
+    moves = {time_ms // HOUR_MS - first for time_ms in restarts_ms(history)}
+    restarts = tuple(sorted(index for index in moves if 0 < index < end - first))
 
-    if shares := history.shares:
-        # Totals over time, read off at each hour's edge, suit intervals of any length and phase.
-        ends_ms = np.minimum(
-            shares.start_ms + shares.interval_ms, np.append(shares.start_ms[1:], 2**62)
+    edges_ms = np.arange(4 * first, 4 * end + 1) * QUARTER_MS
+    spells_ms = edges_ms[[0, *(4 * index for index in restarts), -1]]
+    covered_ms, active_ms, up_ms, lengths = _summary_totals(history.summaries, edges_ms, spells_ms)
+    sampled_ms = _per_hour(covered_ms)
+    if history.shares and len(history.shares.start_ms):
+        totals = _share_totals(history.shares, edges_ms)
+        covered_ms, active_ms, up_ms = np.where(
+            covered_ms > 0, [covered_ms, active_ms, up_ms], totals[[0, 1, 1]]
         )
-        edges_ms = np.arange(first, end + 1) * HOUR_MS
-        last = np.searchsorted(shares.start_ms, edges_ms, "right").clip(1) - 1
-        lengths_ms = ends_ms - shares.start_ms
-        inside_ms = (edges_ms - shares.start_ms[last]).clip(0, lengths_ms[last])
-        for total, value in ((covered_ms, np.ones(len(ends_ms))), (active_ms, shares.active)):
-            # Whole milliseconds, so that the sums do not depend on where the history starts.
-            before = np.append(0, np.rint(value * lengths_ms).cumsum())
-            edges = before[last] + np.rint(value[last] * inside_ms)
-            total[samples == 0] = np.diff(edges)[samples == 0]
 
-    present = covered_ms >= LEAST_COVERAGE * HOUR_MS
-    return Hours(
-        first,
-        active_ms / np.where(present, covered_ms, np.nan),
-        present * np.minimum(covered_ms / HOUR_MS, 1),
-        length_mg / np.where(present & (samples > 0), samples, np.nan),
-    )
+    restless_ms = covered_ms * (up_ms / covered_ms.clip(1)) ** RESTLESS_POWER
+    hour_ms = _per_hour(covered_ms)
+    with np.errstate(invalid="ignore"):
+        active, up, restless = (_per_hour(ms) / hour_ms for ms in (active_ms, up_ms, restless_ms))
+        length_mg = _per_hour(lengths) / sampled_ms / 10
+    coverage = np.minimum(hour_ms / HOUR_MS, 1)
+    return Hours(first, restarts, coverage, active, up, restless, length_mg)
 
 
 def clock_hours(first: int, end: int, zone: tzinfo) -> NDArray[np.int64]:
@@ -74,3 +110,54 @@ def clock_hours(first: int, end: int, zone: tzinfo) -> NDArray[np.int64]:
             middle = (first + end) // 2
             return np.append(clock_hours(first, middle, zone), clock_hours(middle, end, zone))
     return (to_local(first * HOUR_MS, zone).hour + np.arange(end - first)) % 24
+
+
+def _per_hour(quarters: Floats) -> Floats:
+    return np.asarray(quarters.reshape(-1, 4).sum(axis=1))
+
+
+def _summary_totals(summaries: Summaries, edges_ms: Times, spells_ms: Times) -> Floats:
+    """Milliseconds covered, moving and up, and the vector's length times those covered."""
+    start_ms = np.ascontiguousarray(summaries["start_ms"])
+    # A window belongs to the quarter in which it starts; none crosses an hour.
+    edges = np.searchsorted(start_ms, edges_ms)
+    counts, movement_mg = summaries["count"].astype(np.int64), summaries["movement_mg"].copy()
+    up = np.zeros(len(summaries), np.bool_)
+    for start, end in pairwise(np.searchsorted(start_ms, spells_ms)):
+        if end > start:
+            up[start:end] = _is_up(start_ms[start:end], movement_mg[start:end])
+    totals = np.zeros((4, len(summaries) + 1), np.int64)
+    columns = (counts, summaries["moving"], counts * up, counts * summaries["length_dmg"])
+    for total, column in zip(totals, columns, strict=True):
+        np.cumsum(column, out=total[1:])
+    return np.diff(totals[:, edges]) * float(SAMPLE_MS)
+
+
+def _is_up(start_ms: Times, movement_mg: NDArray[np.int32]) -> NDArray[np.bool_]:
+    """Each day's limit comes from the days before it.
+
+    Until there is a day's worth of windows it comes from the first such, so it looks ahead only
+    over hours in which she is still learning and nothing is reported.
+    """
+    days_ms = np.arange(start_ms[0] // DAY_MS, start_ms[-1] // DAY_MS + 2) * DAY_MS
+    todays = np.searchsorted(start_ms, days_ms)
+    oldest = np.searchsorted(start_ms, days_ms[:-1] - USUAL_DAYS * DAY_MS)
+    newest = np.maximum(todays[:-1], oldest + LEARNING_HOURS * HOUR_MS // WINDOW_MS)
+    lively_mg = np.empty(len(oldest))
+    for day, known in enumerate(
+        movement_mg[old:new] for old, new in zip(oldest, newest, strict=True)
+    ):
+        lively_mg[day] = np.sort(known)[int(LIVELY_QUANTILE * len(known))]
+    return movement_mg > (UP_SHARE * lively_mg).clip(*UP_LIMITS_MG).repeat(np.diff(todays))
+
+
+def _share_totals(shares: Shares, edges_ms: Times) -> Floats:
+    """Milliseconds covered and active. Running totals suit intervals of any length and phase."""
+    lengths_ms = np.diff(shares.start_ms, append=2**62).clip(max=shares.interval_ms)
+    last = np.searchsorted(shares.start_ms, edges_ms, "right").clip(1) - 1
+    inside_ms = (edges_ms - shares.start_ms[last]).clip(0, lengths_ms[last])
+    values = np.stack([np.ones(len(lengths_ms)), shares.active])
+    # Whole milliseconds, so that the sums do not depend on where the history starts.
+    whole_ms = np.rint(values * lengths_ms)
+    before_ms = whole_ms.cumsum(axis=1) - whole_ms
+    return np.diff(before_ms[:, last] + np.rint(values[:, last] * inside_ms))

@@ -1,27 +1,42 @@
 """Everything that is found about one sow: a pure function of her history and the settings."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from datetime import tzinfo
 
 import numpy as np
 
 from byre.config import Herd
-from byre.records import Alarm, Forecast, SowEvent, SowHistory
-from byre.sow.calendar import stages
+from byre.records import Alarm, Floats, Forecast, SowEvent, SowHistory, Times
+from byre.sow import farrowing, oestrus
+from byre.sow.calendar import Stage, stages
+from byre.sow.episodes import LONGEST_ALARM_MS, REARM_H, Mask, Signal, during, episodes
+from byre.sow.farrowing import OVERDUE_AFTER_MS, OVERDUE_FOR_MS, SIGNS_LAST_H
 from byre.sow.herd_model import HerdModel
-from byre.sow.hours import hourly
+from byre.sow.hours import USUAL_DAYS, Hours, data_span, hourly, restarts_ms
+from byre.sow.low_activity import SPAN_H, low_signal
+from byre.sow.onset import AFTER_H, BEFORE_H, Onsets, evidence, filter_onsets
+from byre.sow.usual import Usual, usual
 from byre.times import DAY_MS, HOUR_MS
 
-SOW_KINDS = (
-    "farrowing",
-    "farrowing_close",
-    "overdue",
-    "oestrus",
-    "low_activity",
-    "activity_change",
-)
-MEMORY_MS = 14 * DAY_MS
+REASONS = {
+    "low_activity": "Over the last day she has got up far less than is usual for her.",
+    "oestrus": "Her activity has changed on a day when she may be in heat. Check her with the boar.",
+    "activity_change": "The mean length of her acceleration has moved away from its level.",
+}
+SOW_KINDS = ("farrowing", "farrowing_close", "overdue", *REASONS)
+
+# With no data for this long there is no forecast: silence must not look like low risk.
+STALE_MS = 3 * HOUR_MS
+# An alarm that may yet be prolonged by data on its way is kept open for this long.
+PATIENCE_MS = DAY_MS
+
+# How far back each step reaches: the alarms, the signs of farrowing, the filter, her usual and
+# her own scale. The last two go by whole days and leave today out.
+ALARMS_MS = PATIENCE_MS + LONGEST_ALARM_MS + (REARM_H + 1) * HOUR_MS
+SIGNS_MS = (SIGNS_LAST_H + SPAN_H) * HOUR_MS
+FILTER_MS = (BEFORE_H + AFTER_H) * HOUR_MS
+USUAL_MS = 2 * (USUAL_DAYS + 1) * DAY_MS + 2 * HOUR_MS
 
 
 @dataclass(frozen=True)
@@ -30,41 +45,174 @@ class Findings:
     forecast: Forecast
 
 
+@dataclass(frozen=True)
+class Explanation:
+    """Hourly series for drawing why an alarm came, or did not. NaN is missing."""
+
+    end_ms: Times
+    restless: Floats
+    usual: Floats
+    signals: dict[str, Signal]  # by kind of alarm, for the kinds that were armed
+
+
 def history_start_ms(
     events: Sequence[SowEvent], model: HerdModel, herd: Herd, since_ms: int
 ) -> int:
     """From when `watch_sow` needs her data, to report on the time from `since_ms` on."""
-    return since_ms - MEMORY_MS
+    calendar = stages(events, herd.gestation_days or model.gestation_days)
+    start_ms = _signs_from_ms(calendar, since_ms) - FILTER_MS - USUAL_MS
+    if herd.oestrus_method == "lecture":
+        judged_ms = since_ms - ALARMS_MS
+        stage = next(stage for stage in calendar if judged_ms < stage.end_ms)
+        return min(start_ms, oestrus.lecture_start_ms(stage.start_ms, judged_ms))
+    return start_ms
 
 
 def watch_sow(
     history: SowHistory, model: HerdModel, herd: Herd, zone: tzinfo, now_ms: int, since_ms: int = 0
 ) -> Findings:
-    """Her alarms that still applied at `since_ms` or came later, and her present forecast."""
-    starts = history.shares.start_ms if history.shares else history.summaries["start_ms"]
-    if not len(starts):
-        return Findings([], Forecast(now_ms, "no_data"))
-    hours = hourly(history, int(starts[0]) // HOUR_MS, max(now_ms, int(starts[0])) // HOUR_MS)
-    totals = np.nan_to_num(hours.active[24:] - hours.active[:-24]).cumsum()
-    high_ms = hours.end_ms[24:][totals - np.minimum.accumulate(totals.clip(max=0)) > 3]
-    alarms = []
-    for stage in stages(history.events, herd.gestation_days or model.gestation_days):
-        for time_ms in high_ms[(high_ms >= stage.expecting_ms) & (high_ms < stage.end_ms)][
-            :1
-        ].tolist():
-            ended_ms = min(stage.end_ms, time_ms + DAY_MS)
-            window = [time_ms + ahead * HOUR_MS for ahead in (8, 2, 18)]
-            reason = "She is more active than a day before."
-            alarms.append(
-                Alarm(
-                    "farrowing",
-                    history.name,
-                    time_ms,
-                    reason,
-                    *window,
-                    ended_ms if ended_ms <= now_ms else None,
-                )
-            )
-    return Findings(
-        [a for a in alarms if (a.ended_ms or now_ms) >= since_ms], Forecast(now_ms, "learning")
+    """Her forecast, and her alarms that applied at `since_ms`, shortly before it, or later.
+
+    Without `since_ms` that is the start of her data.
+    """
+    watch = _watched(history, model, herd, zone, now_ms, since_ms)
+    return Findings(sorted(watch.alarms, key=lambda alarm: alarm.time_ms), watch.forecast)
+
+
+def explain(
+    history: SowHistory, model: HerdModel, herd: Herd, zone: tzinfo, now_ms: int, since_ms: int = 0
+) -> Explanation:
+    """The series behind `watch_sow` with the same arguments, from `since_ms` on."""
+    watch = _watched(history, model, herd, zone, now_ms, since_ms)
+    shown = watch.hours.end_ms >= since_ms
+    return Explanation(
+        watch.hours.end_ms[shown],
+        watch.hours.restless[shown],
+        np.where(watch.usual.days > 0.5, watch.usual.restless, np.nan)[shown],
+        {kind: replace(each, values=each.values[shown]) for kind, each in watch.signals.items()},
     )
+
+
+def _signs_from_ms(calendar: list[Stage], since_ms: int) -> int:
+    """From when signs of farrowing bear on the alarms that apply at `since_ms`."""
+    overdue_ms = [stage.due_ms + OVERDUE_AFTER_MS for stage in calendar if stage.due_ms]
+    running_ms = [ms for ms in overdue_ms if ms + OVERDUE_FOR_MS + PATIENCE_MS >= since_ms]
+    return min([since_ms - ALARMS_MS, *running_ms]) - SIGNS_MS
+
+
+def _watched(
+    history: SowHistory, model: HerdModel, herd: Herd, zone: tzinfo, now_ms: int, since_ms: int
+) -> "_Watch":
+    first_ms, data_end_ms = data_span(history) or (now_ms, now_ms)
+    since_ms = min(since_ms or first_ms, now_ms)
+    # An hour is judged only when her data have reached its end.
+    end = min(data_end_ms, now_ms) // HOUR_MS
+    first_ms = max(first_ms, history_start_ms(history.events, model, herd, since_ms))
+    hours = hourly(history, min(first_ms // HOUR_MS, end - 1), end)
+    watch = _Watch(history, model, herd, since_ms, now_ms, hours, usual(hours, model.rhythm, zone))
+
+    calendar = stages(history.events, herd.gestation_days or model.gestation_days)
+    signs_from_ms = _signs_from_ms(calendar, since_ms)
+    for stage in calendar:
+        if stage.start_ms <= now_ms and stage.end_ms >= since_ms - PATIENCE_MS:
+            watch.watch_stage(stage, signs_from_ms)
+    return watch
+
+
+@dataclass
+class _Watch:
+    """Gathers her findings, stage by stage."""
+
+    history: SowHistory
+    model: HerdModel
+    herd: Herd
+    since_ms: int
+    now_ms: int
+    hours: Hours
+    usual: Usual
+    alarms: list[Alarm] = field(default_factory=list)
+    signals: dict[str, Signal] = field(default_factory=dict)
+    forecast: Forecast = field(init=False)
+
+    def watch_stage(self, stage: Stage, signs_from_ms: int) -> None:
+        """Stages come in order, so the forecast that remains is the present one's."""
+        self.forecast = Forecast(self.now_ms, "not_expecting")
+        if stage.gone:
+            return
+        hours = self.hours
+        signs = np.zeros(len(hours.end_ms), np.bool_)
+        if stage.expecting_ms <= min(self.now_ms, stage.end_ms):
+            signs = self._watch_farrowing(stage, max(stage.expecting_ms, signs_from_ms))
+
+        lately = np.convolve(signs, np.ones(SIGNS_LAST_H))[: len(signs)] > 0
+        if stage.kind == "farrowed":
+            lately = hours.end_ms < stage.start_ms + SIGNS_MS
+        present = during(hours, stage.start_ms, stage.end_ms)
+        self._raise(stage, "low_activity", low_signal(hours, self.usual, lately, present))
+
+        heat = during(hours, *(stage.heat_ms or (0, 0)))
+        if self.herd.oestrus_method == "lecture":
+            signal = oestrus.lecture_signal(hours, stage.start_ms, present)
+            for kind, armed in (("oestrus", heat), ("activity_change", ~heat)):
+                self._raise(
+                    stage, kind, replace(signal, values=np.where(armed, signal.values, np.nan))
+                )
+        elif heat.any():
+            self._raise(stage, "oestrus", oestrus.rhythm_signal(hours, self.usual, heat))
+
+    def _watch_farrowing(self, stage: Stage, from_ms: int) -> Mask:
+        """Raise the farrowing alarms, set the forecast, and return the hours with signs."""
+        hours, sow = self.hours, self.history.name
+        armed = during(hours, from_ms, stage.end_ms)
+        start, end = np.searchsorted(hours.end_ms, [from_ms - FILTER_MS, stage.end_ms]).tolist()
+        end = max(end, 1)
+        start = min(start, end - 1)
+        rows = evidence(hours, self.usual)[start:end]
+        onsets = filter_onsets(rows, hours.first + start, stage.due_ms, self.model)
+        self.forecast = self._forecast(onsets)
+
+        if self.herd.farrowing_method == "cusum":
+            signal = farrowing.cusum_signal(hours, armed)
+            alarms = farrowing.cusum_alarms(sow, hours, signal)
+        else:
+            signal = farrowing.onset_signal(hours, onsets, armed)
+            alarms = farrowing.onset_alarms(sow, hours, onsets, signal)
+        if stage.due_ms is not None:
+            alarms += farrowing.overdue_alarms(
+                sow, stage.due_ms, hours.end_ms[signal.beyond].tolist()
+            )
+        self._keep(stage, "farrowing", signal, alarms)
+        return signal.beyond
+
+    def _forecast(self, onsets: Onsets) -> Forecast:
+        hours = self.hours
+        if any(0 <= self.now_ms - time_ms <= STALE_MS for time_ms in restarts_ms(self.history)):
+            return Forecast(self.now_ms, "learning")
+        if not hours.coverage[hours.end_ms > self.now_ms - STALE_MS].any():
+            return Forecast(self.now_ms, "no_data")
+        if not hours.learnt[-1]:
+            return Forecast(self.now_ms, "learning")
+        six, twelve, day = (round(float(onsets.chance_within(h)[-1]), 4) for h in (6, 12, 24))
+        window = onsets.window_ms(len(onsets.near) - 1)
+        return Forecast(self.now_ms, "watching", six, twelve, day, *window)
+
+    def _raise(self, stage: Stage, kind: str, signal: Signal) -> None:
+        alarms = [
+            Alarm(kind, self.history.name, found.time_ms, REASONS[kind], ended_ms=found.until_ms)
+            for found in episodes(self.hours, signal.beyond)
+        ]
+        self._keep(stage, kind, signal, alarms)
+
+    def _keep(self, stage: Stage, kind: str, signal: Signal, alarms: list[Alarm]) -> None:
+        """Add the signal to the earlier stages', and end each alarm if it is surely over."""
+        if earlier := self.signals.get(kind):
+            signal = replace(signal, values=np.fmax(earlier.values, signal.values))
+        if not np.isnan(signal.values).all():
+            self.signals[kind] = signal
+        settled_ms = max(int(self.hours.end_ms[-1]), self.now_ms - PATIENCE_MS)
+        for alarm in alarms:
+            ended_ms = min(alarm.ended_ms or stage.end_ms, stage.end_ms)
+            begun = alarm.time_ms <= self.now_ms and alarm.time_ms < stage.end_ms
+            if begun and ended_ms >= self.since_ms - PATIENCE_MS:
+                over = ended_ms <= settled_ms or stage.end_ms <= self.now_ms
+                self.alarms.append(replace(alarm, ended_ms=ended_ms if over else None))
