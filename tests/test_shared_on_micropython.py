@@ -24,8 +24,7 @@ print("passed", len(tests))
 def run_in_64_bits(script):
     packages = os.pathsep.join(str(TESTS.parent / root) for root in ("shared", "firmware"))
     done = subprocess.run(
-        ["micropython", "-X", "heapsize=2M", "-"],
-        input=script,
+        ["micropython", "-X", "heapsize=2M", "-c", script],
         env=os.environ | {"MICROPYPATH": packages},
         capture_output=True,
         text=True,

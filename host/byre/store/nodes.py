@@ -99,6 +99,10 @@ def enrolments(db: Database) -> list[Enrolment]:
     return [Enrolment(*row) for row in db.execute(f"{_ENROLMENTS} ORDER BY id")]
 
 
+def enrolled_ids(db: Database) -> frozenset[str]:
+    return frozenset(node_id for (node_id,) in db.execute("SELECT id FROM nodes"))
+
+
 def rename(db: Database, node_id: str, name: str) -> None:
     with db.transaction():
         other = find_node(db, name) if name else None
