@@ -33,6 +33,15 @@ def tell(message: str) -> None:
     click.echo(message, err=True)
 
 
+def log_to_stderr() -> None:
+    """Show byre's own log. Other libraries' stays hidden, since it may quote a secret."""
+    import logging
+
+    logging.getLogger().addHandler(logging.NullHandler())
+    logging.getLogger("byre").addHandler(logging.StreamHandler())
+    logging.getLogger("byre").setLevel(logging.INFO)
+
+
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     """Aligned columns of plain text. None prints as an empty cell."""
     lines = [list(header), *([("" if cell is None else str(cell)) for cell in row] for row in rows)]

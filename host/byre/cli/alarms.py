@@ -1,0 +1,84 @@
+"""`byre alarms`: the alarm log in a terminal."""
+
+import json
+
+import click
+
+from byre.cli.site import open_site, print_table, tell
+from byre.times import DAY_MS, HOUR_MS, iso, wall_clock_ms
+
+ALARM_IDS = click.argument("ids", nargs=-1, required=True, type=int)
+
+
+@click.group(invoke_without_command=True)
+@click.option(
+    "--days", type=click.IntRange(1, 36500), help="All of the last N days, not the open ones."
+)
+@click.option("--json", "as_json", is_flag=True, help="One JSON object a line.")
+@click.pass_context
+def alarms(context: click.Context, days: int | None, as_json: bool) -> None:
+    """List open alarms; acknowledge, snooze or judge them."""
+    if context.invoked_subcommand:
+        return
+    from byre.alarms.wording import headline, logged_json
+    from byre.store import alarms as log
+    from byre.store.subjects import name_of
+
+    db, settings = open_site()
+    now_ms, zone = wall_clock_ms(), settings.zone
+    listed = log.recent(db, now_ms - days * DAY_MS)[::-1] if days else log.open_alarms(db)
+    if as_json:
+        for logged in listed:
+            click.echo(json.dumps(logged_json(logged, zone, now_ms)))
+    elif listed:
+        rows = [
+            (
+                logged.id,
+                iso(logged.alarm.time_ms, zone),
+                logged.state(now_ms),
+                f"{headline(logged.alarm, name_of(db, settings, logged.alarm))}."
+                f" {logged.alarm.reason}",
+            )
+            for logged in listed
+        ]
+        print_table(["id", "time", "state", "alarm"], rows)
+    else:
+        tell("No alarms. They are raised only while `byre run` is running.")
+
+
+@alarms.command()
+@ALARM_IDS
+def acknowledge(ids: tuple[int, ...]) -> None:
+    """Say that you have seen them, so that nobody else is called."""
+    from byre.store import alarms as log
+
+    db, _ = open_site()
+    with db.transaction():
+        for alarm_id in ids:
+            log.acknowledge(db, alarm_id, wall_clock_ms())
+
+
+@alarms.command()
+@ALARM_IDS
+@click.option("--hours", type=click.FloatRange(0, 720, min_open=True), default=2, show_default=True)
+def snooze(ids: tuple[int, ...], hours: float) -> None:
+    """Silence them for a while; those still open are then sent again."""
+    from byre.store import alarms as log
+
+    db, _ = open_site()
+    with db.transaction():
+        for alarm_id in ids:
+            log.snooze(db, alarm_id, wall_clock_ms() + round(hours * HOUR_MS))
+
+
+@alarms.command()
+@click.argument("verdict", type=click.Choice(["right", "wrong"]))
+@ALARM_IDS
+def mark(verdict: str, ids: tuple[int, ...]) -> None:
+    """Record whether they turned out right or wrong."""
+    from byre.store import alarms as log
+
+    db, _ = open_site()
+    with db.transaction():
+        for alarm_id in ids:
+            log.judge(db, alarm_id, "right" if verdict == "right" else "wrong", wall_clock_ms())

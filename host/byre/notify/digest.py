@@ -1,0 +1,66 @@
+"""One message a day: what is open, and who is likely to farrow."""
+
+from collections import Counter
+from datetime import date
+
+from byre.alarms.kinds import KINDS
+from byre.alarms.wording import clock_words, headline
+from byre.config import Settings
+from byre.notify.planner import announce
+from byre.store import alarms, documents, forecasts, herd
+from byre.store.database import Database
+from byre.store.outbox import Message
+from byre.store.subjects import name_of
+from byre.times import DAY_MS, to_local
+
+# Our choice: a one-in-four chance is worth a look on the round.
+LIKELY = 0.25
+# Keeps a digest within what a push service takes.
+MOST_LINES = 25
+
+
+def plan_digest(db: Database, settings: Settings, now_ms: int) -> None:
+    """Queue today's digest once its time has come."""
+    now = to_local(now_ms, settings.zone)
+    at = settings.notify.digest_at
+    if at is None or now.time() < at or documents.load(db, "last digest", date) == now.date():
+        return
+    sections = {
+        "Open alarms": _open_alarms(db, settings),
+        "May farrow in the next 24 h": _likely_sows(db, settings),
+        "Closed since yesterday": _closed_alarms(db, now_ms),
+    }
+    body = "\n\n".join(_listing(title, lines) for title, lines in sections.items() if lines)
+    with db.transaction():
+        message = Message(f"Digest for {now.date()}", body or "No alarm is open.")
+        announce(db, settings, message, now_ms)
+        documents.save(db, "last digest", now.date())
+
+
+def _open_alarms(db: Database, settings: Settings) -> list[str]:
+    found = [logged.alarm for logged in alarms.open_alarms(db)]
+    found.sort(key=lambda alarm: not KINDS[alarm.kind].urgent)
+    return [headline(alarm, name_of(db, settings, alarm)) for alarm in found]
+
+
+def _likely_sows(db: Database, settings: Settings) -> list[str]:
+    latest = forecasts.of_herd(db)
+    lines = []
+    for sow in herd.list_sows(db):
+        forecast = latest.get(sow.name)
+        if forecast and forecast.expected_ms and (chance := forecast.chance_24h or 0) >= LIKELY:
+            expected = clock_words(forecast.expected_ms, settings.zone)
+            lines.append(f"{sow.label}: {chance:.0%}, around {expected}")
+    return lines
+
+
+def _closed_alarms(db: Database, now_ms: int) -> list[str]:
+    recent = alarms.recent(db, now_ms - DAY_MS)
+    kinds = Counter(logged.alarm.kind for logged in recent if logged.state(now_ms) == "closed")
+    return [f"{KINDS[kind].title}: {count}" for kind, count in kinds.items()]
+
+
+def _listing(title: str, lines: list[str]) -> str:
+    if len(lines) > MOST_LINES:
+        lines = [*lines[:MOST_LINES], f"and {len(lines) - MOST_LINES} more on the dashboard"]
+    return "\n- ".join([f"{title}:", *lines])
