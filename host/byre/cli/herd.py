@@ -1,0 +1,225 @@
+"""`byre herd`: the herd book."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from byre.cli.reading import table_options
+from byre.cli.site import INPUT_FILE, OUTPUT_FILE, open_site, print_table, tell
+from byre.errors import ByreError
+from byre.files.options import ReadOptions
+from byre.times import iso, parse_entry, to_local, wall_clock_ms
+
+if TYPE_CHECKING:
+    from byre.store.database import Database
+
+EVENTS = click.Choice(["served", "due", "moved-in", "farrowed", "weaned", "died", "culled"])
+AT = click.option(
+    "--at", default="", metavar="TIME", help="A date or time, such as 2027-03-14. [default: now]"
+)
+
+
+def chooses_sows(command: Callable[..., None]) -> Callable[..., None]:
+    command = click.option("--in-room", metavar="ROOM", help="Every sow in this room.")(command)
+    command = click.option("--in-batch", metavar="BATCH", help="Every sow of this batch.")(command)
+    return click.argument("sows", nargs=-1)(command)
+
+
+@click.group(invoke_without_command=True)
+@click.pass_context
+def herd(context: click.Context) -> None:
+    """The herd book: sows, their tags, dates and forecasts."""
+    if context.invoked_subcommand:
+        return
+    from byre.monitor.sows import gestation_days
+    from byre.sow.calendar import stage_at
+    from byre.store import forecasts, tags
+    from byre.store import herd as book
+
+    db, settings = open_site()
+    now_ms, zone, days = wall_clock_ms(), settings.zone, gestation_days(db, settings)
+    tag_of = {tag.sow: node for node, tag in tags.worn(db, now_ms).items()}
+    latest, events = forecasts.of_herd(db), book.all_events(db)
+    rows = []
+    for sow in book.list_sows(db):
+        due_ms = stage_at(events.get(sow.name, ()), days, now_ms).due_ms
+        forecast = latest.get(sow.name) if sow.name in tag_of else None
+        outlook = forecast.state.replace("_", " ") if forecast else None
+        if forecast and forecast.chance_24h is not None:
+            outlook = f"{forecast.chance_24h:.0%}"
+        due = due_ms and to_local(due_ms, zone).date()
+        rows.append((sow.name, sow.room, sow.pen, sow.batch, tag_of.get(sow.name), due, outlook))
+    if rows:
+        print_table(["sow", "room", "pen", "batch", "tag", "due", "farrows in 24 h"], rows)
+    else:
+        tell("The herd book is empty: `byre herd add` or `byre herd import`.")
+
+
+@herd.command()
+@chooses_sows
+@click.option("--room")
+@click.option("--pen")
+@click.option("--batch")
+def add(sows: tuple[str, ...], in_room: str, in_batch: str, **place: str | None) -> None:
+    """Add sows, or move them to another room, pen or batch."""
+    from byre.store import herd as book
+
+    db, _ = open_site()
+    with db.transaction():
+        for name in _chosen(db, [book.ensure_sow(db, name) for name in sows], in_room, in_batch):
+            book.save_sow(db, name, **place)
+
+
+@herd.command()
+@click.argument("event", type=EVENTS)
+@chooses_sows
+@AT
+@click.option("--parity", type=int, help="Of a farrowing: which litter of hers this is.")
+@click.option("--born-alive", type=int)
+@click.option("--stillborn", type=int)
+def record(
+    event: str, sows: tuple[str, ...], in_room: str, in_batch: str, at: str, **litter: int
+) -> None:
+    """Record an event, or correct it by recording it again.
+
+    \b
+    byre herd record due 101 102 --at 2027-03-14
+    byre herd record farrowed 101 --at 2027-03-14T03:20 --born-alive 15
+    byre herd record weaned --in-room 2
+    """
+    from byre.records import SowEvent
+    from byre.store import herd as book
+
+    db, settings = open_site()
+    if event == "due" and not at:
+        raise ByreError("give the due date with --at")
+    if event != "farrowed" and any(count is not None for count in litter.values()):
+        raise ByreError("--parity, --born-alive and --stillborn belong to `farrowed`")
+    time_ms, date_only = parse_entry(at, settings.zone, wall_clock_ms(), ahead=event == "due")
+    kind: Any = event.replace("-", "_")
+    with db.transaction():
+        names = _chosen(db, sows, in_room, in_batch)
+        for name in names:
+            book.record_event(db, name, SowEvent(kind, time_ms, **litter), date_only=date_only)
+    tell(f"Recorded {event} at {iso(time_ms, settings.zone)} for {', '.join(names)}.")
+
+
+@herd.command()
+@click.argument("event", type=click.Choice([*EVENTS.choices, "tag"]))
+@chooses_sows
+def undo(event: str, sows: tuple[str, ...], in_room: str, in_batch: str) -> None:
+    """Remove each sow's latest entry of this kind."""
+    from byre.store import herd as book
+    from byre.store import tags
+
+    db, _ = open_site()
+    kind = event.replace("-", "_")
+    with db.transaction():
+        for name in _chosen(db, sows, in_room, in_batch):
+            if kind == "tag" and (worn := tags.of_sow(db, name)):
+                tags.undo_fitting(db, worn[-1].node, worn[-1].start_ms)
+            elif entries := [each for each in book.events_of(db, name) if each.kind == kind]:
+                book.remove_event(db, name, kind, entries[-1].time_ms)
+            else:
+                raise ByreError(f"{name} has no entry of the kind {event}")
+
+
+@herd.command()
+@click.argument("pairs", nargs=-1, required=True, metavar="TAG SOW [TAG SOW]...")
+@AT
+def assign(pairs: tuple[str, ...], at: str) -> None:
+    """Put tags on sows. With --at in the past, the data since then becomes hers."""
+    from byre.monitor.fitting import assign_tag
+
+    if len(pairs) % 2:
+        raise ByreError("name a tag and then its sow, for each pair")
+    db, settings = open_site()
+    time_ms, _ = parse_entry(at, settings.zone, wall_clock_ms())
+    with db.transaction():
+        warnings = [
+            warning
+            for tag, sow in zip(pairs[::2], pairs[1::2], strict=True)
+            for warning in assign_tag(db, settings, tag, sow, time_ms, wall_clock_ms())
+        ]
+    for warning in warnings:
+        tell(warning)
+
+
+@herd.command()
+@chooses_sows
+@AT
+def unassign(sows: tuple[str, ...], in_room: str, in_batch: str, at: str) -> None:
+    """Take the tags off these sows. Weaning, death and culling do so by themselves."""
+    from byre.store import tags
+
+    db, settings = open_site()
+    time_ms, _ = parse_entry(at, settings.zone, wall_clock_ms())
+    with db.transaction():
+        names = _chosen(db, sows, in_room, in_batch)
+        worn = [tag for tag in tags.worn(db, time_ms).values() if tag.sow in names]
+        if not worn:
+            raise ByreError(f"no tag was on {', '.join(names)} at {iso(time_ms, settings.zone)}")
+        for tag in worn:
+            tags.fit(db, tag.node, None, time_ms)
+
+
+@herd.command()
+@click.argument("sow")
+def show(sow: str) -> None:
+    """One sow's events, tags and alarms."""
+    from byre.alarms.kinds import KINDS
+    from byre.store import alarms, tags
+    from byre.store import herd as book
+
+    db, settings = open_site()
+    her = book.get_sow(db, sow)
+    lines = []
+    for event in book.events_of(db, her.name):
+        litter = {"parity": event.parity, "alive": event.born_alive, "stillborn": event.stillborn}
+        counts = [f"{word} {count}" for word, count in litter.items() if count is not None]
+        lines.append((event.time_ms, ", ".join([event.kind.replace("_", " "), *counts])))
+    for tag in tags.of_sow(db, her.name):
+        lines.append((tag.start_ms, f"tag {tag.node} on"))
+        lines += [(tag.end_ms, f"tag {tag.node} off")] if tag.end_ms else []
+    for logged in alarms.of_subject(db, her.name):
+        title, state = KINDS[logged.alarm.kind].title, logged.state(wall_clock_ms())
+        lines.append((logged.alarm.time_ms, f"alarm: {title} ({state})"))
+    print_table(["time", her.label], [(iso(ms, settings.zone), text) for ms, text in sorted(lines)])
+
+
+@herd.command("import")
+@click.argument("file", type=INPUT_FILE)
+@table_options
+def import_(file: Path, options: ReadOptions) -> None:
+    """Enter a CSV or Excel table; `byre herd export` shows the columns."""
+    from byre.transfer.herd_book import import_herd
+
+    imported = import_herd(open_site()[0], file, options, wall_clock_ms())
+    tell(f"Read {imported}, with times in {options.zone}.")
+
+
+@herd.command()
+@click.argument("file", type=OUTPUT_FILE, required=False)
+def export(file: Path | None) -> None:
+    """Write the book to a .csv or .xlsx file, or to standard output."""
+    from byre.files.writing import write_table
+    from byre.transfer.herd_book import herd_columns
+
+    db, settings = open_site()
+    write_table(file, herd_columns(db, settings.zone))
+
+
+def _chosen(
+    db: "Database", sows: "tuple[str, ...] | list[str]", room: str | None, batch: str | None
+) -> list[str]:
+    from byre.store import herd as book
+
+    names = [book.get_sow(db, name).name for name in sows]
+    if room or batch:
+        herd = book.list_sows(db)
+        names += [s.name for s in herd if room in (None, s.room) and batch in (None, s.batch)]
+    if not names:
+        raise ByreError("no sow is chosen; name some, or a room or batch that holds some")
+    return list(dict.fromkeys(names))
