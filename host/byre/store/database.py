@@ -1,9 +1,10 @@
 """The site's SQLite database: connections, transactions and migrations."""
 
 import sqlite3
+import tempfile
 import threading
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from importlib import resources
 from pathlib import Path
 from typing import Any
@@ -89,6 +90,16 @@ class Database:
                 for statement in script.split(";\n"):
                     self.execute(statement)
             self.execute(f"PRAGMA user_version = {len(scripts)}")
+
+
+@contextmanager
+def scratch_database() -> Iterator[Database]:
+    """An empty home that is gone afterwards."""
+    with (
+        tempfile.TemporaryDirectory(prefix="byre-", ignore_cleanup_errors=True) as folder,
+        closing(Database(Path(folder), durable=False)) as db,
+    ):
+        yield db
 
 
 def migrations() -> list[str]:

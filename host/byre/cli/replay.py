@@ -1,0 +1,155 @@
+"""`byre replay`: findings from recordings."""
+
+import json
+from collections import Counter
+from datetime import date, tzinfo
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from byre.cli.reading import read_and_tell, recording_options
+from byre.cli.site import INPUT_FILE, site_settings, tell
+from byre.errors import ByreError
+from byre.files.options import ReadOptions
+from byre.times import day_start_ms, iso
+
+if TYPE_CHECKING:
+    from byre.files.recordings import Recording
+    from byre.flap.passages import Passage
+    from byre.records import Alarm
+    from byre.replay import Extent, Replay
+    from byre.sow.activity_model import ActivityModel
+
+# Reed digits carry no time, and a fixed day gives the same result on every run.
+REEDS_DAY = date(2000, 1, 1)
+
+
+@click.command()
+@click.argument("files", nargs=-1, required=True, type=INPUT_FILE)
+@click.option("--sows", type=INPUT_FILE, help="A table of animal,due; or a whole herd book.")
+@click.option("--model", type=INPUT_FILE, help="Also count this model's activity types.")
+@click.option("--json", "as_json", is_flag=True, help="One JSON object a line.")
+@recording_options
+def replay(
+    files: tuple[Path, ...],
+    sows: Path | None,
+    model: Path | None,
+    as_json: bool,
+    options: ReadOptions,
+) -> None:
+    """Find alarms and flap passages in recordings.
+
+    FILES are link captures, reed digits, samples (time,x,y,z), activity shares
+    (animal,time,active) or manifests. Each is run on its own; nothing is stored or sent.
+    """
+    from msgspec.structs import replace
+
+    from byre.config import find_home
+    from byre.replay import Replay
+    from byre.store.database import DATABASE_FILE, Database, scratch_database
+
+    settings = site_settings()
+    settings = replace(settings, timezone=getattr(options.zone, "key", settings.timezone))
+    site = Database(find_home()) if (find_home() / DATABASE_FILE).exists() else None
+    classifier = None
+    if model:
+        from byre.sow.activity_model import load_model
+
+        classifier = load_model(model)
+
+    problems = []
+    for path in files:
+        with scratch_database() as db:
+            run = Replay(db, settings, site)
+            if sows:
+                from byre.transfer.herd_book import import_herd
+
+                import_herd(db, sows, options, 0, for_replay=True)
+            try:
+                extent, minutes = _load(run, path, options, sows, classifier)
+            except ByreError as error:
+                problems.append(str(error))
+                continue
+            findings = run.findings(extent.end_ms or 0)
+        show = _show_json if as_json else _show_text
+        show(path, findings, extent, minutes, options.zone)
+        if extent.damage:
+            problems.append(extent.damage)
+    if problems:
+        raise ByreError("\n".join(problems))
+
+
+Minutes = dict[str, dict[str, float]]
+
+
+def _load(
+    run: "Replay",
+    path: Path,
+    options: ReadOptions,
+    sows: Path | None,
+    classifier: "ActivityModel | None",
+) -> "tuple[Extent, Minutes]":
+    from byre.files.opening import holds_reed_digits
+    from byre.links.capture import is_capture
+    from byre.store import herd
+
+    if is_capture(path):
+        return run.add_capture(path), {}
+    if holds_reed_digits(path):
+        return run.add_reeds(path, options.start_ms or day_start_ms(REEDS_DAY, options.zone)), {}
+    recording = read_and_tell(path, options, labels=False)
+    animals = [*recording.samples, *recording.shares]
+    if sows and (absent := [name for name in animals if not herd.find_sow(run.db, name)]):
+        tell(f"{len(absent)} not in {sows}, so watched with no due date: {', '.join(absent[:5])}")
+    return run.add_recording(recording), _minutes(recording, classifier) if classifier else {}
+
+
+def _minutes(recording: "Recording", classifier: "ActivityModel") -> Minutes:
+    from byre.sow.classify import classify_samples
+
+    minutes = {}
+    for animal, samples in recording.samples.items():
+        windows = Counter(classify_samples(samples, classifier).label.tolist())
+        each = classifier.window_ms / 60_000
+        minutes[animal] = {label: round(n * each, 2) for label, n in sorted(windows.items())}
+    return minutes
+
+
+def _show_json(
+    path: Path, findings: "list[Passage | Alarm]", extent: "Extent", minutes: Minutes, zone: tzinfo
+) -> None:
+    from byre.alarms.wording import alarm_json
+    from byre.flap.passages import Passage, passage_json
+
+    objects: list[dict[str, Any]] = [
+        passage_json(found, zone) if isinstance(found, Passage) else alarm_json(found, zone)
+        for found in findings
+    ]
+    summary = {"type": "summary", "rows": extent.rows, "skipped": extent.skipped}
+    summary |= dict(zip(("start", "end"), _ends(extent, zone), strict=True))
+    objects.append(summary | {"activity_minutes": minutes} if minutes else summary)
+    click.echo("\n".join(json.dumps(each | {"source": str(path)}) for each in objects))
+
+
+def _show_text(
+    path: Path, findings: "list[Passage | Alarm]", extent: "Extent", minutes: Minutes, zone: tzinfo
+) -> None:
+    from byre.alarms.wording import alarm_line
+    from byre.flap.passages import Passage, headline
+
+    for found in findings:
+        if isinstance(found, Passage):
+            click.echo(f"{iso(found.time_ms, zone)}  {headline(found)} ({found.confidence:.0%})")
+        else:
+            click.echo(alarm_line(found, found.subject, zone))
+    for animal, types in minutes.items():
+        click.echo(f"{animal}: " + ", ".join(f"{name} {n:.0f} min" for name, n in types.items()))
+    start, end = _ends(extent, zone)
+    span = f", {start} to {end}" if start else ""
+    count = f"{len(findings)} finding{'s' * (len(findings) != 1)}"
+    click.echo(f"{path}: {count} in {extent.rows:,} rows ({extent.skipped:,} skipped){span}")
+
+
+def _ends(extent: "Extent", zone: tzinfo) -> list[str | None]:
+    return [None if ms is None else iso(ms, zone) for ms in (extent.start_ms, extent.end_ms)]

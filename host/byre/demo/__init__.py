@@ -1,0 +1,1 @@
+"""A simulated barn and flap, with history, feeding the real daemon."""

@@ -1,0 +1,96 @@
+"""Runs a recording through the daemon's store and monitors, in a scratch home."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from byre.config import Settings
+from byre.files.reeds import read_reeds
+from byre.flap.passages import Passage
+from byre.ingest.replay import replay_capture
+from byre.monitor.flaps import check_flaps
+from byre.monitor.sows import HERD_MODEL, check_sow, herd_model
+from byre.records import Alarm
+from byre.sow.summarise import summarise
+from byre.store import activity, alarms, documents, flaps, herd, nodes, passages, tags
+from byre.store.database import Database
+from byre.store.history import sources_of
+from byre_shared.observer import READING_MS
+
+if TYPE_CHECKING:
+    from byre.files.recordings import Recording
+
+
+@dataclass(frozen=True)
+class Extent:
+    """What was read. `damage` says why reading stopped early, if it did."""
+
+    rows: int
+    skipped: int
+    start_ms: int | None
+    end_ms: int | None
+    damage: str | None = None
+
+
+class Replay:
+    """One file's run. `site`, the user's own database, lends its fitted model and is only read."""
+
+    def __init__(self, db: Database, settings: Settings, site: Database | None) -> None:
+        self.db = db
+        self._settings = settings
+        self._site = site
+        if site:
+            documents.save(db, HERD_MODEL, herd_model(site))
+
+    def add_reeds(self, path: Path, start_ms: int) -> Extent:
+        patterns, digits = read_reeds(path, start_ms)
+        with self.db.transaction():
+            for pattern in patterns:
+                flaps.put_pattern(self.db, path.stem, pattern)
+        return Extent(digits, 0, start_ms, start_ms + digits * READING_MS)
+
+    def add_recording(self, recording: "Recording") -> Extent:
+        with self.db.transaction():
+            for animal, samples in recording.samples.items():
+                activity.add_summaries(self.db, self._source_of(animal), summarise(samples))
+            for animal, shares in recording.shares.items():
+                activity.add_shares(self.db, self._source_of(animal), shares)
+        return Extent(recording.rows, recording.skipped, recording.start_ms, recording.end_ms)
+
+    def add_capture(self, path: Path) -> Extent:
+        """A tag is on the sows that the site's herd book says, or else stands for one itself."""
+        replayed = replay_capture(path, self.db)
+        flaps.close_open_patterns(self.db)
+        for node in nodes.list_nodes(self.db):
+            if activity.span(self.db, node.id) and not self._copy_wearers(node.id):
+                tags.fit(self.db, node.id, herd.ensure_sow(self.db, node.name or node.id), 0)
+        return Extent(replayed.rows, 0, replayed.start_ms, replayed.end_ms, replayed.damage)
+
+    def findings(self, end_ms: int) -> list[Passage | Alarm]:
+        """In time order. Each animal is watched until her own data ends."""
+        for sow in herd.list_sows(self.db, departed=True):
+            spans = [
+                activity.span(self.db, source) for source, _, _ in sources_of(self.db, sow.name)
+            ]
+            if ends_ms := [span[1] for span in spans if span]:
+                check_sow(self.db, self._settings, sow.name, 0, max(ends_ms))
+        if flaps.list_flaps(self.db):
+            check_flaps(self.db, self._settings, end_ms)
+        found: list[Passage | Alarm] = [*passages.read_passages(self.db)]
+        found += [each.alarm for each in alarms.after(self.db, 0) if each.withdrawn_ms is None]
+        return sorted(found, key=lambda finding: finding.time_ms)
+
+    def _source_of(self, animal: str) -> str:
+        return activity.file_source(herd.ensure_sow(self.db, animal))
+
+    def _copy_wearers(self, node: str) -> bool:
+        if self._site is None:
+            return False
+        worn = tags.of_node(self._site, node)
+        for tag in worn:
+            for event in herd.events_of(self._site, tag.sow):
+                herd.record_event(self.db, herd.ensure_sow(self.db, tag.sow), event)
+            tags.fit(self.db, node, herd.ensure_sow(self.db, tag.sow), tag.start_ms)
+            if tag.end_ms:
+                tags.fit(self.db, node, None, tag.end_ms)
+        return bool(worn)
