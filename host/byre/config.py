@@ -63,6 +63,11 @@ class Nodes(Section, frozen=True):
     battery_cells: Annotated[int, msgspec.Meta(ge=1, le=8)] = 1
     tag_silent_hours: Annotated[float, msgspec.Meta(ge=0.5, le=48)] = 2
 
+    def adding(self, serial: tuple[str, ...], ble: bool) -> "Nodes":
+        """With the links that a command line names."""
+        ports = tuple(dict.fromkeys(self.serial + serial))
+        return msgspec.structs.replace(self, serial=ports, ble=self.ble or ble)
+
 
 class Destination(Section, frozen=True):
     name: str
