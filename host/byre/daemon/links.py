@@ -1,0 +1,31 @@
+"""Runs every link that the settings ask for, into ingest."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from byre.config import Settings
+from byre.daemon.station import HostStation
+from byre.ingest.service import Ingest
+from byre.links import names
+from byre.links.running import keep_running, node_links
+from byre.store import links as link_states
+from byre.store.database import Database
+
+
+async def run_links(
+    db: Database, settings: Settings, capture: Path | None, tell: Callable[[str], object]
+) -> None:
+    """Until cancelled. `tell` gets one sentence for each change of a link's state."""
+    with Ingest(db, capture=capture) as ingest:
+        station = HostStation(db, ingest.open, tell)
+        links = node_links(settings.nodes, station, db.home)
+        if settings.mqtt.gateways:
+            from byre.links.gateway import run_hub
+
+            links[names.BROKER] = lambda: run_hub(settings.mqtt, station, _known_gateways(db))
+        station.keep_links(None, links)
+        await keep_running(links, station)
+
+
+def _known_gateways(db: Database) -> set[str]:
+    return set(filter(None, map(names.gateway_of, link_states.states(db))))

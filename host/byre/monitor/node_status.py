@@ -1,0 +1,52 @@
+"""Each node's state as people see it, for `byre nodes` and the dashboard."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+
+from byre.alarms.kinds import KINDS, kinds_about
+from byre.config import Settings
+from byre.monitor.battery import Battery, battery_of
+from byre.store import alarms, nodes, tags
+from byre.store.database import Database
+from byre.times import spoken_duration
+from byre_shared import health
+
+FAULT_WORDS = {
+    health.SENSOR_ABSENT: KINDS["sensor_absent"].title,
+    health.FLASH_FAILED: KINDS["memory_failed"].title,
+    health.WATCHDOG_RESET: "Restarted by its watchdog",
+}
+
+
+@dataclass(frozen=True)
+class NodeStatus:
+    node: nodes.Node
+    sow: str | None  # who wears it
+    battery: Battery | None
+    problems: tuple[str, ...]  # open alarms, and what the node itself reports
+
+
+def node_statuses(db: Database, settings: Settings, now_ms: int) -> list[NodeStatus]:
+    worn = tags.worn(db, now_ms)
+    titles = defaultdict(list)
+    for logged in alarms.open_alarms(db, kinds_about("node")):
+        titles[logged.alarm.subject].append(KINDS[logged.alarm.kind].title)
+    return [
+        NodeStatus(
+            node,
+            worn[node.id].sow if node.id in worn else None,
+            battery_of(db, node, settings, now_ms),
+            tuple(dict.fromkeys(titles[node.id] + _reported(node))),
+        )
+        for node in nodes.list_nodes(db)
+    ]
+
+
+def _reported(node: nodes.Node) -> list[str]:
+    """A spare tag raises no alarm, but its faults should be seen before it is fitted."""
+    words = [text for bit, text in FAULT_WORDS.items() if node.faults & bit]
+    if node.missed_reed_ms and node.role != "tag":
+        words.append(f"Reeds unwatched for {spoken_duration(node.missed_reed_ms)}")
+    if node.bus_recoveries:
+        words.append(f"Sensor bus restarts: {node.bus_recoveries}")
+    return words

@@ -1,0 +1,187 @@
+"""Alarms about the equipment: links, silent nodes, batteries and sensors."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from byre.alarms.kinds import kinds_about
+from byre.config import Settings
+from byre.links import names
+from byre.monitor.battery import battery_of, battery_percent
+from byre.monitor.log import hold
+from byre.monitor.stillness import OFF_MS, STUCK_MS, stillness
+from byre.records import Alarm
+from byre.store import activity, alarms, documents, links, nodes, tags
+from byre.store.database import Database
+from byre.store.nodes import Node
+from byre.times import HOUR_MS, MINUTE_MS, spoken_duration
+from byre_shared import health
+
+KINDS = (*kinds_about("node"), "link_down", "gateway_down")
+DOCUMENT = "node_watch"
+
+# Our choices. A link may be down for as long as a restart or a re-plugging takes.
+LINK_DOWN_MS = 2 * MINUTE_MS
+# A connected node is heard every two minutes. For tags, which sows lie on, it is a setting.
+FLAP_SILENT_MS = 15 * MINUTE_MS
+# When so many nodes all miss two visits, their receiver is to blame, whatever it says.
+DEAF_NODES = 3
+DEAF_MS = 30 * MINUTE_MS
+# A longer pause between checks means that the host was down, or that its clock was set.
+HOST_PAUSE_MS = 5 * MINUTE_MS
+# About three days of a tag's life. The alarm ends higher up, so that noise cannot repeat it.
+LOW_PERCENT = 15
+RECHARGED_PERCENT = 30
+
+FAULTS = {
+    health.SENSOR_ABSENT: ("sensor_absent", "Its accelerometer does not answer; check the wiring."),
+    health.FLASH_FAILED: ("memory_failed", "Its flash memory fails, so data is lost; replace it."),
+}
+STILLNESS = {
+    "sensor_stuck": f"Its readings have not changed at all for {spoken_duration(STUCK_MS)}; "
+    "restart it, or replace it.",
+    "tag_off": f"It has hardly moved for {spoken_duration(OFF_MS)}; it may lie in the pen, "
+    "or the sow needs looking at.",
+}
+
+
+@dataclass
+class Watch:
+    """What one check leaves for the next. Silence counts only while somebody was listening."""
+
+    checked_ms: int = 0
+    host_up_ms: int = 0
+    link_down_ms: dict[str, int] = field(default_factory=dict)  # when each was last seen down
+
+
+def check_nodes(db: Database, settings: Settings, now_ms: int) -> None:
+    """Call it about once a minute."""
+    check = _Check(db, settings, now_ms)
+    found = [*check.link_alarms(), *check.node_alarms()]
+    with db.transaction():
+        hold(db, KINDS, found, now_ms)
+        documents.save(db, DOCUMENT, Watch(now_ms, check.watch.host_up_ms, check.down_ms))
+
+
+class _Check:
+    def __init__(self, db: Database, settings: Settings, now_ms: int) -> None:
+        self._db = db
+        self._settings = settings
+        self._now_ms = now_ms
+        self.watch = documents.load(db, DOCUMENT, Watch) or Watch()
+        if not 0 <= now_ms - self.watch.checked_ms <= HOST_PAUSE_MS:
+            self.watch = Watch(0, now_ms)
+        self.down_ms = dict(self.watch.link_down_ms)
+        self._open = {
+            (logged.alarm.kind, logged.alarm.subject): logged.alarm
+            for logged in alarms.open_alarms(db, KINDS)
+        }
+        self._worn = tags.worn(db, now_ms)
+        self._nodes = nodes.list_nodes(db)
+        self._in_use = [node for node in self._nodes if node.role != "tag" or node.id in self._worn]
+
+    def link_alarms(self) -> Iterator[Alarm]:
+        """One for each failed link that is not behind another failed one."""
+        failed = {link: state for link, state in links.states(self._db).items() if state.problem}
+        self.down_ms |= dict.fromkeys(failed, self._now_ms)
+        for link, state in failed.items():
+            upstream = names.upstream(link)
+            gateway = names.gateway_of(link) if upstream == (names.BROKER,) else None
+            kind, subject = ("gateway_down", gateway) if gateway else ("link_down", link)
+            since_ms = max(state.since_ms, self._listening_since_ms(upstream))
+            if (kind, subject) in self._open or self._now_ms - since_ms >= LINK_DOWN_MS:
+                words = names.state_in_words(link, state.problem)
+                yield self._alarm(kind, subject, f"{words[0].upper()}{words[1:]}.")
+        yield from self._deaf_links(set(failed))
+
+    def _deaf_links(self, failed: set[str]) -> Iterator[Alarm]:
+        heard_ms: dict[str, int] = defaultdict(int)
+        for node in self._nodes:
+            heard_ms[node.link or ""] = max(heard_ms[node.link or ""], node.heard_ms or 0)
+        users = defaultdict(list)
+        for node in self._in_use:
+            users[node.link or ""].append(node)
+        for link, group in users.items():
+            if len(group) < DEAF_NODES or link in failed:
+                continue
+            since_ms = max(
+                min(map(self._in_use_since_ms, group)),
+                self._listening_since_ms((link, *names.upstream(link))),
+            )
+            if self._is_silent("link_down", link, heard_ms[link], since_ms, DEAF_MS):
+                self.down_ms[link] = self._now_ms
+                reason = (
+                    f"None of the {len(group)} nodes on {names.spoken(link)} is heard; check it."
+                    if link
+                    else f"{len(group)} nodes in use have never been heard; is Bluetooth on?"
+                )
+                yield self._alarm("link_down", link, reason)
+
+    def node_alarms(self) -> Iterator[Alarm]:
+        for node in self._in_use:
+            yield from self._silence(node)
+            yield from self._battery(node)
+            for bit, (kind, reason) in FAULTS.items():
+                if node.faults & bit:
+                    yield self._alarm(kind, node.id, reason)
+            if node.id in self._worn:
+                yield from self._stillness(node)
+
+    def _silence(self, node: Node) -> Iterator[Alarm]:
+        link = node.link or ""
+        listening_ms = self._listening_since_ms((link, *names.upstream(link)))
+        since_ms = max(self._in_use_since_ms(node), listening_ms)
+        tag_ms = round(self._settings.nodes.tag_silent_hours * HOUR_MS)
+        limit_ms = tag_ms if node.role == "tag" else FLAP_SILENT_MS
+        if self._is_silent("node_silent", node.id, node.heard_ms or 0, since_ms, limit_ms):
+            silence = (
+                f"Not heard for {spoken_duration(self._now_ms - node.heard_ms)}"
+                if node.heard_ms
+                else "Never heard"
+            )
+            reason = f"{silence}, so no other alarm can come from it; check its power and range."
+            yield self._alarm("node_silent", node.id, reason)
+
+    def _battery(self, node: Node) -> Iterator[Alarm]:
+        if not node.battery_mv:
+            return
+        percent = battery_percent(node.battery_mv, self._settings.nodes)
+        if old := self._open.get(("battery_low", node.id)):
+            if percent < RECHARGED_PERCENT:
+                yield old
+        elif percent <= LOW_PERCENT and (
+            battery := battery_of(self._db, node, self._settings, self._now_ms)
+        ):
+            yield self._alarm("battery_low", node.id, f"Its battery is at {battery}; charge it.")
+
+    def _stillness(self, node: Node) -> Iterator[Alarm]:
+        fitted_ms = self._worn[node.id].start_ms
+        old = [self._open[kind, node.id] for kind in STILLNESS if (kind, node.id) in self._open]
+        # Summaries are read only after a visit, which may have been under way at the last check.
+        if not node.heard_ms or node.heard_ms < self.watch.checked_ms - MINUTE_MS:
+            yield from (alarm for alarm in old if alarm.time_ms >= fitted_ms)
+            return
+        start_ms = max(fitted_ms, node.heard_ms - OFF_MS - HOUR_MS)
+        summaries = activity.read_summaries(self._db, node.id, start_ms, self._now_ms)
+        was_off = any(alarm.kind == "tag_off" and alarm.time_ms >= fitted_ms for alarm in old)
+        if kind := stillness(summaries, was_off):
+            yield self._alarm(kind, node.id, STILLNESS[kind])
+
+    def _is_silent(
+        self, kind: str, subject: str, heard_ms: int, since_ms: int, limit_ms: int
+    ) -> bool:
+        """An open alarm stays until something is heard, whatever host or link did meanwhile."""
+        old = self._open.get((kind, subject))
+        if old and heard_ms < old.time_ms <= self._now_ms:
+            return True
+        return self._now_ms - max(heard_ms, since_ms) >= limit_ms
+
+    def _listening_since_ms(self, path: tuple[str, ...]) -> int:
+        return max([self.watch.host_up_ms, *(self.down_ms.get(link, 0) for link in path)])
+
+    def _in_use_since_ms(self, node: Node) -> int:
+        fitting = self._worn.get(node.id)
+        return max(node.enrolled_ms, fitting.start_ms if fitting else 0)
+
+    def _alarm(self, kind: str, subject: str, reason: str) -> Alarm:
+        return Alarm(kind, subject, self._now_ms, reason)
