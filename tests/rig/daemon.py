@@ -1,50 +1,68 @@
-"""`byre run --json --no-web` as a process of its own."""
+"""`byre run` or `byre demo` as a child process, with what it prints."""
 
 import json
 import os
-import signal
+import re
 import subprocess
 import sys
 import tempfile
 
+from rig.waiting import wait_until
 
-class RunningDaemon:
-    def __init__(self, home, *arguments, env=None):
-        self._stdout, self._stderr = (tempfile.TemporaryFile() for _ in range(2))  # noqa: SIM115
+
+class Running:
+    """Runs `byre ARGUMENTS` from `with` to its end, in the environment's BYRE_HOME."""
+
+    def __init__(self, *arguments, command=(sys.executable, "-m", "byre"), **options):
+        self._out, self._err = tempfile.TemporaryFile(), tempfile.TemporaryFile()  # noqa: SIM115
         self.process = subprocess.Popen(
-            [sys.executable, "-m", "byre", "run", "--json", "--no-web", *map(str, arguments)],
-            env=os.environ | {"BYRE_HOME": str(home)} | (env or {}),
-            stdout=self._stdout,
-            stderr=self._stderr,
+            [*command, *map(str, arguments)], stdout=self._out, stderr=self._err, **options
         )
 
     def __enter__(self):
         return self
 
-    def __exit__(self, *exception):
+    def __exit__(self, *_):
         self.kill()
+        self._out.close()
+        self._err.close()
 
+    @property
+    def stdout(self):
+        return _so_far(self._out)
+
+    @property
+    def stderr(self):
+        return _so_far(self._err)
+
+    @property
     def findings(self):
-        """What it has printed so far."""
-        return [json.loads(line) for line in _text(self._stdout).split("\n")[:-1]]
+        return [json.loads(line) for line in self.stdout.splitlines()]
 
-    def messages(self):
-        return _text(self._stderr)
+    def wait_for(self, condition, limit_s=60):
+        """Like wait_until, but fails at once, with its words, if the process dies."""
 
-    def check(self):
-        """True while it runs; use it in a wait, so that a crash is not waited out."""
-        assert self.process.poll() is None, self.messages()
-        return True
+        def holds():
+            ended = self.process.poll() is not None
+            value = condition()
+            assert value or not ended, self.stderr
+            return value
+
+        return wait_until(holds, limit_s)
+
+    def url(self):
+        return self.wait_for(lambda: re.search(r"http://\S+(?=\n)", self.stderr))[0]
 
     def stop(self):
-        self.process.send_signal(signal.SIGINT)
-        assert self.process.wait(60) == 0, self.messages()
-        assert "Traceback" not in self.messages(), self.messages()
+        self.process.terminate()
+        assert self.process.wait(60) == 0, self.stderr
+        assert "Traceback" not in self.stderr, self.stderr
 
     def kill(self):
         self.process.kill()
         self.process.wait()
 
 
-def _text(file):
+def _so_far(file):
+    # pread leaves the offset, which the child shares, where it is.
     return os.pread(file.fileno(), 1 << 24, 0).decode()
