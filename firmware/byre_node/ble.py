@@ -48,7 +48,7 @@ class Radio:
     """A byte stream to one central. The IRQ handler interrupts the loop, so it only takes notes."""
 
     def __init__(self) -> None:
-        self._ble = bluetooth.BLE()
+        self._ble: Any = bluetooth.BLE()  # the stubs get several of its methods wrong
         self.connection: int | None = None
         self.dropped = False  # a connection has ended since `advertise`
         self.room = _SMALLEST_MTU - _NOTIFY_HEADER_BYTES  # a longer notification is cut silently
@@ -63,7 +63,7 @@ class Radio:
             (bluetooth.UUID(advert.TO_NODE_UUID), _FLAG_WRITE_NO_RESPONSE),
             (bluetooth.UUID(advert.FROM_NODE_UUID), _FLAG_NOTIFY),
         )
-        services: Any = ((bluetooth.UUID(advert.SERVICE_UUID), characteristics),)
+        services = ((bluetooth.UUID(advert.SERVICE_UUID), characteristics),)
         ((self._inbox, self._outbox),) = ble.gatts_register_services(services)
         # By default a write is cut to 20 bytes, and replaces one that is still unread.
         ble.gatts_set_buffer(self._inbox, _INBOX_BYTES, True)
@@ -82,7 +82,8 @@ class Radio:
         if not self._written:
             return b""
         self._written = False
-        return self._ble.gatts_read(self._inbox)
+        data: bytes = self._ble.gatts_read(self._inbox)
+        return data
 
     def write(self, data: bytes) -> bool:
         """False if the buffers are full or the host has gone. True does not mean delivered."""

@@ -61,7 +61,7 @@ class Nodes(Section, frozen=True):
     ble_connections: Annotated[int, msgspec.Meta(ge=1, le=10)] = 3
     battery_chemistry: Literal["lipo", "lifepo4", "alkaline", "nimh"] = "lipo"
     battery_cells: Annotated[int, msgspec.Meta(ge=1, le=8)] = 1
-    tag_silent_hours: Annotated[float, msgspec.Meta(ge=0.5, le=48)] = 2
+    tag_silent_hours: Annotated[float, msgspec.Meta(ge=1, le=48)] = 2
 
     def adding(self, serial: tuple[str, ...], ble: bool) -> "Nodes":
         """With the links that a command line names."""

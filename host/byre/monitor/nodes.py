@@ -63,6 +63,12 @@ def check_nodes(db: Database, settings: Settings, now_ms: int) -> None:
         documents.save(db, DOCUMENT, Watch(now_ms, check.watch.host_up_ms, check.down_ms))
 
 
+def silent_ms(node: Node, settings: Settings) -> int:
+    """How long this node may go unheard."""
+    tag_ms = round(settings.nodes.tag_silent_hours * HOUR_MS)
+    return tag_ms if node.role == "tag" else FLAP_SILENT_MS
+
+
 class _Check:
     def __init__(self, db: Database, settings: Settings, now_ms: int) -> None:
         self._db = db
@@ -131,8 +137,7 @@ class _Check:
         link = node.link or ""
         listening_ms = self._listening_since_ms((link, *names.upstream(link)))
         since_ms = max(self._in_use_since_ms(node), listening_ms)
-        tag_ms = round(self._settings.nodes.tag_silent_hours * HOUR_MS)
-        limit_ms = tag_ms if node.role == "tag" else FLAP_SILENT_MS
+        limit_ms = silent_ms(node, self._settings)
         if self._is_silent("node_silent", node.id, node.heard_ms or 0, since_ms, limit_ms):
             silence = (
                 f"Not heard for {spoken_duration(self._now_ms - node.heard_ms)}"
