@@ -78,4 +78,6 @@ def elapsed_unit_ms(table: Table, time: int) -> float | None:
 
 def _stated_units(table: Table, axis: int) -> Units | None:
     stated = [table.layout.units[axis], table.header[axis].rpartition("_")[2]]
+    if table.has("unit"):
+        stated += table.text_of(table.raw("unit").head(1)).to_list()
     return next((UNITS[key] for key in map(name_key, stated) if key in UNITS), None)

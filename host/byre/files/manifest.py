@@ -49,6 +49,8 @@ def read_manifest(
             joined.skipped += recording.skipped
             joined.notes += recording.notes
         recording, bounds = files[path], (starts_ms[row], ends_ms[row])
+        if recording.summaries:
+            raise table.error(row, f"{table.quote(row, FILE)} holds summaries; give it by itself")
         if recording.samples:
             part = _of_animal(table, row, recording.samples, animal)
             rows = slice(*np.searchsorted(part.time_ms, bounds))

@@ -13,6 +13,7 @@ from byre.files.options import DateOrder, Progress, ReadOptions, no_progress
 from byre.files.samples import read_samples
 from byre.files.series import Recording
 from byre.files.shares import ACTIVE, SHARE_TIME, read_shares
+from byre.files.summaries import holds_summaries, read_summaries
 from byre.files.tables import ANIMAL, AmbiguousDates, Table, join_pieces, read_in_pieces
 
 __all__ = ["Recording", "read_recording"]
@@ -42,6 +43,8 @@ def read_recording(
         except AmbiguousDates as ambiguity:
             options = replace(options, date_order=_date_order(path, options, ambiguity))
             return read_recording(path, options, labels=labels, progress=progress)
+    if holds_summaries(first):
+        return read_summaries(join_pieces(chain([first], pieces)))
     if first.has(ACTIVE) and first.has(SHARE_TIME):
         return read_shares(join_pieces(chain([first], pieces)))
     if first.has(FILE) and first.has(ANIMAL):

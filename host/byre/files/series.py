@@ -10,7 +10,7 @@ from byre.errors import ByreError
 from byre.files.options import ReadOptions
 from byre.files.tables import ANIMAL, Column, Spellings, Table
 from byre.files.zones import to_utc
-from byre.records import Samples, Shares, Times
+from byre.records import Samples, Shares, Summaries, Times
 from byre.times import iso
 
 MAX_ANIMALS = 10_000
@@ -23,11 +23,12 @@ Fault = tuple[NDArray[np.bool_], Column, str]
 
 @dataclass
 class Recording:
-    """Samples or shares by animal. Animals without a usable row are absent."""
+    """Samples, shares or summaries by animal. Animals without a usable row are absent."""
 
     path: Path
     samples: dict[str, Samples] = field(default_factory=dict)
     shares: dict[str, Shares] = field(default_factory=dict)
+    summaries: dict[str, Summaries] = field(default_factory=dict)  # from an export
     rows: int = 0  # data rows in the file, before resampling, the skipped ones too
     skipped: int = 0  # rows that were incomplete, unreadable or repeated
     start_ms: int = 0  # the first and the last usable row
@@ -117,7 +118,7 @@ class Tally:
         recording.rows, recording.skipped = self.rows, self.unusable + self.repeated
         recording.start_ms, recording.end_ms = min(self.ends_ms), max(self.ends_ms)
         zone = self.options.zone
-        animals = [*recording.samples, *recording.shares]
+        animals = [*recording.samples, *recording.shares, *recording.summaries]
         clock = f"times in {zone}" if self.local else "times with their own zone"
         if self.unusable:
             warnings.append(f"skipped {self.unusable:,} unusable; first {self._first_unusable}")

@@ -4,6 +4,7 @@ import csv
 import gzip
 import io
 import sys
+import tempfile
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import tzinfo
@@ -14,12 +15,11 @@ from typing import IO, Any, Literal
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
-from polars.io.plugins import register_io_source
 
 from byre.errors import ByreError
 from byre.files.cells import guard_formulas
 from byre.files.tables import Table
-from byre.records import Floats, Times
+from byre.records import Floats, Samples, Times
 
 Format = Literal["csv", "gz", "xlsx", "parquet"]
 ENDINGS: dict[str, Format] = {".gz": "gz", ".xlsx": "xlsx", ".parquet": "parquet", ".pq": "parquet"}
@@ -35,6 +35,22 @@ def time_column(time_ms: Times | Sequence[int | None], zone: tzinfo) -> pl.Serie
     return moments.dt.convert_time_zone(getattr(zone, "key", None) or "UTC")
 
 
+def repeated(text: str, rows: int) -> pl.Series:
+    return pl.repeat(text, rows, dtype=pl.String, eager=True)
+
+
+def sample_columns(animal: str, samples: Samples, zone: tzinfo) -> Columns:
+    """Samples as every command reads them."""
+    rows = len(samples.time_ms)
+    return {
+        "animal": repeated(animal, rows),
+        "time": time_column(samples.time_ms, zone),
+        **{axis: samples.mg[:, index] / 1000 for index, axis in enumerate("xyz")},
+        "unit": repeated("g", rows),
+        **({} if samples.labels is None else {"label": samples.labels}),
+    }
+
+
 def format_of(path: Path | None) -> Format:
     if path and path.suffix.lower() in (".xls", ".ods"):
         raise ByreError(f"{path}: a workbook is written as .xlsx only")
@@ -46,31 +62,48 @@ def write_table(path: Path | None, columns: Columns) -> None:
     write_pieces(path, [columns])
 
 
-def write_pieces(path: Path | None, pieces: Iterable[Columns]) -> None:
-    """Write a long table from at least one piece, all with the same columns and types."""
+def write_pieces(path: Path | None, pieces: Iterable[Columns]) -> int:
+    """Write a long table from at least one piece, all of the same types. Returns its rows."""
     form = format_of(path)
     with _replacing(path) as file:
-        write_to(file, form, pieces)
+        return _write(file, form, pieces)
 
 
 def table_bytes(columns: Columns, form: Format) -> bytes:
     """A small table for a download."""
-    write_to(buffer := io.BytesIO(), form, [columns])
+    _write(buffer := io.BytesIO(), form, [columns])
     return buffer.getvalue()
 
 
-def write_to(file: IO[bytes], form: Format, pieces: Iterable[Columns]) -> None:
-    frames = (pl.DataFrame(dict(piece), strict=False).fill_nan(None) for piece in pieces)
+def _write(file: IO[bytes], form: Format, pieces: Iterable[Columns]) -> int:
+    lengths = []
+
+    def as_frame(piece: Columns) -> pl.DataFrame:
+        frame = pl.DataFrame(dict(piece), strict=False).fill_nan(None)
+        lengths.append(len(frame))
+        return frame
+
+    frames = map(as_frame, pieces)
     if form == "parquet":
-        first = next(frames)
-        source = register_io_source(lambda *_: chain([first], frames), schema=first.schema)
-        source.sink_parquet(file)
+        _write_parquet(file, frames)
     elif form == "xlsx":
         _write_workbook(file, _rows(frames))
     else:
         with _packing(file, form) as packed:
             for index, frame in enumerate(frames):
                 packed.write(_csv(frame, with_header=not index))
+    return sum(lengths)
+
+
+def _write_parquet(file: IO[bytes], frames: Iterator[pl.DataFrame]) -> None:
+    """Parquet cannot be appended to, so the pieces wait on disk rather than in memory."""
+    beside = Path(file.name).parent if hasattr(file, "name") else None
+    with tempfile.TemporaryDirectory(".partial", dir=beside) as folder:
+        paths: list[Path] = []
+        for frame in frames:
+            paths.append(Path(folder, str(len(paths))))
+            frame.write_parquet(paths[-1], compression="lz4")
+        pl.scan_parquet(paths, glob=False).sink_parquet(file)
 
 
 def write_filled(path: Path, table: Table, values: Mapping[int, Floats]) -> None:

@@ -1,0 +1,43 @@
+"""Two-minute summaries as a table: all that is left of a time whose raw samples were not kept."""
+
+import numpy as np
+
+from byre.files.series import Recording, Tally, rows_by_code
+from byre.files.tables import ANIMAL, TIME, Table
+from byre.records import SUMMARY_DTYPE
+from byre_shared.summary import WINDOW_MS, WINDOW_SAMPLES
+
+# For each field of a summary: its column, and the least and the most that it can hold.
+SUMMARY_COLUMNS = {
+    "count": ("samples", 1, 2 * WINDOW_SAMPLES),
+    "moving": ("moving_samples", 0, 2 * WINDOW_SAMPLES),
+    "movement_mg": ("movement_mg", 0, 200_000),
+    "x_mg": ("mean_x_mg", -32_000, 32_000),
+    "y_mg": ("mean_y_mg", -32_000, 32_000),
+    "z_mg": ("mean_z_mg", -32_000, 32_000),
+    "length_dmg": ("length_tenth_mg", 0, 600_000),
+}
+
+
+def holds_summaries(table: Table) -> bool:
+    return table.has("moving_samples") and table.has("movement_mg")
+
+
+def read_summaries(table: Table) -> Recording:
+    tally, recording = Tally(table.path, table.options), Recording(table.path)
+    readings, rows = table.readings(TIME), np.empty(len(table), SUMMARY_DTYPE)
+    table.refuse(readings.ms % WINDOW_MS != 0, TIME, "is not the start of a two-minute window")
+    for field, (column, least, most) in SUMMARY_COLUMNS.items():
+        values = table.numbers(column)
+        within = (values >= least) & (values <= most)
+        table.refuse(~within, column, f"is not a number from {least} to {most}")
+        rows[field] = values
+    codes, nameless = tally.animal_codes(table)
+    table.refuse(nameless, ANIMAL, "names no animal")
+    tally.usable(table, [])
+    tally.check()
+    for code, own in rows_by_code(codes).items():
+        start_ms, kept = tally.in_order(readings.ms[own], readings.exact[own])
+        summaries = recording.summaries[tally.animal(code)] = rows[own][kept]
+        summaries["start_ms"] = start_ms
+    return tally.finish(recording, "two-minute summaries", [])

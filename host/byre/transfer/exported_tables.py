@@ -1,0 +1,230 @@
+"""The tables that can be exported. Each yields pieces with the same columns; times are UTC."""
+
+import hashlib
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from datetime import UTC
+from importlib.metadata import version
+from typing import Any
+
+import msgspec
+import numpy as np
+import polars as pl
+
+from byre.files.options import Progress, no_progress
+from byre.files.summaries import SUMMARY_COLUMNS
+from byre.files.writing import Columns, repeated, sample_columns, time_column
+from byre.records import Alarm, Gap, Samples, SowHistory, Times
+from byre.sow.activity_types import TYPES, UPRIGHT_MEMORY_MS, minutes_per_hour
+from byre.sow.hours import USUAL_DAYS, data_span, hourly
+from byre.store import alarms, flaps, gaps, passages
+from byre.store.database import Database
+from byre.times import DAY_MS, HOUR_MS
+from byre.transfer.subjects import Selection, Subject, find_subjects
+from byre_shared.summary import WINDOW_MS
+
+BYRE = f"byre {version('byre')}"
+NO_DATA = "no_data"
+CONTEXT_MS = max((USUAL_DAYS + 1) * DAY_MS, UPRIGHT_MEMORY_MS)
+
+
+@dataclass(frozen=True)
+class Source:
+    """The part of a site that is exported."""
+
+    db: Database
+    selection: Selection
+    progress: Progress = no_progress
+
+    @property
+    def span_ms(self) -> tuple[int, int]:
+        return self.selection.start_ms, self.selection.end_ms
+
+    def subjects(self) -> Iterator[Subject]:
+        found = find_subjects(self.db, self.selection)
+        for done, subject in enumerate(found):
+            yield subject
+            self.progress((done + 1) / len(found))
+
+    def days(self, piece_ms: int = DAY_MS) -> Iterator[tuple[Subject, Samples]]:
+        found = [each.within(*self.span_ms) for each in find_subjects(self.db, self.selection)]
+        for done, subject in enumerate(found):
+            for samples, share in subject.days(self.db, piece_ms):
+                yield subject, samples
+                self.progress((done + share) / len(found))
+
+    def histories(self, context_ms: int = 0) -> Iterator[SowHistory]:
+        start_ms, end_ms = self.span_ms
+        return (each.history(self.db, start_ms - context_ms, end_ms) for each in self.subjects())
+
+
+def model_version(model: object) -> str:
+    """The program's version, and a fingerprint of the fitted numbers."""
+    return f"{BYRE} model {hashlib.sha256(msgspec.json.encode(model)).hexdigest()[:12]}"
+
+
+def sample_rows(db: Database, subject: Subject, samples: Samples) -> Columns:
+    uncertain = np.zeros(len(samples.time_ms), np.int8)
+    first_ms, last_ms = samples.time_ms[[0, -1]].tolist()
+    for gap in _stored_gaps(db, subject.within(first_ms, last_ms + 1)):
+        if gap.reason == "uncertain":
+            uncertain[slice(*np.searchsorted(samples.time_ms, [gap.start_ms, gap.end_ms]))] = 1
+    return {**sample_columns(subject.name, samples, UTC), "time_uncertain": uncertain}
+
+
+def samples_table(source: Source) -> Iterator[Columns]:
+    return (sample_rows(source.db, subject, samples) for subject, samples in source.days())
+
+
+def summaries_table(source: Source) -> Iterator[Columns]:
+    for history in source.histories():
+        rows = history.summaries
+        fields = {name: rows[field].copy() for field, (name, *_) in SUMMARY_COLUMNS.items()}
+        yield _timed(history.name, rows["start_ms"].copy(), **fields)
+
+
+def shares_table(source: Source) -> Iterator[Columns]:
+    for history in source.histories():
+        if shares := history.shares:
+            minutes = np.full(len(shares.active), shares.interval_ms / 60_000)
+            yield _timed(history.name, shares.start_ms, active=shares.active, minutes=minutes)
+
+
+def hours_table(source: Source) -> Iterator[Columns]:
+    """Every hour from an animal's first data to her last. Hours without data have empty cells."""
+    for history in source.histories(CONTEXT_MS):
+        if span := data_span(history):
+            first, end = span[0] // HOUR_MS, -(-span[1] // HOUR_MS)
+            columns = pl.DataFrame(dict(hour_columns(history, first, end)))
+            yield columns[max(source.selection.start_ms // HOUR_MS - first, 0) :].to_dict()
+
+
+def hour_columns(history: SowHistory, first: int, end: int) -> Columns:
+    hours = hourly(history, first, end)
+    minutes = np.full((end - first, len(TYPES)), np.nan)
+    if len(history.summaries):
+        start_ms, counted = minutes_per_hour(history.summaries, history.tagged_ms)
+        minutes[start_ms // HOUR_MS - first] = counted
+    return _timed(
+        history.name,
+        np.arange(first, end) * HOUR_MS,
+        coverage=hours.coverage.round(4),
+        active=hours.active.round(4),
+        **{f"{name}_min": minutes[:, index] for index, name in enumerate(TYPES)},
+        model=repeated(BYRE, end - first),
+    )
+
+
+def gaps_table(source: Source) -> Iterator[Columns]:
+    """What the nodes reported, and any other stretch without data between two with some."""
+    for subject in source.subjects():
+        found = _stored_gaps(source.db, subject.within(*source.span_ms))
+        reported = [gap for gap in found if gap.reason != "uncertain"]
+        for hole in _holes(subject.history(source.db, *source.span_ms)):
+            if not any(
+                gap.start_ms < hole.end_ms and hole.start_ms < gap.end_ms for gap in reported
+            ):
+                found.append(hole)
+        found.sort(key=lambda gap: gap.start_ms)
+        yield {
+            "animal": repeated(subject.name, len(found)),
+            "start": time_column([gap.start_ms for gap in found], UTC),
+            "end": time_column([gap.end_ms for gap in found], UTC),
+            "reason": _text([gap.reason for gap in found]),
+        }
+
+
+def alarms_table(source: Source) -> Iterator[Columns]:
+    start_ms, end_ms = source.span_ms
+    log = [each for each in alarms.recent(source.db, start_ms)[::-1] if each.alarm.time_ms < end_ms]
+    if source.selection.animals:
+        names = {subject.name for subject in source.subjects()}
+        log = [logged for logged in log if logged.alarm.subject in names]
+    yield {
+        **alarm_columns([logged.alarm for logged in log]),
+        "withdrawn": time_column([logged.withdrawn_ms for logged in log], UTC),
+        "verdict": _text([logged.verdict for logged in log]),
+    }
+
+
+def alarm_columns(found: list[Alarm]) -> Columns:
+    times = ("time", "expected", "earliest", "latest", "ended")
+    return {
+        "subject": _text([alarm.subject for alarm in found]),
+        "kind": _text([alarm.kind for alarm in found]),
+        **{key: time_column([getattr(a, f"{key}_ms") for a in found], UTC) for key in times},
+        "reason": _text([alarm.reason for alarm in found]),
+    }
+
+
+def passages_table(source: Source) -> Iterator[Columns]:
+    found = [each for each in passages.read_passages(source.db, *source.span_ms) if each.final]
+    yield {
+        "flap": _text([each.flap for each in found]),
+        "time": time_column([each.time_ms for each in found], UTC),
+        "verdict": _text([each.verdict for each in found]),
+        "decoded": _text([each.decoded for each in found]),
+        "confidence": np.array([each.confidence for each in found], float),
+        "hesitation_s": np.array([each.hesitation_ms for each in found], float) / 1000,
+        "open_s": np.array([each.end_ms - each.time_ms for each in found], float) / 1000,
+        "reason": _text([each.reason for each in found]),
+    }
+
+
+def reeds_table(source: Source) -> Iterator[Columns]:
+    for flap in flaps.list_flaps(source.db):
+        runs = []
+        for pattern in flaps.read_patterns(source.db, flap, *source.span_ms):
+            time_ms = pattern.start_ms
+            for state, duration_ms in pattern.runs:
+                runs.append((time_ms, state, duration_ms))
+                time_ms += duration_ms
+        starts_ms, states, durations_ms = np.array(runs, np.int64).reshape(-1, 3).T.copy()
+        yield {
+            "flap": repeated(flap, len(runs)),
+            "time": time_column(starts_ms, UTC),
+            "state": states,
+            "duration_ms": durations_ms,
+        }
+
+
+# Each table, and what its columns mean.
+TABLES: dict[str, tuple[Callable[[Source], Iterator[Columns]], str]] = {
+    "samples": (samples_table, "4 Hz; x, y, z in g; time_uncertain is 1 if over 1 s may be off"),
+    "summaries": (summaries_table, "the two minutes from `time`; mg is milli-g"),
+    "shares": (shares_table, "imported; the share of the `minutes` from `time` spent active"),
+    "hours": (hours_table, "the hour from `time`; coverage and active 0 to 1; minutes by type"),
+    "gaps": (gaps_table, "time without samples, or with uncertain times, and the reason"),
+    "alarms": (alarms_table, "the log; earliest to latest is an 80% interval"),
+    "passages": (passages_table, "a flap's final verdicts; `decoded` is before any correction"),
+    "reeds": (reeds_table, "a flap's raw runs; state 0 none, 1 out reed, 2 in reed, 3 both"),
+}
+
+
+def _text(cells: list[Any]) -> pl.Series:
+    return pl.Series(cells, dtype=pl.String)
+
+
+def _timed(animal: str, time_ms: Times, **columns: Any) -> Columns:
+    return {"animal": repeated(animal, len(time_ms)), "time": time_column(time_ms, UTC), **columns}
+
+
+def _stored_gaps(db: Database, subject: Subject) -> list[Gap]:
+    return [
+        replace(gap, start_ms=max(gap.start_ms, start_ms), end_ms=min(gap.end_ms, end_ms))
+        for source, start_ms, end_ms in subject.parts
+        for gap in gaps.read_gaps(db, source, start_ms, end_ms)
+    ]
+
+
+def _holes(history: SowHistory) -> list[Gap]:
+    starts_ms = history.summaries["start_ms"]
+    ends_ms = starts_ms + WINDOW_MS
+    if shares := history.shares:
+        starts_ms = np.r_[starts_ms, shares.start_ms]
+        ends_ms = np.r_[ends_ms, shares.start_ms + shares.interval_ms]
+    order = np.argsort(starts_ms)
+    froms_ms, untils_ms = np.maximum.accumulate(ends_ms[order])[:-1], starts_ms[order][1:]
+    apart = froms_ms < untils_ms
+    pairs = zip(froms_ms[apart].tolist(), untils_ms[apart].tolist(), strict=True)
+    return [Gap(start_ms, end_ms, NO_DATA) for start_ms, end_ms in pairs]

@@ -1,0 +1,129 @@
+"""Putting recordings into the store. What is stored already stays as it is."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import msgspec
+import numpy as np
+
+from byre.errors import ByreError, DiskFull
+from byre.files.manifest import is_covered, join_samples
+from byre.files.options import Progress, no_progress
+from byre.files.recordings import Recording
+from byre.records import Samples, Shares, Summaries, Times
+from byre.sow.summarise import summarise
+from byre.store import activity, herd, raw
+from byre.store.database import Database
+from byre.times import DAY_MS
+from byre.transfer.export import ABOUT_FILE, FORMAT_VERSION, SAMPLES_FOLDER
+from byre_shared.summary import SAMPLE_MS, WINDOW_MS
+
+PIECE_MS = 4 * DAY_MS
+
+
+@dataclass
+class Outcome:
+    """What became of one animal's rows."""
+
+    animal: str
+    unit: str
+    new: int = 0
+    known: int = 0  # whose time was stored already
+    differing: int = 0  # those of the known that have other values than the stored ones
+    no_room: int = 0  # samples of which only the summaries could be stored
+
+    def __str__(self) -> str:
+        text = f"{self.animal}: {self.new:,} new {self.unit}, {self.known:,} already stored"
+        if self.differing:
+            text += f" ({self.differing:,} with other values, which stay as they were)"
+        return text + (f", {self.no_room:,} NOT stored for lack of room" if self.no_room else "")
+
+
+class _About(msgspec.Struct):
+    version: int
+
+
+def import_recording(
+    db: Database, recording: Recording, progress: Progress = no_progress
+) -> list[Outcome]:
+    """Each animal joins the herd book. An import that is cut off can simply be run again."""
+    animals = [*recording.samples, *recording.shares, *recording.summaries]
+    try:
+        with db.transaction():
+            names = {animal: herd.ensure_sow(db, animal) for animal in animals}
+    except ByreError as error:
+        raise type(error)(f"{recording.path}: {error}") from None
+    outcomes = []
+    total, done = sum(len(samples.time_ms) for samples in recording.samples.values()), 0
+    for animal, samples in recording.samples.items():
+        outcomes.append(outcome := Outcome(names[animal], "samples"))
+        cuts = np.flatnonzero(np.diff(samples.time_ms // PIECE_MS)) + 1
+        for piece in map(Samples, np.split(samples.time_ms, cuts), np.split(samples.mg, cuts)):
+            _add_samples(db, piece, outcome)
+            progress((done := done + len(piece.time_ms)) / total)
+    outcomes += [_add_shares(db, names[animal], own) for animal, own in recording.shares.items()]
+    outcomes += [_add_summaries(db, names[each], own) for each, own in recording.summaries.items()]
+    return outcomes
+
+
+def exported_files(folder: Path) -> tuple[Path | None, list[Path]]:
+    """The herd book and the recordings in a folder that `byre export` wrote."""
+    try:
+        about = msgspec.json.decode((folder / ABOUT_FILE).read_bytes(), type=_About)
+    except (FileNotFoundError, msgspec.DecodeError):
+        raise ByreError(
+            f"{folder} is not a folder from `byre export`; name the files in it, or a manifest"
+        ) from None
+    if about.version > FORMAT_VERSION:
+        raise ByreError(f"{folder} was exported by a newer byre; upgrade byre")
+    patterns = (f"{SAMPLES_FOLDER}/[!.]*", "summaries.*", "shares.*")
+    recordings = [file for pattern in patterns for file in sorted(folder.glob(pattern))]
+    return next(folder.glob("herd.*"), None), recordings
+
+
+def _add_samples(db: Database, samples: Samples, outcome: Outcome) -> None:
+    source = activity.file_source(outcome.animal)
+    # Whole windows are summarised, since another file may hold the rest of the first and last.
+    start_ms, end_ms = (samples.time_ms[[0, -1]] // WINDOW_MS + [0, 1]) * WINDOW_MS
+    fresh = merged = samples
+    if chunks := list(raw.read_samples(db, source, int(start_ms), int(end_ms))):
+        stored = join_samples(chunks)
+        known = is_covered(samples.time_ms, stored.time_ms, SAMPLE_MS)
+        twins = np.searchsorted(stored.time_ms, samples.time_ms[known] - SAMPLE_MS // 2)
+        exact = np.searchsorted(stored.time_ms, samples.time_ms[known]).clip(max=len(stored.mg) - 1)
+        twins = np.where(stored.time_ms[exact] == samples.time_ms[known], exact, twins)
+        outcome.known += int(known.sum())
+        outcome.differing += int((stored.mg[twins] != samples.mg[known]).any(axis=1).sum())
+        fresh = Samples(samples.time_ms[~known], samples.mg[~known])
+        merged = join_samples([stored, fresh]) if len(fresh.time_ms) else stored
+    try:
+        outcome.new += raw.add_samples(db, source, fresh)
+    except DiskFull:
+        outcome.no_room += len(fresh.time_ms)
+    activity.add_summaries(db, source, summarise(merged))
+
+
+def _add_shares(db: Database, animal: str, shares: Shares) -> Outcome:
+    source = activity.file_source(animal)
+    with db.transaction():
+        stored = activity.read_shares(db, source, shares.start_ms[0].item()) or Shares(
+            shares.start_ms[:0], shares.active[:0], 0
+        )
+        activity.add_shares(db, source, shares)
+    new, old = _common(shares.start_ms, stored.start_ms)
+    differing = int((shares.active[new] != stored.active[old]).sum())
+    return Outcome(animal, "shares", len(shares.active) - len(new), len(new), differing)
+
+
+def _add_summaries(db: Database, animal: str, summaries: Summaries) -> Outcome:
+    source = activity.file_source(animal)
+    with db.transaction():
+        stored = activity.read_summaries(db, source, summaries["start_ms"][0].item())
+        activity.add_summaries(db, source, summaries)
+    known, _ = _common(summaries["start_ms"], stored["start_ms"])
+    return Outcome(animal, "summaries", len(summaries) - len(known), len(known))
+
+
+def _common(first_ms: Times, second_ms: Times) -> tuple[Times, Times]:
+    """Where the times that both hold are, in each."""
+    return np.intersect1d(first_ms, second_ms, assume_unique=True, return_indices=True)[1:]

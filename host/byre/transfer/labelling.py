@@ -1,0 +1,110 @@
+"""Joining labelled intervals to samples, and checking that their two clocks agree."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from byre.errors import ByreError
+from byre.files.intervals import Intervals
+from byre.files.tables import Text
+from byre.records import Floats, Samples, Times
+from byre.times import SECOND_MS
+
+UNLABELLED, CONFLICTING = -1, -2
+# Offsets that are tried around the given one. Our choice: what a logger drifts in some weeks.
+TRIED_MS = np.arange(-120, 121) * SECOND_MS
+
+
+@dataclass(frozen=True)
+class Timeline:
+    """From `edges_ms[i]` to the next edge the label is `codes[i]`: an index, or negative."""
+
+    edges_ms: Times
+    codes: NDArray[np.int64]
+
+    def at(self, time_ms: Times) -> NDArray[np.int64]:
+        return np.append(UNLABELLED, self.codes)[np.searchsorted(self.edges_ms, time_ms, "right")]
+
+
+@dataclass(frozen=True)
+class Labelling:
+    samples: dict[str, Samples]
+    timelines: dict[str, Timeline]  # of the animals that have labels, with the offset applied
+    names: Text  # of the labels, by code
+    strangers: list[str]  # animals with labels but no samples
+
+    def labelled(self, animal: str) -> Samples:
+        samples = self.samples[animal]
+        codes = self.timelines[animal].at(samples.time_ms)
+        kept = codes >= 0
+        return Samples(samples.time_ms[kept], samples.mg[kept], self.names[codes[kept]])
+
+    def counts(self) -> dict[int, int]:
+        """The number of samples with each code."""
+        counts = np.zeros(len(self.names) + 2, np.int64)
+        for animal, samples in self.samples.items():
+            if timeline := self.timelines.get(animal):
+                counts += np.bincount(timeline.at(samples.time_ms) + 2, minlength=len(counts))
+            else:
+                counts[UNLABELLED + 2] += len(samples.time_ms)
+        return dict(enumerate(counts.tolist(), -2))
+
+    def agreement(self) -> Floats:
+        """For each of TRIED_MS added to the labels: the share of movement that they explain."""
+        totals = np.zeros((3, len(self.names), len(TRIED_MS)))
+        for animal, timeline in self.timelines.items():
+            samples = self.samples[animal]
+            level = np.log1p(movement_mg(samples))
+            spans = np.flatnonzero(timeline.codes >= 0)
+            rows = np.searchsorted(samples.time_ms, timeline.edges_ms[:, None] + TRIED_MS)
+            for power, total in enumerate(totals):
+                running = np.r_[0, np.cumsum(level**power)][rows]
+                np.add.at(total, timeline.codes[spans], running[spans + 1] - running[spans])
+        counts, sums, squares = totals
+        common = sums.sum(axis=0) ** 2 / counts.sum(axis=0).clip(1)
+        between = (sums**2 / counts.clip(1)).sum(axis=0) - common
+        explained = between / (squares.sum(axis=0) - common).clip(1e-9)
+        # An offset must not win by moving the labels off the samples.
+        return np.asarray(explained * counts.sum(axis=0) / max(counts.sum(axis=0).max(), 1))
+
+
+def join_labels(samples: dict[str, Samples], intervals: Intervals, offset_ms: int) -> Labelling:
+    """`offset_ms` is added to the labels' times. Labels that name nobody fit a lone animal."""
+    by_key = {animal.casefold(): animal for animal in samples}
+    if len(samples) == 1:
+        by_key[""] = next(iter(samples))
+    elif (intervals.animals == "").any():
+        raise ByreError(f"some labels name no animal, but the samples are of {len(samples)}")
+    names, codes = np.unique(intervals.labels, return_inverse=True)
+    owners = np.array([by_key.get(animal.casefold(), "") for animal in intervals.animals.tolist()])
+    strangers = sorted(set(intervals.animals[owners == ""].tolist()))
+    if (owners == "").all():
+        raise ByreError(
+            f"the labels are of {', '.join(strangers[:5])} but the samples of "
+            f"{', '.join(list(samples)[:5])}; name the samples with --animal or in a manifest"
+        )
+    timelines = {
+        animal: _timeline(
+            intervals.start_ms[own] + offset_ms, intervals.end_ms[own] + offset_ms, codes[own]
+        )
+        for animal in samples
+        if (own := owners == animal).any()
+    }
+    return Labelling(samples, timelines, names, strangers)
+
+
+def movement_mg(samples: Samples) -> Floats:
+    """The change from the sample before, summed over the axes."""
+    steps = np.diff(samples.mg.astype(np.int32), axis=0, prepend=samples.mg[:1])
+    return np.asarray(np.abs(steps).sum(axis=1), float)
+
+
+def _timeline(start_ms: Times, end_ms: Times, codes: NDArray[np.intp]) -> Timeline:
+    edges_ms = np.unique(np.r_[start_ms, end_ms])
+    result = np.full(len(edges_ms), UNLABELLED)
+    for code in np.unique(codes):
+        begun = np.searchsorted(np.sort(start_ms[codes == code]), edges_ms, "right")
+        covered = begun > np.searchsorted(np.sort(end_ms[codes == code]), edges_ms, "right")
+        result[covered] = np.where(result[covered] == UNLABELLED, code, CONFLICTING)
+    return Timeline(edges_ms, result)

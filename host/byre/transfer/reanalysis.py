@@ -1,0 +1,68 @@
+"""Running a new model over stored data. Nothing that is stored changes."""
+
+from collections.abc import Iterator
+from datetime import UTC
+
+import numpy as np
+
+from byre.config import Settings, write_private
+from byre.files.writing import Columns, repeated, time_column
+from byre.records import Floats, Times
+from byre.sow.activity_model import ActivityModel
+from byre.sow.activity_types import TYPES, UPRIGHT_MEMORY_MS, type_chances
+from byre.sow.classify import classify_samples
+from byre.sow.herd_model import HerdModel
+from byre.sow.hours import data_span
+from byre.sow.watch import watch_sow
+from byre.store.database import Database
+from byre.times import DAY_MS
+from byre.transfer.backup import MODELS_FOLDER
+from byre.transfer.exported_tables import BYRE, Source, alarm_columns, model_version
+
+
+def classify_stored(source: Source, model: ActivityModel) -> Iterator[Columns]:
+    """What `byre classify` would give for the stored raw samples."""
+    name = model_version(model)
+    for subject, samples in source.days(DAY_MS - DAY_MS % model.window_ms):
+        found = classify_samples(samples, model)
+        yield _windows(subject.name, found.start_ms, found.label, found.probability, name)
+
+
+def stored_activity_types(source: Source) -> Iterator[Columns]:
+    """The five built-in types, which need only the summaries."""
+    for history in source.histories(UPRIGHT_MEMORY_MS):
+        if len(history.summaries):
+            wanted = history.summaries["start_ms"] >= source.selection.start_ms
+            chances = type_chances(history.summaries, history.tagged_ms)[wanted]
+            labels = np.array(TYPES)[chances.argmax(axis=1)]
+            start_ms = history.summaries["start_ms"][wanted]
+            yield _windows(history.name, start_ms, labels, chances.max(axis=1), BYRE)
+
+
+def find_alarms_again(source: Source, model: HerdModel, settings: Settings) -> Iterator[Columns]:
+    """The sow alarms that today's model and settings would have raised."""
+    start_ms, end_ms = source.span_ms
+    for subject in source.subjects():
+        history = subject.history(source.db, 0, end_ms)
+        if span := data_span(history):
+            found = watch_sow(history, model, settings.herd, settings.zone, span[1]).alarms
+            found = [alarm for alarm in found if start_ms <= alarm.time_ms < end_ms]
+            yield {**alarm_columns(found), "model": repeated(model_version(model), len(found))}
+
+
+def keep_model(db: Database, model: ActivityModel, content: bytes) -> None:
+    """Keep a copy under its fingerprint, so that backups hold what results were made with."""
+    fingerprint = model_version(model).rpartition(" ")[2]
+    write_private(db.home / MODELS_FOLDER / f"{fingerprint}.json", content)
+
+
+def _windows(
+    animal: str, start_ms: Times, labels: np.ndarray, probability: Floats, model: str
+) -> Columns:
+    return {
+        "animal": repeated(animal, len(start_ms)),
+        "start": time_column(start_ms, UTC),
+        "label": labels,
+        "probability": probability.round(3),
+        "model": repeated(model, len(start_ms)),
+    }
