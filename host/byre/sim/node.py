@@ -45,6 +45,7 @@ class SimNode:
         self.battery_mv = 3900
         self.sensor_works = True
         self.flash = flash or SimFlash()
+        self.power_cuts = 0
         self.taken: list[list[int]] = []
         self.sample_ms = SAMPLE_MS / (1 + drift_ppm / 1e6)  # in true time
         self._key = key
@@ -92,6 +93,7 @@ class SimNode:
             self.cut_power()
 
     def cut_power(self, back_after_ms: int = REBOOT_MS) -> None:
+        self.power_cuts += 1
         self._back_ms = self._clock_ms + back_after_ms
         self._boot()
 
