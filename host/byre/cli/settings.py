@@ -74,5 +74,5 @@ def _shown(key: str, value: Any) -> Any:
     if key in SECRETS:
         return "(set)" if value else ""
     if isinstance(value, tuple):
-        return ", ".join(getattr(item, "name", item) for item in value)
+        return ", ".join(str(getattr(item, "name", item)) for item in value)
     return str(value).lower() if isinstance(value, bool) else value

@@ -13,6 +13,8 @@ from byre.times import DAY_MS, HOUR_MS, spoken_duration
 LATE_DAYS = 3
 # With no date to go by: a week in the farrowing pen, and a week to spare.
 USUAL_STAY_DAYS = 14
+# Until a tag has shown its own pace: the design life of an ESP32-C3 on 500 mAh.
+FULL_CHARGE_DAYS = 21
 
 
 def assign_tag(
@@ -27,7 +29,12 @@ def assign_tag(
         raise ByreError(f"{sow} is recorded as {stage.kind}; undo that first")
     before = tags.wearer(db, node.id, time_ms)
     if before != sow:
-        tags.fit(db, node.id, sow, time_ms)
+        later = [each for each in tags.of_node(db, node.id, time_ms) if each.start_ms > time_ms]
+        with db.transaction():
+            tags.fit(db, node.id, sow, time_ms)
+            # Entering an earlier start moves her fitting; it does not fit the tag twice.
+            if later and later[0].sow == sow and tags.wearer(db, node.id, later[0].start_ms - 1):
+                tags.undo_fitting(db, node.id, later[0].start_ms)
 
     warnings = []
     if before not in (None, sow):
@@ -44,9 +51,11 @@ def assign_tag(
     elif stage.due_ms:
         needed_days = (stage.due_ms - now_ms) / DAY_MS + LATE_DAYS
     battery = battery_of(db, node, settings, now_ms)
-    if battery and battery.days_left is not None and battery.days_left < needed_days:
-        warnings.append(
-            f"Tag {node.label}'s battery has about {battery.days_left:.0f} days left, "
-            f"and {sow} needs it for {needed_days:.0f}; charge it first."
-        )
+    if battery:
+        days_left = battery.days_left or FULL_CHARGE_DAYS * battery.percent / 100
+        if days_left < needed_days:
+            warnings.append(
+                f"Tag {node.label}'s battery has about {days_left:.0f} days left, "
+                f"and {sow} needs it for {needed_days:.0f}; charge it first."
+            )
     return warnings

@@ -56,8 +56,9 @@ def send(destination: Destination, message: Message) -> None:
 def _service(url: str) -> Any:
     import apprise
 
-    # Apprise logs the URL of a failure; byre reports failures itself.
+    # Only the debug log of Apprise tells a wrong password apart. It may quote the URL: keep it in.
     apprise.logger.propagate = False
+    apprise.logger.setLevel(logging.DEBUG)
     # With no image addresses, a phone fetches nothing from a third party.
     asset = apprise.AppriseAsset(app_id="byre", app_url="", image_url_mask="", image_url_logo="")
     service: Any = apprise.Apprise.instantiate(url, asset)

@@ -64,8 +64,8 @@ def worn(db: Database, now_ms: int) -> dict[str, Assignment]:
 
 
 def wearer(db: Database, node: str, time_ms: int) -> str | None:
-    for assignment in of_node(db, node, time_ms + 1):
-        if assignment.start_ms <= time_ms:
+    for assignment in of_node(db, node, time_ms):
+        if assignment.start_ms <= time_ms < (assignment.end_ms or time_ms + 1):
             return assignment.sow
     return None
 

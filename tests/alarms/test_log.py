@@ -1,0 +1,140 @@
+"""The alarm log, and which messages it puts in the outbox."""
+
+from dataclasses import replace
+from datetime import UTC, time
+
+import pytest
+
+from byre.config import Destination, Notify, Settings
+from byre.monitor.log import hold, reconcile
+from byre.notify.digest import plan_digest
+from byre.notify.planner import plan_alarms
+from byre.records import Alarm, Forecast
+from byre.store import alarms, forecasts, herd, outbox
+from byre.times import DAY_MS, HOUR_MS, MINUTE_MS, parse_time
+
+NOON = parse_time("2027-03-01T12:00", UTC)
+NIGHT = NOON + 11 * HOUR_MS
+FARROWING = Alarm("farrowing", "101", NOON, "She is restless.", NOON + 9 * HOUR_MS)
+DISK = Alarm("disk_low", "", NIGHT, "Two days are left.")
+PEOPLE = (Destination("phone", ""), Destination("neighbour", "", escalation=True))
+SETTINGS = Settings(timezone="UTC", notify=Notify(PEOPLE, time(22), time(6), digest_at=time(7)))
+
+
+def find(db, found, now_ms=NOON, **options):
+    reconcile(db, "101", ["farrowing"], found, NOON - DAY_MS, now_ms, **options)
+
+
+def sent(db, now_ms, to="phone", settings=SETTINGS):
+    plan_alarms(db, settings, now_ms)
+    messages = []
+    while waiting := outbox.first(db, to):
+        outbox.delivered(db, waiting[0])
+        messages.append(waiting[1])
+    return messages
+
+
+def titles(*arguments, **options):
+    return [message.title for message in sent(*arguments, **options)]
+
+
+def test_alarm_found_again_is_logged_and_sent_once(db):
+    herd.save_sow(db, "101", room="2", pen="7")
+    for _ in range(2):
+        find(db, [FARROWING])
+    assert titles(db, NOON) == ["Sow 101 (room 2, pen 7): Farrowing expected"]
+    assert titles(db, NOON + MINUTE_MS) == []
+    assert len(alarms.recent(db)) == 1
+
+
+def test_late_message_carries_the_true_time(db):
+    find(db, [FARROWING], NOON + 3 * HOUR_MS)
+    assert "2027-03-01T12:00:00+00:00" in sent(db, NOON + 3 * HOUR_MS)[0].body
+
+
+def test_alarm_moved_by_late_data_is_replaced_without_a_second_message(db):
+    find(db, [FARROWING])
+    sent(db, NOON)
+    alarms.acknowledge(db, 1, NOON)
+    find(db, [replace(FARROWING, time_ms=NOON - HOUR_MS)])
+    old, new = alarms.after(db, 0)
+    assert (old.alarm, old.state(NOON)) == (FARROWING, "withdrawn")
+    assert new.state(NOON) == "acknowledged" and not new.is_news
+    assert sent(db, NOON + DAY_MS) == []
+
+
+def test_those_who_were_told_hear_of_a_withdrawal(db):
+    find(db, [FARROWING])
+    sent(db, NOON)
+    find(db, [])
+    assert titles(db, NOON) == ["Withdrawn: Sow 101: Farrowing expected"]
+    assert alarms.get(db, 1).withdrawn_reason
+
+
+def test_alarm_that_ended_before_the_span_is_left_alone(db):
+    old = replace(FARROWING, time_ms=NOON - 3 * DAY_MS, ended_ms=NOON - 2 * DAY_MS)
+    long = replace(FARROWING, time_ms=NOON - 9 * DAY_MS)
+    reconcile(db, "101", ["farrowing"], [long, old], 0, NOON)
+    find(db, [long])
+    assert [logged.state(NOON) for logged in alarms.after(db, 0)] == ["open", "closed"]
+
+
+def test_history_is_sent_to_nobody(db):
+    find(db, [replace(FARROWING, ended_ms=NOON + 1)])
+    find(db, [replace(FARROWING, time_ms=NOON - 20 * HOUR_MS)], history_until_ms=NOON)
+    assert len(alarms.recent(db)) == 2 and sent(db, NOON) == []
+
+
+@pytest.mark.parametrize("acknowledged", [False, True])
+def test_second_person_is_told_only_if_nobody_acknowledges(db, acknowledged):
+    find(db, [FARROWING])
+    assert sent(db, NOON, "neighbour") == sent(db, NOON + 29 * MINUTE_MS, "neighbour") == []
+    if acknowledged:
+        alarms.acknowledge(db, 1, NOON)
+    assert len(sent(db, NOON + 30 * MINUTE_MS, "neighbour")) == (not acknowledged)
+    assert sent(db, NOON + 2 * HOUR_MS, "neighbour") == []
+
+
+def test_snoozed_alarm_comes_back(db):
+    find(db, [FARROWING])
+    sent(db, NOON)
+    alarms.snooze(db, 1, NOON + 2 * HOUR_MS)
+    assert sent(db, NOON + HOUR_MS) == sent(db, NOON + HOUR_MS, "neighbour") == []
+    assert len(sent(db, NOON + 2 * HOUR_MS)) == 1
+
+
+def test_quiet_hours_hold_back_all_but_the_chosen_kinds(db):
+    hold(db, ["disk_low"], [DISK], NIGHT)
+    find(db, [replace(FARROWING, time_ms=NIGHT)], NIGHT)
+    assert titles(db, NIGHT) == ["Sow 101: Farrowing expected"]
+    assert titles(db, NIGHT + 7 * HOUR_MS - 1) == []
+    assert titles(db, NIGHT + 7 * HOUR_MS) == ["Disk is nearly full"]
+
+
+def test_condition_that_passes_in_the_night_is_only_in_the_digest(db):
+    for current in [DISK], [DISK], []:
+        hold(db, ["disk_low"], current, NIGHT)
+        assert sent(db, NIGHT) == []
+    herd.save_sow(db, "7", pen="3")
+    morning = NIGHT + 8 * HOUR_MS
+    forecasts.save(db, "7", Forecast(morning, "watching", 0.1, 0.4, 0.8, morning), 0, None)
+    for now_ms in morning - 1, morning, morning + HOUR_MS:
+        plan_digest(db, SETTINGS, now_ms)
+    (digest,) = sent(db, morning)
+    assert "Disk is nearly full: 1" in digest.body and "Sow 7 (pen 3): 80%" in digest.body
+
+
+def test_open_alarm_reaches_a_destination_that_is_added_later(db):
+    find(db, [FARROWING])
+    assert sent(db, NOON, settings=Settings()) == []
+    assert len(sent(db, NOON + HOUR_MS)) == 1
+
+
+def test_commands_list_and_answer_alarms(db, byre):
+    find(db, [FARROWING])
+    assert "Sow 101: Farrowing expected" in byre("alarms").stdout
+    byre("alarms", "snooze", 1)
+    assert '"state": "snoozed"' in byre("alarms", "--json").stdout
+    byre("alarms", "mark", "wrong", 1)
+    assert (alarms.get(db, 1).verdict, alarms.get(db, 1).state(NOON)) == ("wrong", "acknowledged")
+    assert "no alarm 9" in byre("alarms", "acknowledge", 9, fails=True).stderr

@@ -1,0 +1,50 @@
+import sqlite3
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from byre.errors import ByreError
+from byre.records import SUMMARY_DTYPE
+from byre.store import activity, database
+from byre.store.database import Database, migrations, scratch_database
+
+
+def test_database_of_a_newer_version_is_refused(db):
+    db.execute(f"PRAGMA user_version = {len(migrations()) + 1}")
+    with pytest.raises(ByreError, match="newer byre"):
+        Database(db.home)
+
+
+def test_failed_migration_changes_nothing(db, monkeypatch):
+    scripts = migrations()
+    broken = "CREATE TABLE half (x);\nINSERT INTO absent VALUES (1);\n"
+    monkeypatch.setattr(database, "migrations", lambda: [*scripts, broken])
+    with pytest.raises(ByreError, match="absent"):
+        Database(db.home)
+    assert db.execute("PRAGMA user_version").fetchone() == (len(scripts),)
+    with pytest.raises(sqlite3.OperationalError):
+        db.execute("SELECT * FROM half")
+
+
+def test_damaged_database_gives_one_message(home, byre):
+    (home / "byre.db").write_text("not a database, though it has the name of one" * 20)
+    assert "cannot open" in byre("alarms", fails=True).stderr
+
+
+def test_home_is_private(db):
+    assert db.home.stat().st_mode & 0o077 == db.path.stat().st_mode & 0o077 == 0
+
+
+@given(st.lists(st.lists(st.tuples(st.integers(0, 100), st.integers(1, 480))), max_size=4))
+def test_summaries_do_not_depend_on_batches_or_their_order(batches):
+    fullest = {}
+    with scratch_database() as db:
+        for batch in batches:
+            rows = [(window * 120_000, count, 0, 0, 0, 0, 0, 0) for window, count in batch]
+            activity.add_summaries(db, "tag", np.array(rows, SUMMARY_DTYPE))
+            for start_ms, count, *_ in rows:
+                fullest[start_ms] = max(count, fullest.get(start_ms, 0))
+        stored = activity.read_summaries(db, "tag")
+    assert stored[["start_ms", "count"]].tolist() == sorted(fullest.items())
