@@ -31,15 +31,30 @@ NEST_WIDTH_H = (1.5, 1.5, 2.0, 2.9, 4.1, 5.4, 8.0, 10.8, 13)
 HEIGHT_CORRELATION = 0.37  # with her level, and negatively with the width
 
 TRUE_SPREAD = 0.85  # the rest of those differences is noise in the fits, which bouts bring back
+# The herd's mean rise in per cent, by hours from the onset. A sow's one bump leaves out her lesser
+# ones, so a part of this is added. The two parts are set to match the last day's bouts.
+HERD_RISE_H = (-32, -28, -20, -16, -12, -10, -8, -4, -2, 0, 1)
+HERD_RISE = (0, 7, 7, 13, 24, 29, 29, 22, 13, 2, 0)
+OWN_NEST, HERD_NEST = 0.8, 0.19
+
 DAY_TO_DAY_SD = 0.12
-# Her urge to get up varies over these many minutes, with these shares of its variance.
-DAILY_URGES = ((4, 0.3), (30, 0.6), (150, 0.1))
-NEST_URGES = ((4, 0.55), (15, 0.35), (90, 0.1))
+# Her urge to get up varies over these many minutes, with these shares of its variance. The rest of
+# the daily urge is habit, the same every day. Set to match the bouts of the real sows.
+DAILY_URGES = {4: 0.3, 25: 0.4, 150: 0.05}
+HABIT_MINUTES, HABIT_SHARE = 90, 0.25
+NEST_URGES = {3: 0.7, 12: 0.2, 90: 0.1}
+DAY_MINUTES = 1440
+
+# Each type's share of the bouts, and its shortest and longest bout in minutes. Invented.
+LYING = {SIDE_1: (0.22, 20, 90), SIDE_2: (0.22, 20, 90), STERNAL: (0.56, 5, 30)}
+MOVING = {HIGH: (0.4, 5, 30), MEDIUM: (0.6, 1, 10)}
+NESTING = {HIGH: (0.6, 5, 30), MEDIUM: (0.4, 1, 10)}
+
 # The usual level times these, at so many hours after the first piglet.
 AFTER_FARROWING = ((0, 1), (1.5, 0.3), (6, 0.35), (12, 0.6), (30, 0.8), (120, 0.85), (300, 1.2))
 
 Span = tuple[int, int]
-_normal_quantile = np.array([NormalDist().inv_cdf((step + 0.5) / 1000) for step in range(1000)])
+_QUANTILES = np.array([-9, *(NormalDist().inv_cdf(step / 1000) for step in range(1, 1000)), 9])
 
 
 @dataclass(frozen=True)
@@ -59,16 +74,15 @@ def draw_types(
     random: np.random.Generator,
 ) -> NDArray[np.int8]:
     """Her activity type in each of these consecutive minutes."""
+    count = len(time_ms)
     daily, nest = _chances_up(time_ms, truth, feeds, zone, random)
-    up = _spells(daily, DAILY_URGES, random) | _spells(nest, NEST_URGES, random)
-    moving = _bouts(len(time_ms), {HIGH: (5, 30), MEDIUM: (1, 10)}, (0.4, 0.6), random)
-    lying = _bouts(
-        len(time_ms),
-        {SIDE_1: (20, 90), SIDE_2: (20, 90), STERNAL: (5, 30)},
-        (0.22, 0.22, 0.56),
-        random,
+    habit = np.resize(wander(DAY_MINUTES, HABIT_MINUTES, random), count)
+    daily_urge = HABIT_SHARE**0.5 * habit + _urge(count, DAILY_URGES, random)
+    return np.select(
+        [_rises(_urge(count, NEST_URGES, random), nest), _rises(daily_urge, daily)],
+        [_bouts(count, NESTING, random), _bouts(count, MOVING, random)],
+        _bouts(count, LYING, random),
     )
-    return np.where(up, moving, lying)
 
 
 def wander(count: int, steps: int, random: np.random.Generator) -> Floats:
@@ -77,13 +91,15 @@ def wander(count: int, steps: int, random: np.random.Generator) -> Floats:
     return np.asarray((total[steps:] - total[:-steps]) / steps**0.5)
 
 
-def _spells(
-    chance: Floats, urges: tuple[tuple[int, float], ...], random: np.random.Generator
-) -> NDArray[np.bool_]:
-    urge = sum(share**0.5 * wander(len(chance), minutes, random) for minutes, share in urges)
-    return np.asarray(urge < _normal_quantile[(chance.clip(0, 1) * 999).astype(int)]) & (
-        chance > 0.001
+def _urge(count: int, urges: dict[int, float], random: np.random.Generator) -> Floats:
+    return np.asarray(
+        sum(share**0.5 * wander(count, span, random) for span, share in urges.items())
     )
+
+
+def _rises(urge: Floats, chance: Floats) -> NDArray[np.bool_]:
+    """With a standard normal urge, she is up with just that chance."""
+    return urge < _QUANTILES[np.rint(chance.clip(0, 1) * (len(_QUANTILES) - 1)).astype(int)]
 
 
 def _chances_up(
@@ -97,7 +113,9 @@ def _chances_up(
     level_score, width_score, peak_score, rest = TRUE_SPREAD * random.standard_normal(4)
     height_score = HEIGHT_CORRELATION * (level_score - width_score) + 0.85 * rest
     usual = _rhythm(time_ms, feeds, zone) * np.interp(level_score, SCORES, LEVEL)
-    usual *= np.exp(DAY_TO_DAY_SD * wander(len(time_ms), 1440, random) - DAY_TO_DAY_SD**2 / 2)
+    usual *= np.exp(
+        DAY_TO_DAY_SD * wander(len(time_ms), DAY_MINUTES, random) - DAY_TO_DAY_SD**2 / 2
+    )
     if truth.heat_ms:
         usual[_during(time_ms, truth.heat_ms)] *= random.triangular(1, 1.1, 2)
     if truth.unwell_ms:
@@ -109,7 +127,8 @@ def _chances_up(
         width_h = np.interp(width_score, SCORES, NEST_WIDTH_H)
         nest = np.exp(-0.5 * ((hours - peak_h) / width_h) ** 2) * np.clip((1 - hours) / 2, 0, 1)
         usual *= np.interp(hours, *np.transpose(AFTER_FARROWING))
-        nest *= np.interp(height_score, SCORES, NEST_HEIGHT)
+        nest *= OWN_NEST * np.interp(height_score, SCORES, NEST_HEIGHT)
+        nest += HERD_NEST * np.interp(hours, HERD_RISE_H, HERD_RISE) / 100
     return usual, nest / (1 - usual).clip(0.3)
 
 
@@ -117,8 +136,10 @@ def _rhythm(time_ms: Times, feeds: tuple[float, ...], zone: tzinfo) -> Floats:
     hours = time_ms // HOUR_MS
     clock = clock_hours(hours[0], hours[-1] + 1, zone)[hours - hours[0]] + time_ms / HOUR_MS % 1
     day = np.arange(24) + 0.5 - ONE_FEED[0]
-    peaks = [np.interp(clock, day + feed, RHYTHM, period=24) for feed in feeds]
-    return np.asarray(np.max(peaks, axis=0) / 100 / len(feeds) ** 0.4)
+    steps = np.arange(0, 24, 0.25)
+    shape = np.max([np.interp(steps, day + feed, RHYTHM, period=24) for feed in feeds], axis=0)
+    # More feeds spread her time up over the day, and do not add to it.
+    return np.interp(clock, steps, shape / shape.mean() * np.mean(RHYTHM) / 100, period=24)
 
 
 def _during(time_ms: Times, span: Span) -> NDArray[np.bool_]:
@@ -126,10 +147,10 @@ def _during(time_ms: Times, span: Span) -> NDArray[np.bool_]:
 
 
 def _bouts(
-    count: int, minutes: dict[int, Span], shares: tuple[float, ...], random: np.random.Generator
+    count: int, kinds: dict[int, tuple[float, int, int]], random: np.random.Generator
 ) -> NDArray[np.int8]:
-    shortest, longest = np.transpose(list(minutes.values()))
-    picks = random.choice(len(minutes), count // shortest.min() + 1, p=shares)
+    shares, shortest, longest = map(np.array, zip(*kinds.values(), strict=True))
+    picks = random.choice(len(kinds), count // shortest.min() + 1, p=shares)
     lengths = random.integers(shortest[picks], longest[picks] + 1)
     needed = np.searchsorted(lengths.cumsum(), count) + 1
-    return np.array(list(minutes), np.int8)[picks[:needed]].repeat(lengths[:needed])[:count]
+    return np.array(list(kinds), np.int8)[picks[:needed]].repeat(lengths[:needed])[:count]

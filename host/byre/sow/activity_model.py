@@ -7,35 +7,40 @@ import msgspec
 import numpy as np
 
 from byre.errors import ByreError
-from byre.records import Floats
+from byre.sow.features import FEATURES
+from byre.statespace import Bank
+from byre.statespace.integer_check import IntegerCheck
 from byre_shared.summary import SAMPLE_MS
 
 FORMAT = "byre activity model"
 VERSION = 1
 MAX_MODEL_BYTES = 100_000_000
-SHORTEST_WINDOW_S, LONGEST_WINDOW_S = 2, 3600
+SHORTEST_WINDOW_S, LONGEST_WINDOW_S = 2, 600
 
 Method = Literal["combined", "mpkf"]
 Matrix = list[list[float]]
+Index = Annotated[int, msgspec.Meta(ge=0)]
+WindowMs = Annotated[
+    int,
+    msgspec.Meta(ge=SHORTEST_WINDOW_S * 1000, le=LONGEST_WINDOW_S * 1000, multiple_of=SAMPLE_MS),
+]
 
 
-class Bank(msgspec.Struct, frozen=True):
-    """One local-level model for each label. V and W are 3 x 3, in milli-g squared."""
+class Linear(msgspec.Struct, frozen=True):
+    """A logistic regression: each label's score is its weights on the features, plus its offset."""
 
-    V: list[Matrix]
-    W: list[Matrix]
-
-    def arrays(self) -> tuple[Floats, Floats]:
-        return np.array(self.V), np.array(self.W)
+    weights: Matrix
+    offsets: list[float]
 
 
-class IntegerCheck(msgspec.Struct, frozen=True):
-    """How the bank in integers compared with the float one on the training windows."""
+class Forest(msgspec.Struct, frozen=True):
+    """All trees' nodes end to end. A leaf leads to itself, and has a row of `chances`."""
 
-    passed: bool
-    max_state_error_mg: float
-    class_agreement: float
-    max_abs_integer: int
+    roots: list[Index]
+    feature: list[Index]
+    threshold: list[float]
+    children: list[tuple[Index, Index]]  # at or below the threshold, and above it
+    chances: Matrix  # the leaves, in order
 
 
 class ActivityModel(msgspec.Struct, frozen=True, kw_only=True):
@@ -44,15 +49,37 @@ class ActivityModel(msgspec.Struct, frozen=True, kw_only=True):
     byre_version: str
     method: Method
     seed: int
-    window_ms: Annotated[
-        int,
-        msgspec.Meta(
-            ge=SHORTEST_WINDOW_S * 1000, le=LONGEST_WINDOW_S * 1000, multiple_of=SAMPLE_MS
-        ),
-    ]
-    labels: list[str]
+    window_ms: WindowMs
     bank: Bank
-    integer_check: IntegerCheck | None = None
+    linear: Linear | None = None  # with the forest, for the combined method
+    forest: Forest | None = None
+    integer_check: IntegerCheck | None = None  # on the training windows, for mpkf
+
+    @property
+    def labels(self) -> list[str]:
+        return self.bank.labels
+
+    @property
+    def fit_for_node(self) -> bool:
+        return self.integer_check is not None and self.integer_check.passed
+
+    def __post_init__(self) -> None:
+        if self.linear and self.forest:
+            count, forest = len(self.labels), self.forest
+            nodes = len(forest.feature)
+            leaves = sum(low == node for node, (low, _) in enumerate(forest.children))
+            whole = (
+                np.shape(self.linear.weights) == (count, FEATURES)
+                and len(self.linear.offsets) == count
+                and nodes == len(forest.threshold) == len(forest.children)
+                and np.shape(forest.chances) == (leaves, count)
+                and max(forest.feature) < FEATURES
+                and max(max(forest.roots), np.max(forest.children)) < nodes
+            )
+        else:
+            whole = self.method == "mpkf"
+        if not whole:
+            raise ValueError("its parts do not fit together")
 
 
 class _Header(msgspec.Struct):
@@ -69,8 +96,8 @@ def load_model(path: Path) -> ActivityModel:
         raise ByreError(f"{path}: too large for a model; the limit is {MAX_MODEL_BYTES:,} bytes")
     content = path.read_bytes()
     try:
-        if msgspec.json.decode(content, type=_Header).version > VERSION:
-            raise ByreError(f"{path}: written by a newer byre; upgrade to use it")
-        return msgspec.json.decode(content, type=ActivityModel)
-    except ValueError as error:
+        if msgspec.json.decode(content, type=_Header).version <= VERSION:
+            return msgspec.json.decode(content, type=ActivityModel)
+    except (ValueError, ByreError) as error:
         raise ByreError(f"{path}: not a model from `byre train`: {error}") from None
+    raise ByreError(f"{path}: written by a newer byre; upgrade to use it")

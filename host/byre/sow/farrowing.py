@@ -96,6 +96,8 @@ def overdue_alarms(sow: str, due_ms: int, signs_ms: list[int]) -> list[Alarm]:
         f"She is {round((time_ms - due_ms) / DAY_MS)} days past her due date, "
         "and no farrowing is recorded."
     )
+    if time_ms > due_ms + OVERDUE_AFTER_MS:
+        reason += " There were signs of it some days ago: record her litter, or check her."
     return [Alarm("overdue", sow, time_ms, reason, ended_ms=until_ms)] if time_ms < until_ms else []
 
 

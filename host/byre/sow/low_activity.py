@@ -6,8 +6,8 @@ from byre.sow.episodes import Mask, Signal, judged
 from byre.sow.hours import Hours
 from byre.sow.usual import Usual
 
-# Our choice: below what the real sows did on ordinary days. None of them is known to have been ill.
-LOW_SHARE = 0.4
+# Our choice: the real sows, none of which is known to have been ill, seldom fell this low.
+LOW_SHARE = 0.35
 # A sow with a new litter lies more, and her usual still holds the nest building.
 AFTER_FARROWING = 0.3
 SPAN_H, LEAST_HOURS = 24, 16

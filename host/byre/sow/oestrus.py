@@ -11,8 +11,8 @@ from byre.statespace import compose, cusum, filter_unknown_variance, level, v_ma
 from byre.times import DAY_MS, HOUR_MS
 
 # Our choice, from simulation.
-HEAT_RISE_H = 1.5
-HEAT_SPAN_H = 24
+HEAT_RISE_H = 3.0
+HEAT_SPAN_H = 36
 
 # The lecture gives no chart settings. These are the textbook's, in standard errors.
 LECTURE_SLACK, LECTURE_LIMIT = 0.5, 5.0
@@ -26,7 +26,7 @@ def rhythm_signal(hours: Hours, usual: Usual, armed: Mask) -> Signal:
         hours.coverage * usual.days.clip(max=1) * np.nan_to_num(hours.restless - usual.restless)
     )
     rise = judged(hours, hours.trailing(excess, np.ones(HEAT_SPAN_H)), armed)
-    return Signal("restless hours above her usual in the last day", rise, HEAT_RISE_H)
+    return Signal("restless hours above her usual in the last 36 h", rise, HEAT_RISE_H)
 
 
 def lecture_start_ms(stage_start_ms: int, time_ms: int) -> int:

@@ -1,0 +1,77 @@
+"""Numbers that describe a window of samples.
+
+Most are measured along and across gravity, so they stay the same however a collar sits.
+"""
+
+import numpy as np
+
+from byre.records import Floats
+
+FLOOR_MG = 2.0  # keeps the logarithm of a still sensor finite
+LAGS = 6  # up to 1.5 s, which takes in a stride or a bite
+BANDS = 5
+# The last three are the signed direction of gravity. It tells left from right, but also lets a
+# classifier learn each collar's tilt, so training uses it only where it helps on left-out animals.
+FEATURES, DIRECTION_FEATURES = 65, 3
+
+
+def describe(mg: Floats) -> Floats:
+    """From (windows, samples, 3), each with at least half its samples, to (windows, FEATURES)."""
+    axes = np.ascontiguousarray(mg.transpose(0, 2, 1), float)
+    present = ~np.isnan(axes[:, :1])
+    pairs = present[..., 1:] & present[..., :-1]
+
+    def mean(values: Floats, counted: np.ndarray = present) -> Floats:
+        return np.asarray(values.sum(axis=-1) / counted.sum(axis=-1).clip(1))
+
+    def steps(series: Floats) -> Floats:
+        return np.asarray(np.abs(np.diff(series)) * pairs)
+
+    gravity = mean(np.nan_to_num(axes))
+    up = gravity / np.linalg.norm(gravity, axis=1, keepdims=True).clip(FLOOR_MG)
+    motion = np.nan_to_num(axes - gravity[..., None])
+    turned = _along_and_across(motion, up)
+
+    sd = np.sqrt(mean(turned**2)) + FLOOR_MG
+    turned_steps = steps(turned)
+    step = mean(turned_steps, pairs) + FLOOR_MG
+    unit = turned / sd[..., None]
+    square = unit * unit
+    sizes = [
+        sd,
+        step,
+        _step_quantiles(turned_steps.sum(axis=1), pairs[:, 0]) + FLOOR_MG,
+        sd[:, [0, 2]] / sd[:, [1]],
+        step / sd,
+        step[:, [0]] / step[:, 1:],
+        mean(square * square) + 0.1,
+        np.sqrt(mean(motion**2)) + FLOOR_MG,
+        mean(steps(motion), pairs) + FLOOR_MG,
+    ]
+    shapes = [mean(unit[..., lag:] * unit[..., :-lag]) for lag in range(1, LAGS + 1)]
+    shapes.append(np.abs(mean(unit[:, :1] * unit[:, 1:2])))
+    described = [np.log(np.hstack(sizes)), *shapes, _band_shares(turned), np.abs(up), up]
+    return np.hstack(described)
+
+
+def _along_and_across(motion: Floats, up: Floats) -> Floats:
+    """The motion along gravity, then in the main and the lesser direction across it."""
+    along = up[:, None] @ motion
+    across = motion - up[..., None] * along
+    _, directions = np.linalg.eigh(across @ across.transpose(0, 2, 1))
+    return np.concatenate([along, directions.transpose(0, 2, 1)[:, :0:-1] @ across], axis=1)
+
+
+def _step_quantiles(steps: Floats, pairs: np.ndarray) -> Floats:
+    # Missing pairs are zeros, and so sort first.
+    counted = pairs.sum(axis=1, keepdims=True).clip(1)
+    ranks = steps.shape[1] - counted + (np.array([0.1, 0.5, 0.9]) * counted).astype(int)
+    return np.take_along_axis(np.sort(steps), ranks, axis=1)
+
+
+def _band_shares(turned: Floats) -> Floats:
+    length = turned.shape[-1]
+    power = np.abs(np.fft.rfft(turned * np.hanning(length))[..., 1:]) ** 2
+    bands = np.stack([band.sum(axis=-1) for band in np.array_split(power, BANDS, axis=-1)], -1)
+    bands += FLOOR_MG * length
+    return np.asarray(bands / bands.sum(axis=-1, keepdims=True)).reshape(len(turned), 3 * BANDS)
