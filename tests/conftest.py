@@ -1,3 +1,5 @@
+import os
+
 import pytest
 from click.testing import CliRunner
 from hypothesis import settings
@@ -36,3 +38,10 @@ def byre(home):
         return result
 
     return run
+
+
+def pytest_sessionfinish(session):
+    """In CI a skipped test is a failure: it would hide a missing program."""
+    reporter = session.config.pluginmanager.get_plugin("terminalreporter")
+    if os.environ.get("CI") and reporter and reporter.stats.get("skipped"):
+        session.exitstatus = pytest.ExitCode.TESTS_FAILED

@@ -91,3 +91,7 @@ def become_tool(package: str) -> NoReturn:
     one_thread = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"], "1")
     folders = os.pathsep.join([str(ROOT / "tools"), str(ROOT / "tests")])
     become("-m", package, *sys.argv[1:], PYTHONPATH=folders, **one_thread)
+
+
+def succeeds(*command: str) -> bool:
+    return subprocess.run(command, cwd=ROOT, env=_variables()).returncode == 0

@@ -52,7 +52,7 @@ def settings(changes: tuple[str, ...]) -> None:
 
 
 def _flatten(section: Any, prefix: str = "") -> dict[str, Any]:
-    values = {}
+    values: dict[str, Any] = {}
     for name in section.__struct_fields__:
         value = getattr(section, name)
         if hasattr(value, "__struct_fields__"):

@@ -129,8 +129,8 @@ class Session:
         events: list[Event] = []
         for change in passages.changes_after(self._db, after):
             passage = change.passage
-            event = {"event_type": passage.verdict, "id": passage.id, "was": change.was}
-            event |= passage_json(passage, settings.zone)
+            event = passage_json(passage, settings.zone)
+            event |= {"event_type": passage.verdict, "id": passage.id, "was": change.was}
             events.append((change.number, event if change.kind in ("new", "corrected") else None))
         return events
 
