@@ -25,13 +25,13 @@ def oracle(samples, V, W):
 
 @pytest.mark.parametrize(
     ("shape", "drift"),
-    [((300,), 1), ((300,), 0), ((9000,), 30), ((3, 2, 1500), 30), ((90, 31), 1), ((45, 100), 0)],
+    [((300,), 1), ((4200,), 0), ((9000,), 30), ((3, 2, 1500), 30), ((90, 31), 1), ((45, 100), 0)],
 )
-@pytest.mark.parametrize("gap_length", [1, 40])
-def test_bank_agrees_with_statsmodels(shape, drift, gap_length):
+@pytest.mark.parametrize(("missing", "gap_length"), [(0, 1), (0.1, 1), (0.1, 40)])
+def test_bank_agrees_with_statsmodels(shape, drift, missing, gap_length):
     rng = np.random.default_rng(1)
-    samples = with_gaps(rng, draw(rng, V[1], W[1], *shape), 0.1, gap_length)
-    samples.reshape(-1, 3)[:5] = np.nan
+    samples = with_gaps(rng, draw(rng, V[1], W[1], *shape), missing, gap_length)
+    samples.reshape(-1, 3)[: 5 if missing else 0] = np.nan
     theirs = [oracle(one, V, drift * W) for one in samples.reshape(-1, shape[-1], 3)]
     assert_allclose(bank_loglik(samples, V, drift * W), np.reshape(theirs, (*shape, 5)), atol=1e-7)
 

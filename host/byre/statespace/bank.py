@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike
 
 from byre.errors import ByreError
 from byre.records import Floats
-from byre.statespace.local_level import Diagonal, diagonalise
+from byre.statespace.diagonal import Diagonal, diagonalise
 from byre.statespace.local_level_em import fit_local_level
 from byre.statespace.model import check_noise, symmetric
 from byre.statespace.recursions import Flags, Indices

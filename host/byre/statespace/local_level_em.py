@@ -12,9 +12,9 @@ from numpy.typing import ArrayLike
 
 from byre.errors import ByreError
 from byre.records import Floats
+from byre.statespace.diagonal import diagonalise, forecast_variances
 from byre.statespace.em import Fit, climb, fit_em, stack_by_length
-from byre.statespace.kalman import LOG_2PI
-from byre.statespace.local_level import diagonalise, forecast_variances, local_level
+from byre.statespace.local_level import local_level
 from byre.statespace.model import symmetric
 
 # From the changes and ratios by axis: inv(S) changes, ln det S, and the trace of D inv(S).
@@ -66,7 +66,7 @@ def fit_local_level(
         by_drift = (solved * spacing) @ solved.T - np.diag(trace)
         by_noise = fit - by_drift * q - count * np.eye(axes)  # since L = S - q D
         back = V @ model.basis.T
-        loglik = -0.5 * (count * (axes * LOG_2PI + model.log_det_V) + log_det + fit.trace())
+        loglik = -0.5 * (count * model.constant + log_det + fit.trace())
         V = symmetric(V + back @ by_noise @ back.T / samples)
         W = symmetric(W + (back * q) @ by_drift @ (back * q).T / count)
         return float(loglik), _at_least(V, least_variance), W
