@@ -14,7 +14,7 @@ from byre.links import ble
 from byre.store import links, nodes
 from byre.times import MINUTE_MS
 from byre_shared import advert
-from rig.radio_nodes import RadioNode, stored_mg
+from rig.live_nodes import RadioNode, stored_mg
 from rig.waiting import wait_until
 
 BLE = Nodes(ble=True)
