@@ -43,6 +43,7 @@ def passages(last: int, as_json: bool) -> None:
     """List the latest passages, peeks and faults."""
     from byre.flap.passages import passage_json
     from byre.store.passages import recent_passages
+    from byre.store.subjects import node_name
 
     db, settings = open_site()
     rows = [
@@ -54,6 +55,7 @@ def passages(last: int, as_json: bool) -> None:
     elif as_json:
         click.echo("\n".join(map(json.dumps, rows)))
     else:
+        rows = [row | {"flap": node_name(db, str(row["flap"]))} for row in rows]
         shown = ("id", "time", "flap", "verdict", "confidence", "reason")
         print_table([name.title() for name in shown], ([row[key] for key in shown] for row in rows))
 
@@ -126,6 +128,7 @@ def _flaps(db: "Database") -> list[str]:
 
 def _print_presence(db: "Database", settings: "Settings", as_json: bool = False) -> None:
     from byre.store.passages import presence
+    from byre.store.subjects import cat_name
 
     now = presence(db, settings.cat)
     since = None if now.since_ms is None else iso(now.since_ms, settings.zone)
@@ -133,7 +136,7 @@ def _print_presence(db: "Database", settings: "Settings", as_json: bool = False)
         fields = {"state": now.state, "since": since, "reason": now.reason}
         click.echo(json.dumps(fields | {"flap": now.flap, "doubt": now.doubt}))
         return
-    line = f"{' and '.join(settings.cat.names) or 'The cat'}: {now.state}"
+    line = f"{cat_name(settings)}: {now.state}"
     if now.since_ms is not None:
         line += f" since {since} ({spoken_duration(max(wall_clock_ms() - now.since_ms, 0))})"
     click.echo(f"{line}. {now.reason} {now.doubt or ''}".rstrip())

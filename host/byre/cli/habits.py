@@ -58,9 +58,7 @@ def _of_file(file: Path, temperature: Path | None, options: ReadOptions) -> "Hab
     from byre.flap.habits import describe_habits
 
     read = read_passage_log(file, options)
-    tell(
-        f"{file.name}: {read.rows} rows, {read.repeats} of them repeats; hours are in {options.zone}"
-    )
+    tell(f"{file.name}: {read.rows} rows, {read.repeats} repeats; hours are in {options.zone}")
     return describe_habits(
         Diary(read.log, options.zone),
         int(read.log.time_ms[-1]),
@@ -92,7 +90,7 @@ def _print_habits(found: "Habits") -> None:
     )
     if found.outings:
         click.echo(
-            f"{found.outings} whole outings; the median lasts {found.median_outing_minutes:.0f} min."
+            f"{found.outings} outings; the median lasts {found.median_outing_minutes:.0f} min."
         )
     periods = [found.overall, found.weekdays, found.weekends, *found.seasons, *found.temperatures]
     _print_columns(

@@ -35,7 +35,7 @@ class FlapModel:
         return np.asarray(np.exp(-distances / (2 * REACH**2)))
 
     def log_odds(self, features: Floats) -> Floats:
-        return features[:, 0] + self.nearness(features) @ np.array(self.weights)
+        return np.asarray(features[:, 0] + self.nearness(features) @ self.weights)
 
 
 def features_of(runs: Runs, decoded: Decoded) -> list[float] | None:

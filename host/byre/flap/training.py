@@ -122,7 +122,7 @@ def _cluster(examples: Examples) -> Clusters:
 
 
 def _seeds(examples: Examples) -> Mask:
-    """The first labels: patterns that the decoder is sure of, and that their cluster agrees with."""
+    """The first labels: those that the decoder is sure of, and that their cluster agrees with."""
     sure = np.abs(chance_of(examples.features[:, 0]) - 0.5) >= CONFIDENT - 0.5
     clusters = _cluster(examples)
     if not clusters.are_real:

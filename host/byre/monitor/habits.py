@@ -1,14 +1,18 @@
 """The habits of the site's own cat, from the store."""
 
 from collections.abc import Mapping
-from datetime import date
+from datetime import date, tzinfo
 
 from byre.config import Settings
 from byre.flap.diary import Diary, log_of
 from byre.flap.habits import Habits, describe_habits
-from byre.store import passages
+from byre.store import flaps, nodes, passages
+from byre.store.activity import END_OF_TIME_MS
 from byre.store.database import Database
-from byre.times import DAY_MS, day_start_ms, to_local
+from byre.times import DAY_MS, MINUTE_MS, day_start_ms, to_local
+
+# A node that was heard this shortly before midnight has reported the whole day.
+HEARD_WITHIN_MS = 10 * MINUTE_MS
 
 
 def site_habits(
@@ -38,4 +42,28 @@ def site_diary(db: Database, settings: Settings, since_ms: int) -> Diary:
     start_ms = day_start_ms(to_local(max(since_ms, DAY_MS), zone).date(), zone)
     seen = passages.read_passages(db, start_ms)
     seen = [passage for passage in seen if passage.flap not in settings.cat.inner_flaps]
-    return Diary(log_of(seen), zone)
+    log = log_of(seen)
+    watched = _watched_days(db, settings, int(log.time_ms[0])) if len(log.time_ms) else set()
+    return Diary(log, zone, watched)
+
+
+def _watched_days(db: Database, settings: Settings, since_ms: int) -> set[date]:
+    """Days on which no passage means that none was made: every flap worked from end to end."""
+    zone, until_ms = settings.zone, END_OF_TIME_MS
+    outer = [flap for flap in flaps.list_flaps(db) if flap not in settings.cat.inner_flaps]
+    for flap in outer:
+        node = nodes.find_node(db, flap)
+        if node is None or node.booted_ms is None or node.heard_ms is None or node.lost_bytes:
+            return set()
+        since_ms = max(since_ms, node.booted_ms)
+        until_ms = min(until_ms, node.heard_ms + HEARD_WITHIN_MS)
+    watched = set(_days(since_ms, until_ms, zone)[1:-1])
+    for flap in outer:
+        for stuck in passages.stuck_since(db, flap, since_ms):
+            watched -= set(_days(stuck.time_ms, stuck.end_ms, zone))
+    return watched
+
+
+def _days(start_ms: int, end_ms: int, zone: tzinfo) -> list[date]:
+    first, last = (to_local(time_ms, zone).toordinal() for time_ms in (start_ms, end_ms))
+    return [date.fromordinal(day) for day in range(first, last + 1)]

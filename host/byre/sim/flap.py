@@ -203,7 +203,8 @@ def _wind(scene: Scene, rng: Random) -> None:
     scene.swing(seconds, lean_deg)
 
 
-KINDS: dict[str, Callable[[Scene, Random], None]] = {
+Script = Callable[[Scene, Random], None]
+KINDS: dict[str, Script] = {
     "plain": _plain,
     "dash": _dash,
     "sniff-first": _sniff_first,
@@ -220,12 +221,13 @@ KINDS: dict[str, Callable[[Scene, Random], None]] = {
 
 
 def simulate(
-    kind: str, rng: Random, flap: Flap | None = None, direction: Direction | None = None
+    kind: str | Script, rng: Random, flap: Flap | None = None, direction: Direction | None = None
 ) -> Trace:
-    """One pattern of a kind in KINDS. What is not given is drawn at random."""
+    """One pattern of a kind in KINDS, or by a script. What is not given is drawn at random."""
+    script = KINDS[kind] if isinstance(kind, str) else kind
     while True:
         scene = Scene(flap or random_flap(rng), rng, direction or rng.choice(("in", "out")))
-        KINDS[kind](scene, rng)
+        script(scene, rng)
         scene.swing(8)
         # A light wind or paw may reach no reed.
         if runs := scene.runs():

@@ -44,6 +44,28 @@ def close_open_patterns(db: Database) -> None:
     db.execute("UPDATE patterns SET closed = 1, seen_ms = NULL WHERE NOT judged")
 
 
+def move_patterns(db: Database, flap: str, since_ms: int, by_ms: int) -> None:
+    """The host's clock was set late: what began from `since_ms` on belongs `by_ms` later."""
+    with db.transaction():
+        for pattern in reversed(list(read_patterns(db, flap, since_ms))):
+            db.execute(
+                "UPDATE patterns SET start_ms = start_ms + ?1, end_ms = end_ms + ?1"
+                " WHERE flap = ?2 AND start_ms = ?3",
+                by_ms,
+                flap,
+                pattern.start_ms,
+            )
+        moved = db.execute(
+            "UPDATE passages SET pattern_ms = pattern_ms + ?1, time_ms = time_ms + ?1,"
+            " end_ms = end_ms + ?1 WHERE flap = ?2 AND pattern_ms >= ?3",
+            by_ms,
+            flap,
+            since_ms,
+        )
+        if moved.rowcount:
+            stale.mark(db, "flap", flap, since_ms)
+
+
 def list_flaps(db: Database) -> list[str]:
     flaps = [""]
     # Hops from one name to the next, where DISTINCT would read every pattern.

@@ -1,0 +1,132 @@
+import json
+from datetime import UTC, date, timedelta
+from zoneinfo import ZoneInfo
+
+import numpy as np
+import pytest
+
+from byre.config import Settings
+from byre.flap.chance import chance_of_link, chance_of_rhythm
+from byre.flap.diary import Diary, PassageLog
+from byre.monitor.flaps import check_flaps
+from byre.sim.flap_cat import cat_patterns
+from byre.store import flaps
+from byre.times import DAY_MS, parse_time
+
+
+@pytest.fixture
+def habits_of(byre, tmp_path):
+    def run(rows, *options, header="time,direction", fails=False):
+        path = tmp_path / "log.csv"
+        path.write_text("\n".join([header, *rows]))
+        result = byre("habits", path, "--json", *options, fails=fails)
+        return result.output if fails else json.loads(result.stdout)
+
+    return run
+
+
+def log_rows(outings_a_day):
+    days = (date(2026, 1, 1) + timedelta(days=n) for n in range(len(outings_a_day)))
+    return [
+        f"{day} {6 + n:02}:{minute},{direction}"
+        for day, outings in zip(days, outings_a_day, strict=True)
+        for n in range(outings)
+        for minute, direction in (("00", "out"), ("30", "in"))
+    ]
+
+
+def answers(habits):
+    return {each["question"]: each["more_than_chance"] for each in habits["comparisons"]}
+
+
+def test_repeats_count_once_in_any_order(habits_of):
+    rows = ["2026-03-01 09:00,in", "2026-03-01 06:00,out", "2026-03-01 06:00,OUT"]
+    rows += ["2026-03-01 23:10,in", "2026-03-01 23:10,out", "2026-03-01 23:30,peek"]
+    habits = habits_of(rows)
+    assert habits["passages"] == 4
+    assert habits["by_hour"] == [{6: 1, 9: 1, 23: 2}.get(hour, 0) for hour in range(24)]
+    assert (habits["outings"], habits["overall"]["hours_outside_per_day"]) == (2, 3)
+
+
+def test_hours_are_local(habits_of):
+    habits = habits_of(["2026-07-01T22:30:00Z,out"], "--zone", "Europe/Berlin")
+    assert habits["by_hour"][0] == 1
+
+
+def test_days_without_data_are_unknown_and_no_outing_spans_them(habits_of):
+    rows = log_rows([4] * 30 + [0] * 20 + [4] * 30)
+    habits = habits_of([*rows, "2026-01-30 22:00,out", "2026-02-20 05:00,in"])
+    assert (habits["days_with_data"], habits["days_unknown"], habits["outings"]) == (60, 20, 240)
+    assert habits["overall"]["passages_per_day"] == pytest.approx(8, abs=0.05)
+    assert habits["drift_alarms"] == []
+
+
+def test_lasting_change_is_one_drift_alarm_and_an_odd_day_is_none(habits_of):
+    (alarm,) = habits_of(log_rows([5, 6] * 15 + [17] + [5, 6] * 15 + [1] * 12))["drift_alarms"]
+    assert "2026-03-03" < alarm["time"] < "2026-03-08"
+    assert alarm["reason"].startswith("2.0 passages a day")
+
+
+def test_day_of_a_clock_change_has_25_hours():
+    zone = ZoneInfo("Pacific/Auckland")
+    times = np.array([parse_time(text, zone) for text in ("2024-04-06T23:00", "2024-04-08T01:00")])
+    unknown = np.full(2, np.nan)
+    log = PassageLog(times, np.array([True, False]), unknown, unknown)
+    diary = Diary(log, zone, watched=[date(2024, 4, 7)])
+    assert diary.hours_outside(diary.outings([])).sum(axis=1).tolist() == [1, 25, 1]
+
+
+def test_temperature_is_tied_to_passages_only_where_it_drives_them(habits_of, tmp_path):
+    rng = np.random.default_rng(0)
+    degrees = rng.integers(0, 20, 90)
+    path = tmp_path / "weather.csv"
+    days = np.datetime64("2026-01-01") + np.arange(90)
+    path.write_text("date,temperature\n" + "\n".join(map("{},{}".format, days, degrees)))
+    for outings, is_tied in ((1 + degrees // 4, True), (rng.integers(1, 6, 90), False)):
+        habits = habits_of(log_rows(outings), "--temperature", path)
+        assert answers(habits)["Does the number of passages follow the temperature?"] == is_tied
+    assert sum(band["days"] for band in habits["temperatures"]) == 90
+
+
+def test_chances_are_even_where_nothing_is_there():
+    rng = np.random.default_rng(0)
+    weeks = np.arange(42) // 7
+    rhythms = [chance_of_rhythm(rng.poisson(1, (42, 8)) * 1.0) for _ in range(100)]
+    # Both series rise from week to week, which is no tie between them.
+    rising = weeks[:, None] + rng.normal(size=(100, 2, 42, 1))
+    links = [chance_of_link(values, inputs, weeks) for values, inputs in rising]
+    for chances in (rhythms, links):
+        assert 0.1 < np.mean(np.array(chances) < 0.2) < 0.32
+
+
+@pytest.mark.parametrize(
+    ("rows", "message"),
+    [
+        (["2026-03-01 09:00,in", "2026-03-01 10:00,1"], "line 3: direction '1' is neither"),
+        (["2026-03-01,in"], "no time of day"),
+        (["2026-03-01 09:00,peek"], "holds no passages"),
+        ([*log_rows([2]), "2126-03-01 09:00,in"], "years from the other rows"),
+    ],
+)
+def test_bad_log_is_refused(habits_of, rows, message):
+    assert message in habits_of(rows, fails=True)
+
+
+def test_simulated_cats_habits_are_found_in_the_store(db, byre, tmp_path):
+    assert "no passages" in byre("habits", fails=True).output
+    now_ms = parse_time("2026-09-01", UTC)
+    patterns = cat_patterns(now_ms - 240 * DAY_MS, now_ms, UTC)
+    assert cat_patterns(patterns[9].start_ms, patterns[40].start_ms, UTC) == patterns[9:40]
+    with db.transaction():
+        for pattern in patterns:
+            flaps.put_pattern(db, "door", pattern)
+    check_flaps(db, Settings(timezone="UTC"), now_ms)
+    habits = json.loads(byre("habits", "--json", "--plot", tmp_path / "habits.svg").stdout)
+    assert habits["outings"] == habits["passages"] / 2
+    found = answers(habits)
+    assert found["Does hesitation vary with the hour?"]
+    assert found["Does the timing of passages differ at weekends?"]
+    assert found["Does the time outside change with the season?"]
+    assert not found["Does the number of passages differ at weekends?"]
+    assert "Hesitation and speed" in (tmp_path / "habits.svg").read_text()
+    assert "Weekends" in byre("habits").stdout
