@@ -1,0 +1,116 @@
+"""`byre monitor`: any column through a control chart, a DLM or the multi-process filter."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+from click.core import ParameterSource
+
+from byre.cli.reading import table_options
+from byre.cli.site import INPUT_FILE, OUTPUT_FILE
+from byre.files.options import ReadOptions
+
+CHARTS = ("shewhart", "moving-average", "ewma", "cusum", "v-mask")
+FORECASTERS = ("ewma-predictor", "dlm")
+# The methods and charts that each option means something to.
+APPLIES = {
+    "chart": FORECASTERS,
+    "target": ("constant",),
+    "baseline": ("constant",),
+    "run_length": CHARTS,
+    "limit": CHARTS,
+    "weights": CHARTS,
+    "slack": ("cusum", "v-mask"),
+    "weight": ("ewma", "ewma-predictor"),
+    "span": ("moving-average",),
+    "trend": ("dlm", "mpkf"),
+    "season": ("dlm",),
+    "harmonics": ("dlm",),
+    "inputs": ("dlm",),
+    "discount": ("dlm",),
+    "drift": ("mpkf",),
+}
+POSITIVE = click.FloatRange(0, 1e100, min_open=True)
+SHARE = click.FloatRange(0.01, 1)
+
+
+def _option(*names: str, **settings: Any) -> Any:
+    return click.option(*names, show_default=True, **settings)
+
+
+@click.command("monitor")
+@click.argument("file", type=INPUT_FILE)
+@_option("--column", required=True, metavar="NAME", help="The column to watch.")
+@_option("--method", type=click.Choice([*CHARTS, *FORECASTERS, "mpkf"]), default="dlm")
+@_option("--by", metavar="NAME", help="Watch each animal or herd of this column on its own.")
+@_option("--time", metavar="NAME", help="Order by this column. [default: time, date, day...]")
+@_option("--log", is_flag=True, help="Work on the logarithm, as for cell counts.")
+@_option("--out", type=OUTPUT_FILE, help="Write the table here: .csv, .xlsx or .parquet.")
+@_option("--plot", type=OUTPUT_FILE, help="Draw it here: .png, .svg or .pdf.")
+@_option("--show", multiple=True, metavar="NAME", help="Series to draw. [default: most alarms]")
+@_option("--chart", type=click.Choice(CHARTS), default="cusum", help="For the forecast errors.")
+@_option(
+    "--false-alarm-every",
+    "run_length",
+    type=POSITIVE,
+    default=500,
+    metavar="N",
+    help="Set the limit for one false alarm in N observations.",
+)
+@_option("--limit", type=POSITIVE, metavar="SD", help="Or set it yourself; h of a cusum.")
+@_option("--target", type=click.FloatRange(-1e100, 1e100), metavar="X", help="The expected value.")
+@_option("--sd", type=POSITIVE, metavar="X", help="Of the noise; with --log, of its logarithm.")
+@_option("--baseline", type=click.IntRange(3), metavar="N", help="Learn from the first N only.")
+@_option("--slack", type=click.FloatRange(0.01, 3), default=0.5, help="k of a cusum or V-mask.")
+@_option("--weight", type=SHARE, default=0.2, help="Of the newest value in an EWMA.")
+@_option("--span", type=click.IntRange(1, 1000), default=5, help="Of a moving average.")
+@_option("--trend/--no-trend", default=None, help="Model a slope. [default: only in mpkf]")
+@_option("--season", type=click.FloatRange(2, 1e6), metavar="STEPS", help="A rhythm's length.")
+@_option("--harmonics", type=click.IntRange(1, 50), help="Waves in the rhythm. [default: up to 6]")
+@_option("--input", "inputs", multiple=True, metavar="NAME", help="A column that explains it.")
+@_option("--discount", type=SHARE, default=0.9, help="Lower lets a DLM's level move faster.")
+@_option("--drift", type=click.FloatRange(0, 100), help="mpkf's normal W / V. [default: fitted]")
+@_option("--weights", metavar="NAME", help="A column of weights, such as animals weighed.")
+@_option("--interval", type=click.FloatRange(0.5, 0.999), default=0.9, help="From low to high.")
+@table_options
+def monitor(file: Path, options: ReadOptions, method: str, plot: Path | None, **given: Any) -> None:
+    """Watch any column of a table for changes.
+
+    \b
+    Values against a target, given or learned from the earlier ones:
+      shewhart, moving-average, ewma, cusum, v-mask
+    Errors of a forecast, on the --chart of your choice, for values that wander:
+      ewma-predictor, dlm
+    The chance of an outlier, a level shift or a slope change, revised as more is seen:
+      mpkf
+
+    Prints a table with a row for each value: its forecast and interval, the chart, and any alarm.
+    """
+    if method in CHARTS:
+        in_use = {"constant", method}
+    else:
+        in_use = {method, given["chart"]} if method in FORECASTERS else {method}
+    _refuse_idle_options(method, in_use, given)
+
+    from byre.cli.monitor_report import report
+
+    report(file, options, method, plot, given | ({"chart": method} if method in CHARTS else {}))
+
+
+def _refuse_idle_options(method: str, in_use: set[str], given: dict[str, Any]) -> None:
+    context = click.get_current_context()
+    flags = {
+        option.name: option.opts[0]
+        for option in context.command.params
+        if option.name and context.get_parameter_source(option.name) != ParameterSource.DEFAULT
+    }
+    for name, flag in flags.items():
+        if name in APPLIES and in_use.isdisjoint(APPLIES[name]):
+            raise click.UsageError(f"{flag} has no effect with --method {method} as it is set")
+        if given.get(name) != given.get(name):
+            raise click.UsageError(f"{flag} must be a number")
+    if {"limit", "run_length"} <= flags.keys():
+        raise click.UsageError("give --limit or --false-alarm-every, not both")
+    for name, needed in (("harmonics", "season"), ("show", "plot"), ("show", "by")):
+        if name in flags and needed not in flags:
+            raise click.UsageError(f"--{name} needs --{needed}")

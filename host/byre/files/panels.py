@@ -1,0 +1,147 @@
+"""One column of any table, as a series for each animal or herd."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from byre.errors import ByreError
+from byre.files.options import ReadOptions
+from byre.files.tables import TIME, Table, Text, read_table
+from byre.records import Floats
+from byre.statespace.panel import Panel
+from byre.statespace.recursions import Indices
+
+COUNTERS = ("day", "week", "month", "quarter", "year", "hour")
+LARGEST_COUNTER = 1e7  # a larger number is a time, such as 20270314 or seconds since 1970
+MOST_ABSENT_TICKS = 5_000_000
+
+
+@dataclass(frozen=True)
+class Wanted:
+    """Names of columns."""
+
+    column: str
+    by: str | None = None
+    time: str | None = None
+    weights: str | None = None
+    inputs: tuple[str, ...] = ()
+    log: bool = False
+
+
+@dataclass(frozen=True)
+class Reading:
+    panel: Panel
+    names: Text  # of the series
+    when_name: str
+    when: Floats  # of each of the panel's rows
+    is_time: bool  # then `when` is in ms
+    log_offset: float | None  # the panel holds ln(value + this)
+    notes: list[str]
+
+    def to_scale(self, value: float) -> float:
+        if self.log_offset is None:
+            return value
+        if value + self.log_offset <= 0:
+            raise ByreError(f"a target of {value:g} has no logarithm")
+        return float(np.log(value + self.log_offset))
+
+    def from_scale(self, values: Floats) -> Floats:
+        if self.log_offset is None:
+            return values
+        with np.errstate(over="ignore"):  # an interval from two values can be that wide
+            return np.exp(values) - self.log_offset
+
+
+def read_panel(path: Path, wanted: Wanted, options: ReadOptions) -> Reading:
+    """Rows are put in time order, and those of one series with the same time are averaged."""
+    named = [wanted.column, wanted.by, wanted.time, wanted.weights, *wanted.inputs]
+    table = read_table(path, options, [name for name in named if name])
+    notes: list[str] = []
+    values, weights, inputs = _numbers(table, wanted)
+    log_offset = _log_offset(table, wanted.column, values, notes) if wanted.log else None
+    if log_offset is not None:
+        values = np.log(values + log_offset)
+    groups = table.names(wanted.by) if wanted.by else np.full(len(table), "")
+    if wanted.by:
+        table.refuse(groups == "", wanted.by, "names no series")
+    names, series = np.unique(groups, return_inverse=True)
+    when_name, when, is_time = _when(table, wanted, series, notes)
+
+    order = np.lexsort((when, series))
+    fresh = (np.diff(series[order], prepend=-1) != 0) | (np.diff(when[order], prepend=0) != 0)
+    firsts, kept = np.flatnonzero(fresh), order[fresh]
+    if len(kept) < len(order):
+        notes.append(
+            f"Rows with the same {when_name} were averaged: {len(order):,} became {len(kept):,}."
+            + ("" if wanted.by else " To keep animals apart, give --by.")
+        )
+    total = np.add.reduceat(weights[order], firsts)
+    weighed = np.nan_to_num(np.column_stack([values, inputs])) * weights[:, None]
+    means = np.add.reduceat(weighed[order], firsts) / np.where(total > 0, total, np.nan)[:, None]
+    ticks = _ticks(table, kept, series[kept], when[kept], notes)
+    weights = total / total[total > 0].mean() if wanted.weights else np.ones(len(kept))
+    panel = Panel(series[kept], ticks, means[:, 0], weights, np.nan_to_num(means[:, 1:]))
+    return Reading(panel, names, when_name, when[kept], is_time, log_offset, notes)
+
+
+def _numbers(table: Table, wanted: Wanted) -> tuple[Floats, Floats, Floats]:
+    """Values, weights and inputs. A row that lacks any of them has weight 0."""
+    values = table.numbers(wanted.column)
+    weights = table.numbers(wanted.weights) if wanted.weights else np.ones(len(table))
+    if wanted.weights:
+        table.refuse(weights < 0, wanted.weights, "is negative")
+    inputs = (
+        np.array([table.numbers(name) for name in wanted.inputs])
+        .reshape(len(wanted.inputs), len(table))
+        .T
+    )
+    weights = np.where(np.isnan(values + weights + inputs.sum(axis=1)), 0, weights)
+    if not weights.any():
+        raise ByreError(f"{table.path}: column {wanted.column!r} holds no usable number")
+    table.refuse(np.abs(values) > 1e100, wanted.column, "is too large")
+    return values, weights, inputs
+
+
+def _log_offset(table: Table, column: str, values: Floats, notes: list[str]) -> float:
+    table.refuse(values < 0, column, "is negative, so it has no logarithm; leave out --log")
+    if not (zeros := int((values == 0).sum())):
+        return 0.0
+    offset = float(min(values[values > 0], default=1))
+    notes.append(f"Zeros have no logarithm ({zeros:,} of them), so {offset:g} was added first.")
+    return offset
+
+
+def _when(
+    table: Table, wanted: Wanted, series: Indices, notes: list[str]
+) -> tuple[str, Floats, bool]:
+    at = table.position(wanted.time) if wanted.time else table.find((*TIME, *COUNTERS))
+    taken = [table.position(name) for name in (wanted.column, wanted.by) if name]
+    if at is None or (at in taken and not wanted.time):
+        notes.append("Rows were taken in the file's order; to order them by a column, give --time.")
+        place = np.empty(len(series))
+        place[np.argsort(series, kind="stable")] = np.arange(len(series))
+        return "row", place - np.cumsum(np.bincount(series + 1))[series] + 1, False
+    name = table.header[at].strip()
+    if (np.abs(table.take(np.arange(1)).numbers(at, strict=False)) < LARGEST_COUNTER).all():
+        table.refuse(table.missing(at), at, "is needed to order the rows")
+        return name, table.numbers(at), False
+    return name, table.times(at, series=not wanted.by).astype(float), True
+
+
+def _ticks(table: Table, rows: Indices, series: Indices, when: Floats, notes: list[str]) -> Indices:
+    """A tick is the usual time between rows. Rows further apart have missing ticks between."""
+    within = np.diff(series) == 0
+    apart = np.diff(when) * within
+    usual = np.quantile(apart[within], 0.5, method="lower") if within.any() else 1
+    steps = np.maximum(np.rint(apart / usual), within)
+    if (absent := steps.sum() - within.sum()) > MOST_ABSENT_TICKS:
+        raise table.error(
+            int(rows[steps.argmax() + 1]),
+            f"this comes {steps.max():,.0f} times the usual step after the row before it, and over "
+            f"{MOST_ABSENT_TICKS:,} steps are absent in all; correct the time, or split the file",
+        )
+    if absent:
+        notes.append(f"Steps with no row count as missing: {absent:,.0f}.")
+    ticks = np.append(0, steps.cumsum()).astype(np.intp)
+    return ticks - ticks[np.searchsorted(series, series)]

@@ -1,0 +1,34 @@
+"""The integer-against-float check on recordings, with a trained model's bank or a made-up one."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from byre.records import Floats, Samples
+from byre.sow.activity_model import ActivityModel
+from byre.sow.windows import cut_windows
+from byre.statespace.bank import Bank, fit_bank
+from byre.statespace.integer_check import IntegerCheck, check_integers
+
+OWN_WINDOW_MS = 10_000
+OWN_MODELS = 5
+FITTED_WINDOWS = 60  # for each model: the lecture's ten minutes
+
+
+def validate_recordings(recordings: Sequence[Samples], model: ActivityModel | None) -> IntegerCheck:
+    window_ms = model.window_ms if model else OWN_WINDOW_MS
+    windows = np.concatenate(
+        [part.mg for one in recordings for part in cut_windows(one, window_ms)]
+    )
+    return check_integers(model.bank if model else _own_bank(windows), windows)
+
+
+def _own_bank(windows: Floats) -> Bank:
+    """Models of the recording's windows, in fifths by how much they move."""
+    usable = windows[(~np.isnan(windows[..., 0])).sum(axis=1) > OWN_MODELS]
+    if not len(usable):
+        return fit_bank({"still": [np.zeros(windows.shape[1:])]})
+    order = np.nanvar(usable, axis=1).sum(axis=1).argsort()
+    shares = np.array_split(order, min(OWN_MODELS, len(order)))
+    examples = [list(usable[share[:: -(-len(share) // FITTED_WINDOWS)]]) for share in shares]
+    return fit_bank({str(rank): series for rank, series in enumerate(examples)})
