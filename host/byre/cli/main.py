@@ -34,6 +34,8 @@ SECTIONS = {
     "Animals": {
         "habits": "habits",
         "litters": "litters",
+        "score": "outcomes",
+        "refit": "outcomes",
         "boar": "boar",
         "label": "label",
         "train": "train",

@@ -1,0 +1,80 @@
+"""How the alarms have done on this farm, and the refit to its own records."""
+
+from collections import Counter, defaultdict
+from dataclasses import dataclass
+
+from byre.config import Settings
+from byre.monitor.sows import HERD_MODEL
+from byre.records import Alarm
+from byre.sow.calendar import WATCH_BEFORE_DUE_MS
+from byre.sow.herd_model import HerdModel
+from byre.sow.outcomes import Outcome, Score, score
+from byre.sow.refit import REFIT_AFTER_MS, REFIT_BEFORE_MS, has_time_of_day, refit
+from byre.sow.watch import SOW_KINDS
+from byre.store import activity, alarms, documents, forecasts, herd, tags
+from byre.store.database import Database
+from byre.store.history import sow_history
+from byre.times import DAY_MS
+
+RECORDS_MS = 365 * DAY_MS
+# The latest so many: enough for the fit, and it follows a change of feeding times.
+REFIT_FARROWINGS = 300
+
+
+@dataclass(frozen=True)
+class FarmScore:
+    """Over the last year."""
+
+    farrowing: Score  # of the recorded farrowings of sows that were being watched
+    judged: dict[str, tuple[int, int]]  # by kind: alarms that people marked right, and wrong
+
+
+def farm_score(db: Database, settings: Settings, now_ms: int) -> FarmScore:
+    by_sow: defaultdict[str, list[Alarm]] = defaultdict(list)
+    verdicts: Counter[tuple[str, str | None]] = Counter()
+    for logged in alarms.recent(db, now_ms - RECORDS_MS - WATCH_BEFORE_DUE_MS):
+        if logged.withdrawn_ms is None and logged.alarm.kind in SOW_KINDS:
+            by_sow[logged.alarm.subject].append(logged.alarm)
+            verdicts[logged.alarm.kind, logged.verdict] += 1
+
+    outcomes = []
+    for sow, onset_ms, from_ms in _watched_farrowings(db, now_ms):
+        hers = [alarm for alarm in by_sow[sow] if from_ms <= alarm.time_ms <= onset_ms + DAY_MS]
+        outcomes.append(Outcome(onset_ms, from_ms, hers, has_time_of_day(onset_ms, settings.zone)))
+    judged = {kind: (verdicts[kind, "right"], verdicts[kind, "wrong"]) for kind in SOW_KINDS}
+    return FarmScore(score(outcomes), {kind: both for kind, both in judged.items() if any(both)})
+
+
+def refit_herd(db: Database, settings: Settings, now_ms: int) -> HerdModel:
+    """Fit afresh from the defaults, so that doing it twice changes nothing, and store the model."""
+    latest = sorted(_watched_farrowings(db, now_ms), key=lambda each: each[1])[-REFIT_FARROWINGS:]
+    histories = (
+        sow_history(db, sow, onset_ms - REFIT_BEFORE_MS, onset_ms + REFIT_AFTER_MS)
+        for sow, onset_ms, _ in latest
+    )
+    books = herd.all_events(db, since_ms=now_ms - 2 * RECORDS_MS).values()
+    model = refit(histories, books, settings.zone)
+    use_model(db, model, now_ms)
+    return model
+
+
+def use_model(db: Database, model: HerdModel, now_ms: int) -> None:
+    with db.transaction():
+        documents.save(db, HERD_MODEL, model)
+        for tag in tags.worn(db, now_ms).values():
+            forecasts.request_recheck(db, tag.sow, now_ms)
+
+
+def _watched_farrowings(db: Database, now_ms: int) -> list[tuple[str, int, int]]:
+    """Each sow, onset, and from when she had been watched for it."""
+    watched = []
+    for sow, events in herd.all_events(db, "farrowed", now_ms - RECORDS_MS).items():
+        spans = [(tag.start_ms, tag.end_ms or now_ms) for tag in tags.of_sow(db, sow)]
+        if imported := activity.span(db, activity.file_source(sow)):
+            spans.append(imported)
+        for onset_ms in (event.time_ms for event in events):
+            if any(start_ms < onset_ms <= end_ms + DAY_MS for start_ms, end_ms in spans):
+                earliest_ms = onset_ms - WATCH_BEFORE_DUE_MS
+                first_ms = min(start_ms for start_ms, end_ms in spans if end_ms > earliest_ms)
+                watched.append((sow, onset_ms, max(first_ms, earliest_ms)))
+    return watched
