@@ -1,7 +1,7 @@
 """`byre nodes`: list, name, remove, export and import nodes."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, BinaryIO
+from typing import TYPE_CHECKING
 
 import click
 
@@ -31,21 +31,18 @@ def list_nodes(as_json: bool) -> None:
     """Enrolled nodes, then those that are heard but not enrolled."""
     import json
 
-    from byre.monitor.node_status import node_statuses
+    from byre.monitor.node_status import node_statuses, status_json, stranger_json, to_the_second
     from byre.store.nodes import strangers
     from byre.times import wall_clock_ms
 
     db, settings = open_site()
     zone = settings.zone
-    statuses = node_statuses(db, settings, wall_clock_ms())
-    others = [
-        {"id": other.id, "enrolled": False, "heard": _time(other.heard_ms, zone)}
-        | {"link": other.link, "signal_dbm": other.signal_dbm}
-        for other in strangers(db)
-    ]
+    statuses, others = node_statuses(db, settings, wall_clock_ms()), strangers(db)
     if as_json:
-        for fields in [_fields(status, zone) for status in statuses] + others:
-            click.echo(json.dumps(fields))
+        for status in statuses:
+            click.echo(json.dumps(status_json(status, zone)))
+        for other in others:
+            click.echo(json.dumps(stranger_json(other, zone)))
         return
     if statuses:
         print_table(COLUMNS.split(), [_row(status, zone) for status in statuses])
@@ -53,18 +50,22 @@ def list_nodes(as_json: bool) -> None:
         tell("No node is enrolled. Add one with `byre flash` or `byre nodes import`.")
     if others:
         click.echo("\nHeard, not enrolled:")
-        rows = [(o["id"], o["heard"], o["link"], _signal(o["signal_dbm"])) for o in others]
+        rows = [
+            (other.id, to_the_second(other.heard_ms, zone), other.link, _signal(other.signal_dbm))
+            for other in others
+        ]
         print_table(["id", "heard", "link", "signal"], rows)
 
 
 @nodes.command()
 def links() -> None:
     """The ports, adapters and gateways, as `byre run` last saw them."""
+    from byre.monitor.node_status import to_the_second
     from byre.store.links import states
 
     db, settings = open_site()
     rows = [
-        (link, _time(state.since_ms, settings.zone), state.problem or "working")
+        (link, to_the_second(state.since_ms, settings.zone), state.problem or "working")
         for link, state in sorted(states(db).items())
     ]
     print_table(["link", "since", "state"], rows)
@@ -134,38 +135,20 @@ def export(file: Path, chosen: tuple[str, ...]) -> None:
 
 
 @nodes.command("import")
-@click.argument("file", type=click.File("rb"))
-def import_(file: BinaryIO) -> None:
+@click.argument("file", type=click.Path(exists=True, dir_okay=False, allow_dash=True))
+def import_(file: str) -> None:
     """Enrol the nodes of an exported FILE. A running daemon takes them up by itself."""
     from byre.transfer.nodes import MAX_BYTES, import_nodes
 
     db, _ = open_site()
-    done = import_nodes(db, file.read(MAX_BYTES + 1), file.name)
+    with click.open_file(file, "rb") as stream:
+        done = import_nodes(db, stream.read(MAX_BYTES + 1), "the input" if file == "-" else file)
     tell(f"Enrolled: {done.new} new, {done.known} known already.")
 
 
-def _fields(status: "NodeStatus", zone: "ZoneInfo") -> dict[str, object]:
-    node, battery = status.node, status.battery
-    return {
-        "id": node.id,
-        "enrolled": True,
-        "name": node.name,
-        "role": node.role,
-        "sow": status.sow,
-        "firmware": node.firmware,
-        "heard": _time(node.heard_ms, zone),
-        "link": node.link,
-        "signal_dbm": node.signal_dbm,
-        "battery_volts": battery and battery.volts,
-        "battery_percent": battery and battery.percent,
-        "battery_days_left": battery and battery.days_left and round(battery.days_left, 1),
-        "backlog_bytes": node.backlog_bytes,
-        "lost_bytes": node.lost_bytes,
-        "problems": status.problems,
-    }
-
-
 def _row(status: "NodeStatus", zone: "ZoneInfo") -> list[object]:
+    from byre.monitor.node_status import spoken_bytes, to_the_second
+
     node = status.node
     return [
         node.id,
@@ -173,25 +156,15 @@ def _row(status: "NodeStatus", zone: "ZoneInfo") -> list[object]:
         node.role,
         status.sow or ("spare" if node.role == "tag" else None),
         node.firmware,
-        _time(node.heard_ms, zone) or "never",
+        to_the_second(node.heard_ms, zone) or "never",
         node.link,
         _signal(node.signal_dbm),
         status.battery,
-        _size(node.backlog_bytes) if node.heard_ms else None,
-        _size(node.lost_bytes) if node.heard_ms else None,
+        spoken_bytes(node.backlog_bytes) if node.heard_ms else None,
+        spoken_bytes(node.lost_bytes) if node.heard_ms else None,
         "; ".join(status.problems),
     ]
 
 
-def _time(time_ms: int | None, zone: "ZoneInfo") -> str | None:
-    from byre.times import iso
-
-    return None if time_ms is None else iso(time_ms - time_ms % 1000, zone)
-
-
-def _signal(dbm: object) -> str | None:
+def _signal(dbm: int | None) -> str | None:
     return None if dbm is None else f"{dbm} dBm"
-
-
-def _size(count: int) -> str:
-    return f"{count} B" if count < 10_000 else f"{count // 1000} kB"

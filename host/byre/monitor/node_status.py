@@ -2,13 +2,14 @@
 
 from collections import defaultdict
 from dataclasses import dataclass
+from datetime import tzinfo
 
 from byre.alarms.kinds import KINDS, kinds_about
 from byre.config import Settings
 from byre.monitor.battery import Battery, battery_of
 from byre.store import alarms, nodes, tags
 from byre.store.database import Database
-from byre.times import spoken_duration
+from byre.times import SECOND_MS, iso, spoken_duration
 from byre_shared import health
 
 FAULT_WORDS = {
@@ -40,6 +41,46 @@ def node_statuses(db: Database, settings: Settings, now_ms: int) -> list[NodeSta
         )
         for node in nodes.list_nodes(db)
     ]
+
+
+def status_json(status: NodeStatus, zone: tzinfo) -> dict[str, object]:
+    node, battery = status.node, status.battery
+    return {
+        "id": node.id,
+        "enrolled": True,
+        "name": node.name,
+        "role": node.role,
+        "sow": status.sow,
+        "firmware": node.firmware,
+        "heard": to_the_second(node.heard_ms, zone),
+        "link": node.link,
+        "signal_dbm": node.signal_dbm,
+        "battery_volts": battery and battery.volts,
+        "battery_percent": battery and battery.percent,
+        "battery_days_left": battery and battery.days_left and round(battery.days_left, 1),
+        "backlog_bytes": node.backlog_bytes,
+        "lost_bytes": node.lost_bytes,
+        "problems": status.problems,
+    }
+
+
+def stranger_json(stranger: nodes.Stranger, zone: tzinfo) -> dict[str, object]:
+    return {
+        "id": stranger.id,
+        "enrolled": False,
+        "heard": to_the_second(stranger.heard_ms, zone),
+        "link": stranger.link,
+        "signal_dbm": stranger.signal_dbm,
+    }
+
+
+def to_the_second(time_ms: int | None, zone: tzinfo) -> str | None:
+    return None if time_ms is None else iso(time_ms - time_ms % SECOND_MS, zone)
+
+
+def spoken_bytes(count: int) -> str:
+    """For amounts that fit on a node."""
+    return f"{count} B" if count < 10_000 else f"{count // 1000} kB"
 
 
 def _reported(node: nodes.Node) -> list[str]:

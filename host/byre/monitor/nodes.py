@@ -140,7 +140,7 @@ class _Check:
         limit_ms = silent_ms(node, self._settings)
         if self._is_silent("node_silent", node.id, node.heard_ms or 0, since_ms, limit_ms):
             silence = (
-                f"Not heard for {spoken_duration(self._now_ms - node.heard_ms)}"
+                f"Not heard for {spoken_duration(max(self._now_ms - node.heard_ms, limit_ms))}"
                 if node.heard_ms
                 else "Never heard"
             )
@@ -176,10 +176,10 @@ class _Check:
         self, kind: str, subject: str, heard_ms: int, since_ms: int, limit_ms: int
     ) -> bool:
         """An open alarm stays until something is heard, whatever host or link did meanwhile."""
-        old = self._open.get((kind, subject))
-        if old and heard_ms < old.time_ms <= self._now_ms:
-            return True
-        return self._now_ms - max(heard_ms, since_ms) >= limit_ms
+        # Without sign, since the host's clock may have been set back.
+        if abs(self._now_ms - heard_ms) < limit_ms:
+            return False
+        return (kind, subject) in self._open or self._now_ms - since_ms >= limit_ms
 
     def _listening_since_ms(self, path: tuple[str, ...]) -> int:
         return max([self.watch.host_up_ms, *(self.down_ms.get(link, 0) for link in path)])

@@ -14,10 +14,10 @@ Stillness = Literal["sensor_stuck", "tag_off"]
 STUCK_MS = 30 * MINUTE_MS
 # A sow can lie for hours, but she twitches and settles, which turns the tag by more than a degree.
 OFF_MS = 6 * HOUR_MS
-TURN_MG = 20
-# A fallen tag may be trodden on now and then.
-KICKS = 2
-# Once found off, it must stir in this many windows before it counts as worn again.
+TURN_MG = 25
+# Noise, or one knock, gives this many moving samples in a window.
+KNOCK_SAMPLES = 2
+# A fallen tag is trodden on now and then, so it must stir in this many windows to count as worn.
 STIRS_WHEN_WORN = 8
 # A gap is never read as rest.
 COVERAGE = 0.9
@@ -37,12 +37,12 @@ def stillness(summaries: Summaries, was_off: bool) -> Stillness | None:
     ):
         return "sensor_stuck"
     recent = _last(summaries, OFF_MS)
-    stirred = recent["moving"] > 0
-    for axis in POSTURE:
-        stirred[1:] |= np.abs(np.diff(recent[axis].astype(int))) > TURN_MG
+    stirs = np.count_nonzero(recent["moving"] > KNOCK_SAMPLES)
     if was_off:
-        return "tag_off" if stirred.sum() < STIRS_WHEN_WORN else None
-    return "tag_off" if _covers(recent, OFF_MS) and stirred.sum() <= KICKS else None
+        return "tag_off" if stirs < STIRS_WHEN_WORN else None
+    if stirs or not _covers(recent, OFF_MS):
+        return None
+    return "tag_off" if all(np.ptp(recent[axis]) <= TURN_MG for axis in POSTURE) else None
 
 
 def _last(summaries: Summaries, span_ms: int) -> Summaries:
