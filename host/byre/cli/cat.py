@@ -127,16 +127,16 @@ def _flaps(db: "Database") -> list[str]:
 
 
 def _print_presence(db: "Database", settings: "Settings", as_json: bool = False) -> None:
+    from byre.flap.presence import presence_json
     from byre.store.passages import presence
     from byre.store.subjects import cat_name
 
     now = presence(db, settings.cat)
-    since = None if now.since_ms is None else iso(now.since_ms, settings.zone)
     if as_json:
-        fields = {"state": now.state, "since": since, "reason": now.reason}
-        click.echo(json.dumps(fields | {"flap": now.flap, "doubt": now.doubt}))
+        click.echo(json.dumps(presence_json(now, settings.zone)))
         return
     line = f"{cat_name(settings)}: {now.state}"
     if now.since_ms is not None:
-        line += f" since {since} ({spoken_duration(max(wall_clock_ms() - now.since_ms, 0))})"
+        lasted = spoken_duration(max(wall_clock_ms() - now.since_ms, 0))
+        line += f" since {iso(now.since_ms, settings.zone)} ({lasted})"
     click.echo(f"{line}. {now.reason} {now.doubt or ''}".rstrip())

@@ -2,9 +2,11 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from datetime import tzinfo
 from typing import Literal
 
 from byre.flap.passages import Passage, headline
+from byre.times import iso
 
 Place = Literal["in", "out", "unknown"]
 
@@ -24,6 +26,16 @@ SEVERAL_CATS = Presence("unknown", None, "Two reeds cannot tell one cat from ano
 
 def set_by_hand(state: Place, time_ms: int) -> Presence:
     return Presence(state, time_ms, "Set by hand.")
+
+
+def presence_json(presence: Presence, zone: tzinfo) -> dict[str, str | None]:
+    return {
+        "state": presence.state,
+        "since": None if presence.since_ms is None else iso(presence.since_ms, zone),
+        "reason": presence.reason,
+        "flap": presence.flap,
+        "doubt": presence.doubt,
+    }
 
 
 def timeline(passages: Iterable[Passage], by_hand: Iterable[Presence]) -> list[Presence]:
