@@ -53,6 +53,8 @@ class Replay:
         with self.db.transaction():
             for animal, samples in recording.samples.items():
                 activity.add_summaries(self.db, self._source_of(animal), summarise(samples))
+            for animal, summaries in recording.summaries.items():
+                activity.add_summaries(self.db, self._source_of(animal), summaries)
             for animal, shares in recording.shares.items():
                 activity.add_shares(self.db, self._source_of(animal), shares)
         return Extent(recording.rows, recording.skipped, recording.start_ms, recording.end_ms)

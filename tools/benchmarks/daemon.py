@@ -65,8 +65,8 @@ def measure(db: Database, arrivals: queue.Queue[float]) -> str:
             delays_s.append(arrivals.get(timeout=60) - start)
         _, sending_mb = usage(daemon.process.pid)
     return (
-        f"start {start_s:.2f} s; idle {(after_s - before_s) / IDLE_S:.1%} of a core, {idle_mb:.0f} MB"
-        f" ({sending_mb:.0f} after sending); slowest of 10 alarms {max(delays_s):.2f} s"
+        f"start {start_s:.2f} s; idle {(after_s - before_s) / IDLE_S:.1%} of a core,"
+        f" {idle_mb:.0f} MB ({sending_mb:.0f} after sending); slowest of 10 alarms {max(delays_s):.2f} s"
     )
 
 

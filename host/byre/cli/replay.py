@@ -99,7 +99,7 @@ def _load(
     if holds_reed_digits(path):
         return run.add_reeds(path, options.start_ms or day_start_ms(REEDS_DAY, options.zone)), {}
     recording = read_and_tell(path, options, labels=False)
-    animals = [*recording.samples, *recording.shares]
+    animals = [*recording.samples, *recording.summaries, *recording.shares]
     if sows and (absent := [name for name in animals if not herd.find_sow(run.db, name)]):
         tell(f"{len(absent)} not in {sows}, so watched with no due date: {', '.join(absent[:5])}")
     return run.add_recording(recording), _minutes(recording, classifier) if classifier else {}

@@ -12,7 +12,7 @@ LONGEST_RETRY_S = 30.0
 
 
 class Job(threading.Thread):
-    """Calls `step` every `every_s` seconds until `stopping` is set."""
+    """Calls `step` every `every_s` seconds, and at once when woken, until `stopping` is set."""
 
     def __init__(
         self, name: str, every_s: float, step: Callable[[], object], stopping: threading.Event
@@ -21,7 +21,11 @@ class Job(threading.Thread):
         self._every_s = every_s
         self._step = step
         self._stopping = stopping
+        self._woken = threading.Event()
         self.failing = False
+
+    def wake(self) -> None:
+        self._woken.set()
 
     def run(self) -> None:
         retry_s, last_error = 1.0, ""
@@ -36,7 +40,8 @@ class Job(threading.Thread):
                 retry_s, last_error = min(2 * retry_s, LONGEST_RETRY_S), repr(error)
             else:
                 self.failing, retry_s, last_error = False, 1.0, ""
-                self._stopping.wait(self._every_s)
+                self._woken.wait(self._every_s)
+                self._woken.clear()
 
 
 def report_failure(name: str, error: Exception) -> None:

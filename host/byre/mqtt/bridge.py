@@ -2,14 +2,14 @@
 
 import json
 import logging
-import queue
+import sqlite3
 import threading
 from collections.abc import Callable
 from contextlib import ExitStack
 from typing import Any
 
 from byre.alarms.wording import logged_json
-from byre.config import Broker, Settings
+from byre.config import Broker, Cat, Settings
 from byre.errors import ByreError
 from byre.flap.passages import passage_json
 from byre.flap.presence import Place
@@ -19,7 +19,7 @@ from byre.mqtt.states import cat_messages, site_messages
 from byre.store import alarms, documents, passages
 from byre.store.cursors import Cursor
 from byre.store.database import Database
-from byre.times import SECOND_MS
+from byre.times import SECOND_MS, wall_clock_ms
 
 log = logging.getLogger(__name__)
 
@@ -71,7 +71,7 @@ class Session:
             ignore_retained=True,
         )
         self._send_all = threading.Event()
-        self._corrections: queue.SimpleQueue[Place] = queue.SimpleQueue()
+        self._cat = Cat()
         self._published: dict[str, str] = {}
         self._site: dict[str, str] = {}
         self._described = 0, 0  # the time, and the last alarm then
@@ -79,11 +79,7 @@ class Session:
         self._passages = Feed(self.client, f"{CAT.topic}/event", db, passages.last_change(db))
 
     def work(self, settings: Settings, now_ms: int) -> None:
-        while not self._corrections.empty():
-            try:
-                passages.set_presence(self._db, settings.cat, self._corrections.get(), now_ms)
-            except ByreError as error:
-                log.warning("MQTT: %s", error)
+        self._cat = settings.cat
         if self.client.connected:
             self._publish_states(settings, now_ms)
             self._alarms.publish(lambda after: self._alarm_events(after, settings, now_ms))
@@ -142,7 +138,10 @@ class Session:
         if topic == self._birth_topic and payload == b"online":
             self._send_all.set()
         elif topic == SET_TOPIC and payload in PLACES:
-            self._corrections.put(PLACES[payload])
+            try:
+                passages.set_presence(self._db, self._cat, PLACES[payload], wall_clock_ms())
+            except (ByreError, sqlite3.Error) as error:
+                log.warning("MQTT: %s", error)
 
 
 class Feed:

@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 from byre.config import Destination, Settings
 from byre.errors import ByreError
-from byre.notify.destinations import send
+from byre.notify.destinations import send, server_of
 from byre.store import outbox
 from byre.store.database import Database
 
@@ -23,12 +23,14 @@ class Courier:
         self._db = db
         self._settings = settings
         self._stopping = stopping
+        self._checked: set[Destination] = set()
         self._rounds: dict[str, threading.Thread] = {}
 
     def dispatch(self) -> None:
         """Start a round for each destination that has mail waiting and none under way."""
         for destination in self._settings().notify.destinations:
             name = destination.name
+            self._check(destination)
             under_way = name in self._rounds and self._rounds[name].is_alive()
             if not under_way and outbox.first(self._db, name):
                 self._rounds[name] = threading.Thread(target=self._round, args=[name], daemon=True)
@@ -38,6 +40,15 @@ class Courier:
         """Let sends under way end, so that a clean stop repeats nothing."""
         for thread in self._rounds.values():
             thread.join()
+
+    def _check(self, destination: Destination) -> None:
+        """Report a bad URL before an alarm needs it. This also loads Apprise, which is slow."""
+        if destination not in self._checked:
+            self._checked.add(destination)
+            try:
+                server_of(destination.url)
+            except ByreError as error:
+                log.warning("Destination %s: %s", destination.name, error)
 
     def _round(self, name: str) -> None:
         retry_s, last_error = FIRST_RETRY_S, ""

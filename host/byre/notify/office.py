@@ -22,14 +22,13 @@ class PostOffice:
         self, db: Database, settings: Callable[[], Settings], stopping: threading.Event
     ) -> None:
         self._db = db
-        self._settings = settings
         self._passages = Cursor(db, "announced passages", passages.last_change(db))
         self._reviewed_ms = 0
         self._reviewed_id = 0
         self.courier = Courier(db, settings, stopping)
 
-    def work(self, now_ms: int) -> None:
-        settings, last_id = self._settings(), alarms.last_id(self._db)
+    def work(self, settings: Settings, now_ms: int) -> None:
+        last_id = alarms.last_id(self._db)
         if last_id != self._reviewed_id or not 0 <= now_ms - self._reviewed_ms < REVIEW_MS:
             plan_alarms(self._db, settings, now_ms)
             plan_digest(self._db, settings, now_ms)

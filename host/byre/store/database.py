@@ -68,6 +68,10 @@ class Database:
                 raise DiskFull(f"the disk that holds {self.home} is full") from error
             raise
 
+    def revision(self) -> tuple[int, int]:
+        """Differs from this thread's last reading if anyone has written since."""
+        return self.execute("PRAGMA data_version").fetchone()[0], self.connection.total_changes
+
     def close(self) -> None:
         """Close this thread's connection."""
         self.connection.close()
