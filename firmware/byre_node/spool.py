@@ -97,9 +97,11 @@ class Spool:
             self._give_up_oldest()
         return self._unacknowledged
 
-    def acknowledge(self) -> None:
-        """The host has stored what was last read."""
-        self._advance(self._unacknowledged)
+    def acknowledge(self) -> int:
+        """The host has taken what was last read. Returns its length."""
+        length = self._unacknowledged
+        self._advance(length)
+        return length
 
     def untidy(self) -> bool:
         return bool(self._files) and not self.readable()

@@ -5,6 +5,7 @@ One message is in flight at a time, and is repeated until the host's signed repl
 
 from byre_node.recorder import Recorder
 from byre_shared import auth, frames, messages
+from byre_shared.health import MODEL_REFUSED
 from byre_shared.summary import WINDOW_MS
 from byre_shared.ticks import ticks_diff
 
@@ -32,6 +33,7 @@ class Uplink:
         self.replies = 0  # genuine ones
         self.next_visit_ms: int | None = None
         self._decoder = frames.Decoder()
+        self._model_parts = frames.Assembler()
         self._heard = False
         self._session: auth.Signer | None = None
         self._hello = b""  # the frame, until the host has answered it
@@ -49,13 +51,15 @@ class Uplink:
         self._heard = True
         if chunk == frames.KEEPALIVE and self._decoder.idle():
             return
-        for kind, number, _, payload in self._decoder.feed(chunk):
+        for kind, number, index, payload in self._decoder.feed(chunk):
             if kind == frames.CHALLENGE and len(payload) == auth.NONCE_BYTES:
                 self._greet(number, payload, ticks)
             elif number != self._number & 0xFF:
                 continue
             elif kind == frames.REPLY and (self._hello or self._length):
                 self._take_reply(payload, ticks)
+            elif kind in (frames.MODEL, frames.LAST_MODEL) and self._hello:
+                self._take_model(self._model_parts.add(index, payload, kind == frames.LAST_MODEL))
             elif kind == frames.RECEIVED and self._length and not self._parts:
                 received = int.from_bytes(payload, "little")
                 self._parts = [i for i in range(self._part_count()) if not received >> i & 1]
@@ -84,13 +88,10 @@ class Uplink:
         """Up to `limit` bytes to send. They are offered again until `sent` is called."""
         while self._parts and len(self._out) < limit:
             index = self._parts.pop(0)
-            start = index * frames.MAX_PAYLOAD
-            part = bytes(self._message[start : min(start + frames.MAX_PAYLOAD, self._length)])
+            message = self._message[: self._length]
+            self._out += frames.encode_part(frames.PART, self._number, message, index)
             # The last part makes the host say what it lacks, so after a repeat ASK is not needed.
-            last = index == self._part_count() - 1
-            kind = frames.LAST_PART if last else frames.PART
-            self._out += frames.encode(kind, self._number, part, index)
-            if not self._parts and not last:
+            if not self._parts and index < self._part_count() - 1:
                 self._out += frames.encode(frames.ASK, self._number)
         return self._out[:limit] if self._out else b""
 
@@ -103,7 +104,7 @@ class Uplink:
         self._spoke_ticks = ticks
 
     def _part_count(self) -> int:
-        return (self._length + frames.MAX_PAYLOAD - 1) // frames.MAX_PAYLOAD
+        return frames.part_count(self._length)
 
     def _greet(self, number: int, nonce: bytes, ticks: int) -> None:
         recorder = self._recorder
@@ -113,7 +114,7 @@ class Uplink:
             recorder.boot,
             self._sessions,
             recorder.uptime_ms(ticks),
-            0,
+            recorder.segments.model_check,
             recorder.report(),
             self._firmware,
         )
@@ -122,12 +123,22 @@ class Uplink:
         self._hello = frames.encode(
             frames.HELLO, number, self._session.sign(auth.FOR_HELLO, number, body)
         )
+        self._model_parts.clear()
         self._more = recorder.waiting()
         self._has_records = self.drained = False
         self._length = 0
         self._parts = []
         self._retry_ms = _FIRST_RETRY_MS
         self._say(self._hello, ticks)
+
+    def _take_model(self, signed: "bytes | None") -> None:
+        if signed and self._session:
+            tables = self._session.verify(auth.FOR_MODEL, self._number, signed)
+            try:
+                if tables is not None:
+                    self._recorder.segments.use_model(tables)
+            except (ValueError, MemoryError):
+                self._recorder.health.faults |= MODEL_REFUSED
 
     def _take_reply(self, signed: bytes, ticks: int) -> None:
         body = self._session and self._session.verify(auth.FOR_REPLY, self._number, signed)
@@ -140,7 +151,8 @@ class Uplink:
             recorder.urgent = False
             self._spoke_ticks = -1  # so that an open pattern goes out at once
         if self._has_records:
-            recorder.spool.acknowledge()
+            freed_bytes = recorder.spool.acknowledge()
+            recorder.spool.lost_bytes += freed_bytes * reply.samples_refused
         if abs(reply.window_ms - WINDOW_MS) < WINDOW_MS // 20:
             to_edge_ms = (reply.edge_ms - recorder.uptime_ms(ticks)) % reply.window_ms
             recorder.segments.align(ticks, to_edge_ms, reply.window_ms)

@@ -25,7 +25,7 @@ class Signer:
     def hmac(self, prefix: bytes, body: "bytes | memoryview") -> bytes:
         inner = sha256(self._inner + prefix)
         inner.update(body)
-        return sha256(self._outer + inner.digest()).digest()
+        return bytes(sha256(self._outer + inner.digest()).digest())
 
     def session(self, nonce: bytes, hello: bytes) -> "Signer":
         """The signer of one session. The host's nonce and the node's hello are each used once,

@@ -16,6 +16,7 @@ CHALLENGE = 0
 REPLY = 1
 RECEIVED = 2
 MODEL = 3
+LAST_MODEL = 4
 # From a node.
 HELLO = 8
 PART = 9
@@ -43,6 +44,17 @@ def encode(kind: int, number: int, payload: bytes = b"", index: int = 0) -> byte
     for plain, escaped in _ESCAPES:
         frame = frame.replace(plain, escaped)
     return frame + DELIMITER
+
+
+def part_count(length: int) -> int:
+    return (length + MAX_PAYLOAD - 1) // MAX_PAYLOAD
+
+
+def encode_part(kind: int, number: int, message: "bytes | memoryview", index: int) -> bytes:
+    """A part of a long message. `kind` is PART or MODEL; the last part has the next kind."""
+    last = index == part_count(len(message)) - 1
+    start = index * MAX_PAYLOAD
+    return encode(kind + last, number, bytes(message[start : start + MAX_PAYLOAD]), index)
 
 
 class Decoder:

@@ -6,6 +6,7 @@ from byre_shared import varint
 SENSOR_ABSENT = 1
 WATCHDOG_RESET = 2
 FLASH_FAILED = 4
+MODEL_REFUSED = 8
 
 
 class Health:
@@ -15,7 +16,7 @@ class Health:
         self.battery_mv = 0  # 0: not measured
         self.faults = 0
         self.backlog_bytes = 0
-        self.lost_bytes = 0  # of records that found no room or could not be read back
+        self.lost_bytes = 0  # of records that found no room, here or on the host, or were torn
         self.missed_reed_ms = 0
         self.bus_recoveries = 0
         self.shaken_at_ms = 0  # uptime; 0: never

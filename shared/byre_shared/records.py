@@ -13,7 +13,10 @@ from byre_shared.summary import WINDOW_SAMPLES
 MAX_SLOTS = WINDOW_SAMPLES + 24
 MAX_RUNS_BYTES = 1024
 
-# The first byte of a body. Above SEGMENT it is a segment with an activity class.
+# Each class costs a tag three filters a sample.
+MAX_CLASSES = 8
+
+# The first number of a body. Above SEGMENT it is a segment with a class: see `classed`.
 PATTERN = 0
 SEGMENT = 1
 
@@ -36,11 +39,19 @@ def _check(body: bytes) -> bytes:
     return struct.pack("<H", crc32(body) & 0xFFFF)
 
 
-def pack_segment(start_ms: int, slots: int, summary: "tuple[int, ...]", activity: int) -> bytes:
-    """A segment's body without its samples, which may be appended. `activity` is -1 for none."""
+def classed(model_check: int, index: int) -> int:
+    """The kind of a segment in which that model found that class, or with -1 none that fits.
+
+    A segment may outlast its model in the spool, so it carries part of the model's CRC-32.
+    """
+    return (model_check & 0xFFFF) << 4 | index + SEGMENT + 2
+
+
+def pack_segment(kind: int, start_ms: int, slots: int, summary: "tuple[int, ...]") -> bytes:
+    """A segment's body without its samples, which may be appended."""
     count, moving, movement_mg, x_mg, y_mg, z_mg, length_dmg = summary
     signed = (slots - WINDOW_SAMPLES, x_mg, y_mg, z_mg, length_dmg - _ONE_G_DMG)
-    return varint.pack(SEGMENT + 1 + activity, start_ms, slots - count, moving, movement_mg) + (
+    return varint.pack(kind, start_ms, slots - count, moving, movement_mg) + (
         varint.pack(*[varint.fold(value) for value in signed])
     )
 
@@ -55,7 +66,7 @@ class Segment:
 
     def __init__(self, body: bytes) -> None:
         reader = varint.Reader(body)
-        self.activity = reader.number() - SEGMENT - 1
+        self.kind = reader.number()
         self.start_ms = reader.number()
         missed, moving, movement_mg = reader.number(), reader.number(), reader.number()
         self.slots = reader.signed() + WINDOW_SAMPLES

@@ -49,7 +49,7 @@ def test_signature_holds_for_one_session_purpose_number_and_body():
 
 
 def test_summary_after_two_months_of_uptime_is_these_bytes():
-    assert records.seal(records.pack_segment(5_000_000_000, 480, SUMMARY, -1)) == SUMMARY_RECORD
+    assert records.seal(records.pack_segment(1, 5_000_000_000, 480, SUMMARY)) == SUMMARY_RECORD
     segment = records.Segment(records.next_body(varint.Reader(SUMMARY_RECORD)))
     assert (segment.start_ms, segment.slots, segment.summary) == (5_000_000_000, 480, SUMMARY)
 
@@ -58,7 +58,7 @@ def test_torn_or_damaged_record_is_refused():
     for length in range(len(SUMMARY_RECORD)):
         assert is_refused(records.next_body, varint.Reader(SUMMARY_RECORD[:length]))
     assert is_refused(records.next_body, varint.Reader(SUMMARY_RECORD.replace(b"\x4f", b"\x4e")))
-    assert is_refused(records.Segment, records.pack_segment(0, 9999, SUMMARY, -1))
+    assert is_refused(records.Segment, records.pack_segment(1, 0, 9999, SUMMARY))
 
 
 def test_pattern_is_these_bytes():

@@ -9,6 +9,7 @@ from random import Random
 
 import numpy as np
 
+from byre.links.envelopes import HEARTBEAT_MS
 from byre.links.schedule import ROUND_MS
 from byre.sim.node import Milligs, SimNode
 from byre.sim.radio import ROUND_TRIP_MS, Radio
@@ -19,7 +20,6 @@ from soaking.network import Chunks, Network
 CONNECTIONS = 5  # of one adapter
 VISIT_LIMIT_MS = MINUTE_MS
 RETRY_MS = 30 * SECOND_MS
-IDLE_STEP_MS = 5 * SECOND_MS
 ROAMING_SHARE = 0.05
 # Draining is given up this long after the last sample, and the audit shows what is left.
 DRAIN_LIMIT_MS = 12 * HOUR_MS
@@ -93,7 +93,7 @@ class Barn:
             self._connect()
             self._exchange()
             progress(min((self.now_ms - start_ms) / (self.end_ms - start_ms), 1))
-            step_ms = ROUND_TRIP_MS if self._visits or any(self._waiting) else IDLE_STEP_MS
+            step_ms = ROUND_TRIP_MS if self._visits or any(self._waiting) else HEARTBEAT_MS
             to_event_ms = self._events[0][0] - self.now_ms if self._events else step_ms
             self.now_ms += max(min(step_ms, to_event_ms), ROUND_TRIP_MS)
         self._network.revive()

@@ -8,6 +8,8 @@ from pathlib import Path
 from random import Random
 from typing import Any
 
+from byre.links.envelopes import HEARTBEAT_MS
+from byre.times import SECOND_MS
 from rig.mosquitto import Mosquitto
 from soaking import gateway, host
 
@@ -62,7 +64,7 @@ class Network:
         for child in (self._host, *self._gateways):
             child.start()
             stack.callback(child.stop)
-        self._asked_ms = [0] * self.adapters
+        self._last_turns: list[tuple[int, set[int]]] = [(0, set())] * self.adapters
 
     @property
     def whole(self) -> bool:
@@ -75,17 +77,15 @@ class Network:
         """
         self.shared[host.NOW_MS] = now_ms
         asked = []
+        wanted = [self._wants_turn(i, some, now_ms) for i, some in enumerate(chunks)]
         if self._gateways:
             cut_off = self._dead in (self._host, self._broker)
             patience_s = 0 if cut_off else SHORT_PATIENCE_S if kill else PATIENCE_S
             for i, child in enumerate(self._gateways):
-                # An idle gateway needs a turn only for its heartbeat.
-                wanted = chunks[i] or now_ms - self._asked_ms[i] >= 5000
-                if wanted and child is not self._dead:
-                    self._asked_ms[i] = now_ms
+                if wanted[i] and child is not self._dead:
                     child.pipe.send((now_ms, chunks[i], patience_s))
                     asked.append(child)
-        elif self.whole:
+        elif wanted[0] and self.whole:
             self._host.pipe.send(chunks[0])
             asked.append(self._host)
         if kill:
@@ -103,6 +103,15 @@ class Network:
             for child in (self._host, *self._gateways):
                 child.receive()
         self._dead = None
+
+    def _wants_turn(self, adapter: int, chunks: Chunks, now_ms: int) -> bool:
+        """With nothing new to carry, it needs a turn only for retries or for its heartbeat."""
+        last_ms, connections = self._last_turns[adapter]
+        pause_ms = SECOND_MS if chunks else HEARTBEAT_MS
+        if any(chunks.values()) or chunks.keys() - connections or now_ms - last_ms >= pause_ms:
+            self._last_turns[adapter] = now_ms, set(chunks)
+            return True
+        return False
 
     def _kill(self, busiest: int) -> None:
         victims: list[Child | Mosquitto] = [self._host]

@@ -2,6 +2,7 @@
 
 from bisect import bisect_right
 from operator import attrgetter
+from typing import NamedTuple
 
 import msgspec
 
@@ -39,8 +40,16 @@ class Rate(msgspec.Struct, array_like=True):
     error: float = UNKNOWN_DRIFT
 
 
-def to_utc(anchors: list[Anchor], rate: Rate, uptime_ms: int) -> tuple[int, int]:
-    """The time, and how far off it may be."""
+class Estimate(NamedTuple):
+    time_ms: int
+    error_ms: float
+
+    def allows(self, time_ms: int) -> bool:
+        """Whether that time can be called certain."""
+        return abs(time_ms - self.time_ms) + self.error_ms <= CERTAIN_MS
+
+
+def to_utc(anchors: list[Anchor], rate: Rate, uptime_ms: int) -> Estimate:
     after = bisect_right(anchors, uptime_ms, key=attrgetter("uptime_ms"))
     if 0 < after < len(anchors):
         early, late = anchors[after - 1], anchors[after]
@@ -48,17 +57,17 @@ def to_utc(anchors: list[Anchor], rate: Rate, uptime_ms: int) -> tuple[int, int]
         error_ms = (1 - share) * early.error_ms + share * late.error_ms
         # A steady drift is taken out exactly; what surprised us may not have been steady.
         error_ms += late.surprise_ms * share * (1 - share)
-        return early.utc_ms + round(share * (late.utc_ms - early.utc_ms)), round(error_ms)
+        return Estimate(early.utc_ms + round(share * (late.utc_ms - early.utc_ms)), error_ms)
     nearest = anchors[-1] if after else anchors[0]
     elapsed_ms = uptime_ms - nearest.uptime_ms
     error_ms = nearest.error_ms + abs(elapsed_ms) * (rate.error + WANDER + abs(rate.drift) / 10)
-    return nearest.utc_ms + round(elapsed_ms * (1 + rate.drift)), round(error_ms)
+    return Estimate(nearest.utc_ms + round(elapsed_ms * (1 + rate.drift)), error_ms)
 
 
 def jump_ms(anchors: list[Anchor], rate: Rate, new: Anchor) -> int:
     """How far the host's clock has been set since the last anchor: 0 if drift explains it."""
     last = anchors[-1]
-    surprise_ms = new.utc_ms - to_utc(anchors, rate, new.uptime_ms)[0]
+    surprise_ms = new.utc_ms - to_utc(anchors, rate, new.uptime_ms).time_ms
     allowed_ms = JUMP_MS + new.error_ms + JUMP_SHARE * (new.uptime_ms - last.uptime_ms)
     if last.error_ms < GUESS_ERROR_MS:
         allowed_ms += last.error_ms

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from byre.errors import DiskFull
 from byre.ingest.intake import Intake
 from byre.links.conversation import NextVisit
-from byre.store import nodes
+from byre.store import node_model, nodes
 from byre.times import MINUTE_MS, SECOND_MS
 from byre_shared import auth, frames, messages
 
@@ -131,7 +131,16 @@ class NodeConversation:
         self._session, self._hello = (signer, intake), signed
         self._assembler.clear()
         self._accept(number, bool(hello.health.backlog_bytes), now_ms)
-        return self._reply
+        return self._model_frames(hello, signer) + self._reply
+
+    def _model_frames(self, hello: messages.Hello, signer: auth.Signer) -> bytes:
+        """Not acknowledged: the next hello shows whether they came."""
+        model = node_model.current(self._ingest.db)
+        if model.check == hello.model_check or self.role == "flap":
+            return b""
+        signed = signer.sign(auth.FOR_MODEL, self._number, model.tables)
+        parts = range(frames.part_count(len(signed)))
+        return b"".join(frames.encode_part(frames.MODEL, self._number, signed, i) for i in parts)
 
     def _take_data(self, signed: bytes, now_ms: int) -> bool:
         assert self._session

@@ -1,23 +1,35 @@
 """Stores what an authenticated node says. A live run and a replayed capture both come here."""
 
+from typing import NamedTuple
+
 import msgspec
 import numpy as np
 
 from byre.errors import DiskFull
 from byre.ingest.clock import Anchor
-from byre.ingest.timeline import Move, Place, Timeline
+from byre.ingest.rework import move_data, summarise_stored, window_of
+from byre.ingest.timeline import Place, Timeline
 from byre.records import SUMMARY_DTYPE, Gap, Pattern
-from byre.store import activity, flaps, gaps, nodes, raw
+from byre.store import activity, flaps, gaps, node_model, nodes, raw
 from byre.store.database import Database
-from byre.times import DAY_MS
+from byre.times import SECOND_MS
 from byre_shared import records, varint
 from byre_shared.messages import Data, Hello
-from byre_shared.summary import WINDOW_MS, Summary
+from byre_shared.summary import WINDOW_MS
 
 # A segment with more holes than this gets one gap, from the first of them to the last.
 MOST_HOLES = 8
+# A node takes about this long from its first start to its first sample, which is no gap.
+START_UP_MS = 2 * SECOND_MS
 
 _TIMELINE = msgspec.json.Decoder(Timeline)
+
+
+class _Placed(NamedTuple):
+    segment: records.Segment
+    position: int
+    place: Place
+    has_window_to_itself: bool  # then the node's summary is that window's
 
 
 class Intake:
@@ -25,24 +37,29 @@ class Intake:
     ValueError and changes nothing."""
 
     def __init__(self, db: Database, node: nodes.Enrolment, hello: Hello) -> None:
-        self._db = db
         self.node = node
-        self._hello = hello
-        self.phase = 0, 0
+        self.phase = 0, 0  # see Timeline.phase
         self.samples_refused = False  # in the last message, for want of disk
         self.places: list[Place] = []  # of the last message's new records
         self.rows = 0  # their samples and runs
+        self._db = db
+        self._hello = hello
 
     def take_hello(
         self, challenged_ms: int, now_ms: int, link: str, signal_dbm: int | None = None
     ) -> None:
         db, hello = self._db, self._hello
         half_trip_ms = abs(now_ms - challenged_ms) // 2
+        anchor = Anchor(hello.uptime_ms, now_ms - half_trip_ms, half_trip_ms)
         with db.transaction():
             timeline = self._load(now_ms)
-            anchor = Anchor(hello.uptime_ms, now_ms - half_trip_ms, half_trip_ms)
+            # A flap has no samples whose absence would show the time that it was off.
+            if self.node.role == "flap" and not timeline.knows(hello.boot):
+                booted_ms = anchor.utc_ms - anchor.uptime_ms
+                heard_ms = nodes.get_node(db, self.node.id).heard_ms
+                self._add_gap(heard_ms or booted_ms, booted_ms, "restart")
             if move := timeline.hear(hello.boot, anchor):
-                self._move(move)
+                move_data(db, self.node.id, hello.boot, move)
             self._save(timeline)
             nodes.note_hello(db, hello, link, now_ms)
             nodes.note_heard(db, self.node.id, signal_dbm, now_ms)
@@ -51,7 +68,7 @@ class Intake:
         self.samples_refused, self.places, self.rows = False, [], 0
         with self._db.transaction():
             timeline = self._load(now_ms)
-            segments = []
+            placed = []
             reader = varint.Reader(data.records)
             while reader.more():
                 position = data.position + reader.at
@@ -61,10 +78,11 @@ class Intake:
                 if body[0] == records.PATTERN:
                     self._store_pattern(timeline, data.boot, body, True, now_ms)
                 else:
-                    segment = records.Segment(body)
-                    segments.append((position, segment, *self._place(timeline, segment, now_ms)))
-            if segments:
-                self._store_segments(timeline, segments)
+                    placed.append(self._place(timeline, records.Segment(body), position, now_ms))
+            if placed:
+                self._store_samples(timeline, placed)
+                self._store_summaries(placed)
+                self._store_classes(placed)
             if data.open_pattern:
                 self._store_pattern(timeline, self._hello.boot, data.open_pattern, False, now_ms)
             self._save(timeline)
@@ -95,34 +113,36 @@ class Intake:
     ) -> None:
         uptime_ms, runs = records.read_pattern(body)
         length_ms = sum(duration_ms for _, duration_ms in runs)
+        logged_until_ms = timeline.logged_until_ms
         place = timeline.place_pattern(boot, uptime_ms, length_ms, closed, now_ms)
+        if closed and timeline.hole and self.node.role == "flap":
+            self._add_gap(logged_until_ms, place.start_ms, "lost")
+            timeline.hole = False
         flaps.put_pattern(self._db, self.node.id, Pattern(place.start_ms, tuple(runs), closed))
         self.rows += len(runs) * closed
         self._note(place)
 
     def _place(
-        self, timeline: Timeline, segment: records.Segment, now_ms: int
-    ) -> tuple[Place, bool]:
-        """Also says whether the segment is the first in its window and stays within it."""
-        last_end_ms = timeline.sampled_until_ms
-        follows = (timeline.sampled_boot, timeline.sampled_uptime_ms) == (
-            timeline.boot,
-            segment.start_ms,
-        )
-        first_ever = not timeline.sampled_boot
+        self, timeline: Timeline, segment: records.Segment, position: int, now_ms: int
+    ) -> _Placed:
+        """Find the segment's time, and record the gaps before it and in it."""
+        last_end_ms, first_ever = timeline.sampled_until_ms, not timeline.sampled_boot
+        follows = timeline.follows(segment.start_ms)
         restarted = timeline.sampled_boot != timeline.boot
         reason = "lost" if timeline.hole else "restart" if restarted else "missed"
         place = timeline.place_segment(segment.start_ms, segment.slots, now_ms)
-        if not follows:
-            self._add_gap(last_end_ms, place.start_ms, reason)
-        if place.start_ms < last_end_ms and not first_ever:
+
+        if place.start_ms > last_end_ms + first_ever * START_UP_MS:
+            self._add_gap(last_end_ms, place.start_ms, "uncertain" if follows else reason)
+        elif not first_ever:
             self._add_gap(place.start_ms, min(last_end_ms, place.end_ms), "uncertain")
         self._add_holes(segment, place)
         self._note(place)
         self.rows += segment.count
-        window_ms = _window_of(place.start_ms)
-        alone = first_ever or last_end_ms <= window_ms
-        return place, alone and place.end_ms <= window_ms + WINDOW_MS
+
+        window_ms = window_of(place.start_ms)
+        alone = (first_ever or last_end_ms <= window_ms) and place.end_ms <= window_ms + WINDOW_MS
+        return _Placed(segment, position, place, alone)
 
     def _add_holes(self, segment: records.Segment, place: Place) -> None:
         if segment.count == segment.slots or not segment.samples:
@@ -136,12 +156,11 @@ class Intake:
         for start_ms, end_ms in (place.start_ms + holes * length_ms // segment.slots).tolist():
             self._add_gap(start_ms, end_ms, "missed")
 
-    def _store_segments(
-        self, timeline: Timeline, segments: list[tuple[int, records.Segment, Place, bool]]
-    ) -> None:
+    def _store_samples(self, timeline: Timeline, placed: list[_Placed]) -> None:
+        """As they came: they are decoded only when someone asks for them."""
         rows = [
-            raw.Row(start, end - start, s.slots, s.count, timeline.boot, position, s.samples)
-            for position, s, (start, end, _), _ in segments
+            raw.Row(start_ms, end_ms - start_ms, s.slots, s.count, timeline.boot, at, s.samples)
+            for s, at, (start_ms, end_ms, _), _ in placed
             if s.samples
         ]
         if rows:
@@ -151,58 +170,43 @@ class Intake:
             except DiskFull:
                 self.samples_refused = True
 
-        summaries: list[tuple[int, ...]] = []
-        shared_windows_ms: set[int] = set()
-        for _, segment, place, has_window_to_itself in segments:
+    def _store_summaries(self, placed: list[_Placed]) -> None:
+        db, source = self._db, self.node.id
+        rows, astray = [], []
+        for segment, _, place, has_window_to_itself in placed:
             has_samples = segment.samples and not self.samples_refused
             if not has_samples:
                 self._add_gap(place.start_ms, place.end_ms, "summary_only")
             if has_window_to_itself or not has_samples:
-                middle_ms = (place.start_ms + place.end_ms) // 2
-                summaries.append((_window_of(middle_ms), *segment.summary))
+                rows.append((_nearest_window(place), *segment.summary))
             else:
-                shared_windows_ms.update(range(_window_of(place.start_ms), place.end_ms, WINDOW_MS))
-        if shared_windows_ms:
-            summaries += self._summarise(min(shared_windows_ms), max(shared_windows_ms) + WINDOW_MS)
-        activity.add_summaries(self._db, self.node.id, np.array(summaries, SUMMARY_DTYPE))
+                astray.append(place)
+        activity.add_summaries(db, source, np.array(rows, SUMMARY_DTYPE))
+        # Until a node has been told the time, its windows are not the clock's.
+        for start_ms, end_ms in _stretches(astray):
+            activity.add_summaries(db, source, summarise_stored(db, source, start_ms, end_ms))
 
-    def _summarise(self, start_ms: int, end_ms: int) -> list[tuple[int, ...]]:
-        """From the stored samples, where the node's windows were not the clock's."""
-        windows: dict[int, Summary] = {}
-        for samples in raw.read_samples(self._db, self.node.id, start_ms, end_ms):
-            starts_ms = samples.time_ms - samples.time_ms % WINDOW_MS
-            for window_ms, mg in zip(starts_ms.tolist(), samples.mg.tolist(), strict=True):
-                if window_ms not in windows:
-                    windows[window_ms] = Summary()
-                windows[window_ms].add(*mg)
-        return [(window_ms, *summary.fields()) for window_ms, summary in windows.items()]
-
-    def _move(self, move: Move) -> None:
-        db, source = self._db, self.node.id
-        flaps.move_patterns(db, source, move.since_ms, move.by_ms)
-        gaps.move_gaps(db, source, move.since_ms, move.by_ms)
-        first_window_ms = _window_of(move.since_ms)
-        summaries = activity.read_summaries(db, source, first_window_ms).copy()
-        if not len(summaries):
+    def _store_classes(self, placed: list[_Placed]) -> None:
+        classed = [entry for entry in placed if entry.segment.kind != records.SEGMENT]
+        if not classed:
             return
-        self._add_gap(move.since_ms, move.since_ms + move.by_ms, "restart")
-        end_ms = int(summaries["start_ms"][-1]) + WINDOW_MS
-        activity.remove_summaries(db, source, first_window_ms, end_ms)
-        if move.first_row:
-            position, start_ms = move.first_row
-            raw.move_segments(db, source, self._hello.boot, position, start_ms + move.by_ms)
-        fresh = np.array(
-            self._summarise(first_window_ms, end_ms + move.by_ms + DAY_MS), SUMMARY_DTYPE
-        )
-        activity.add_summaries(db, source, fresh)
-        # Those without samples can only be moved to the nearest window.
-        summaries["start_ms"] += round(move.by_ms / WINDOW_MS) * WINDOW_MS
-        for gap in gaps.read_gaps(db, source, move.since_ms + move.by_ms):
-            if gap.reason == "summary_only":
-                middles_ms = summaries["start_ms"] + WINDOW_MS // 2
-                inside = (gap.start_ms <= middles_ms) & (middles_ms < gap.end_ms)
-                activity.add_summaries(db, source, summaries[inside])
+        model = node_model.current(self._db)
+        labels = enumerate((node_model.UNKNOWN, *model.labels), -1)
+        kinds = {records.classed(model.check, index): label for index, label in labels}
+        for segment, _, place, _ in classed:
+            if label := kinds.get(segment.kind):
+                node_model.add_class(self._db, self.node.id, _nearest_window(place), label)
 
 
-def _window_of(time_ms: int) -> int:
-    return time_ms - time_ms % WINDOW_MS
+def _nearest_window(place: Place) -> int:
+    return window_of((place.start_ms + place.end_ms) // 2)
+
+
+def _stretches(places: list[Place]) -> list[tuple[int, int]]:
+    """Places that touch, joined."""
+    stretches: list[tuple[int, int]] = []
+    for start_ms, end_ms, _ in places:
+        if stretches and stretches[-1][1] == start_ms:
+            start_ms = stretches.pop()[0]
+        stretches.append((start_ms, end_ms))
+    return stretches

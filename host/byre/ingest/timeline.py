@@ -5,13 +5,14 @@ from typing import NamedTuple
 import msgspec
 
 from byre.ingest import clock
-from byre.ingest.clock import CERTAIN_MS, GUESS_ERROR_MS, Anchor, Rate
+from byre.ingest.clock import GUESS_ERROR_MS, Anchor, Estimate, Rate
 from byre.times import DAY_MS, HOUR_MS
 from byre_shared.summary import SAMPLE_MS, WINDOW_MS
 
-# A segment's end this near to a window's is moved onto it. With the clock's own error that must
-# stay within CERTAIN_MS.
+# A segment's end this near to a window's is moved onto it.
 SNAP_MS = 500
+# A segment that would start this near to the end of the last is stretched to meet it.
+JOIN_MS = 5000
 
 # A Pi starts with the time at which it last ran, and is set when it finds the network. So a host
 # clock that has fallen behind a node's is ignored for this long before it is believed.
@@ -91,6 +92,9 @@ class Timeline(msgspec.Struct):
         self.rate = clock.add_anchor(boot.anchors, self.rate, anchor)
         return move
 
+    def knows(self, name: bytes) -> bool:
+        return self._find(name) is not None
+
     def phase(self, name: bytes) -> tuple[int, int]:
         """An uptime at which a window starts, and a window's length on the node's clock."""
         boot = self._find(name)
@@ -110,19 +114,21 @@ class Timeline(msgspec.Struct):
         self.position = end
         return True
 
+    def follows(self, uptime_ms: int) -> bool:
+        """Whether a segment of the cursor's boot starts where the last one ended."""
+        return (self.boot, uptime_ms) == (self.sampled_boot, self.sampled_uptime_ms)
+
     def place_segment(self, uptime_ms: int, slots: int, now_ms: int) -> Place:
         """Place the segment that the cursor has just passed."""
         end_uptime_ms = uptime_ms + slots * SAMPLE_MS
         boot = self._boot_at(self.boot, uptime_ms, now_ms)
-        start_ms, start_certain = self._time(boot, uptime_ms)
-        end_ms, end_certain = self._time(boot, end_uptime_ms)
-        follows = (self.boot, uptime_ms) == (self.sampled_boot, self.sampled_uptime_ms)
-        overlap_ms = self.sampled_until_ms - start_ms
-        start_ms, end_ms = _snap(start_ms), _snap(end_ms)
-        if abs(overlap_ms) <= CERTAIN_MS and (follows or start_ms < self.sampled_until_ms):
-            start_ms = self.sampled_until_ms
-        end_ms = max(end_ms, start_ms + slots * SAMPLE_MS // 2)
-        certain = start_certain and end_certain
+        start, end = self._time(boot, uptime_ms), self._time(boot, end_uptime_ms)
+        start_ms, last_end_ms = _snap(start.time_ms), self.sampled_until_ms
+        touches = self.follows(uptime_ms) or start_ms < last_end_ms
+        if self.sampled_boot and touches and abs(start.time_ms - last_end_ms) <= JOIN_MS:
+            start_ms = last_end_ms
+        end_ms = max(_snap(end.time_ms), start_ms + slots * SAMPLE_MS // 2)
+        certain = start.allows(start_ms) and end.allows(end_ms)
 
         boot.first_ms = min(boot.first_ms or start_ms, start_ms)
         self.sampled_boot, self.sampled_uptime_ms = self.boot, end_uptime_ms
@@ -135,11 +141,11 @@ class Timeline(msgspec.Struct):
         self, name: bytes, uptime_ms: int, length_ms: int, closed: bool, now_ms: int
     ) -> Place:
         boot = self._boot_at(name, uptime_ms, now_ms)
-        start_ms, certain = self._time(boot, uptime_ms)
+        start = self._time(boot, uptime_ms)
         known = [entry for entry in self.open_patterns if entry[:2] == (name, uptime_ms)]
-        if known:
-            start_ms = known[0][2]
-        elif not closed:
+        start_ms = known[0][2] if known else start.time_ms
+        certain = start.allows(start_ms)
+        if not known and not closed:
             self.open_patterns = [
                 *self.open_patterns[1 - MOST_OPEN_PATTERNS :],
                 (name, uptime_ms, start_ms),
@@ -158,10 +164,10 @@ class Timeline(msgspec.Struct):
     def _find(self, name: bytes) -> Boot | None:
         return next((boot for boot in reversed(self.boots) if boot.name == name), None)
 
-    def _time(self, boot: Boot, uptime_ms: int) -> tuple[int, bool]:
-        time_ms, error_ms = clock.to_utc(boot.anchors, self.rate, uptime_ms)
+    def _time(self, boot: Boot, uptime_ms: int) -> Estimate:
+        estimate = clock.to_utc(boot.anchors, self.rate, uptime_ms)
         trusted = uptime_ms >= boot.doubtful_before_ms and boot.behind_since_ms is None
-        return time_ms, trusted and error_ms + SNAP_MS <= CERTAIN_MS
+        return estimate if trusted else Estimate(estimate.time_ms, GUESS_ERROR_MS)
 
     def _note_logged(self, time_ms: int, certain: bool) -> None:
         if time_ms >= self.logged_until_ms or certain:
@@ -189,7 +195,7 @@ class Timeline(msgspec.Struct):
             boot = Boot(name, [earliest], 0)
             self.boots.insert(0, boot)
         elif boot.first_ms is None and self.certain and not boot.doubtful_before_ms:
-            too_early = self._time(boot, uptime_ms)[0] < self.logged_until_ms - clock.JUMP_MS
+            too_early = self._time(boot, uptime_ms).time_ms < self.logged_until_ms - clock.JUMP_MS
             boot.anchors = [earliest] if too_early else boot.anchors
         return boot
 

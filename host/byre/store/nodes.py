@@ -16,6 +16,7 @@ Role = Literal["tag", "flap", "both"]
 BATTERY_READING_EVERY_MS = 6 * HOUR_MS
 # Anyone in range can make up ids, so only the most recent are kept.
 MOST_STRANGERS = 200
+MAX_NAME_LETTERS = 60
 
 
 @dataclass(frozen=True)
@@ -76,6 +77,7 @@ def enrol(db: Database, node: Enrolment) -> None:
         raise ByreError(f"{node.id!r} is not a node id, which has {2 * ID_BYTES} hex digits")
     if len(node.key) != KEY_BYTES or node.role not in get_args(Role):
         raise ByreError(f"the key or role of node {node.id} is damaged")
+    _check_name(node.name)
     with db.transaction():
         db.execute(
             "INSERT INTO nodes (id, key, role, name, enrolled_ms) VALUES (?, ?, ?, ?, ?)"
@@ -104,11 +106,20 @@ def enrolled_ids(db: Database) -> frozenset[str]:
 
 
 def rename(db: Database, node_id: str, name: str) -> None:
+    _check_name(name)
     with db.transaction():
         other = find_node(db, name) if name else None
         if other and other.id != node_id:
             raise ByreError(f"{name!r} already names node {other.id}")
         db.execute("UPDATE nodes SET name = ? WHERE id = ?", name, node_id)
+
+
+def _check_name(name: str) -> None:
+    if len(name) > MAX_NAME_LETTERS or not name.isprintable() or name != name.strip():
+        raise ByreError(
+            f"{name[:80]!r} cannot name a node: use at most {MAX_NAME_LETTERS} printable letters,"
+            " with no space at either end"
+        )
 
 
 def forget(db: Database, node_id: str) -> None:

@@ -47,3 +47,11 @@ CREATE TABLE gaps (
     start_ms INTEGER NOT NULL,
     PRIMARY KEY (source, end_ms, reason)
 ) WITHOUT ROWID;
+
+-- What a tag's own model made of each two-minute window.
+CREATE TABLE node_classes (
+    node TEXT NOT NULL,
+    start_ms INTEGER NOT NULL,
+    label TEXT NOT NULL,
+    PRIMARY KEY (node, start_ms)
+) WITHOUT ROWID;

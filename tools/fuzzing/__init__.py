@@ -1,0 +1,1 @@
+"""Mutates sound input, and fails on a crash, a hang or growing memory."""
