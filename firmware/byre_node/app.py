@@ -45,6 +45,7 @@ def run(settings_path: str) -> None:
         try:
             with open(settings_path) as file:
                 node = Node(json.load(file), watchdog)
+            gc.threshold(-1)  # main.py set it for start-up; now the loop chooses the moments
             while True:
                 node.turn()
         except Exception as error:

@@ -10,6 +10,10 @@ from micropython import const
 from byre_shared.observer import IN_REED, OUT_REED
 from byre_shared.ticks import TICKS_MASK
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
 _RP2 = sys.platform == "rp2"
 
 # Just under the longest that an RP2040 accepts.
@@ -74,10 +78,8 @@ class Battery:
 
     def read_mv(self) -> int:
         """0 if nothing is connected."""
-        if _RP2:
-            pin_mv = self._adc.read_u16() * 3300 >> 16
-        else:
-            pin_mv = self._adc.read_uv() // 1000  # type: ignore[attr-defined]
+        adc: Any = self._adc  # the stubs are an RP2's
+        pin_mv = adc.read_u16() * 3300 >> 16 if _RP2 else adc.read_uv() // 1000
         return 2 * pin_mv if 2 * pin_mv >= _LOWEST_BATTERY_MV else 0
 
 
@@ -104,7 +106,7 @@ class Watchdog:
 
 
 def ticks() -> int:
-    return time.ticks_ms() & TICKS_MASK
+    return time.ticks_ms() & TICKS_MASK  # type: ignore[operator]
 
 
 def rest(duration_ms: int, deeply: bool) -> None:

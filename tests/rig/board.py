@@ -53,6 +53,7 @@ class RigBoard:
             "sensor": "lis3dh",
             "address": None,
             "battery_mv": 3900,
+            "reed_digits_at_boot": 0,  # how many of the file `reeds` play by themselves
             "start_ticks": 0,
             "sleep_drift_ppm": 0,
             "real_time": True,
@@ -148,3 +149,11 @@ class RigBoard:
     def cut_power(self):
         """Lose everything but the flash memory, and boot again. Recordings stop playing."""
         self.console.power_cycle()
+
+
+def checksum(mg):
+    """What `machine.sensor.checksum` is once the sensor has given these samples."""
+    total = 0
+    for value in mg.ravel().tolist():
+        total = (total * 31 + value) % 1_000_000_007
+    return total

@@ -4,6 +4,7 @@ The unix interpreter exits on a soft reset and cooks its terminal, so it gets a 
 and a thread copies bytes between that and the pty which the host opens.
 """
 
+import math
 import os
 import select
 import signal
@@ -30,7 +31,7 @@ class Console:
         self.port = os.ttyname(self._held_open)
         self.boots = 0
         self.delivered = 0  # bytes passed on to the board
-        self.watchdog_due = None  # when a watchdog left running will reset the REPL
+        self._watchdog_due = math.inf
         self.transcript = bytearray()  # the end of what the board has written
         self.cut_after_bytes = None  # the power fails once the host has sent this many more
         self._to_host = bytearray()
@@ -44,6 +45,10 @@ class Console:
     def power_cycle(self):
         with self._lock:
             self._reset(POWER_ON)
+
+    def watchdog_left_s(self):
+        """Until a watchdog that main.py left running resets the board."""
+        return self._watchdog_due - time.monotonic()
 
     def close(self):
         self._closing = True
@@ -77,7 +82,7 @@ class Console:
 
     def _reset(self, cause):
         self._stop()
-        self.watchdog_due = None
+        self._watchdog_due = math.inf
         self._to_board.clear()
         self._start(run_main=True, cause=cause)
 
@@ -121,13 +126,13 @@ class Console:
             word, number = notice.split()
             if word == b"reset":
                 return self._reset(int(number))
-            self.watchdog_due = time.monotonic() + int(number) / 1000
+            self._watchdog_due = time.monotonic() + int(number) / 1000
         if self.cut_after_bytes is not None:
             self.cut_after_bytes -= len(from_host)
             if self.cut_after_bytes <= 0:
                 self.cut_after_bytes = None
                 return self._reset(POWER_ON)
-        if self.watchdog_due and time.monotonic() > self.watchdog_due:
+        if self.watchdog_left_s() < 0:
             return self._reset(WATCHDOG)
         if output is None:
             return self._soft_reset()

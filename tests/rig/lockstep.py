@@ -2,21 +2,29 @@
 
 import time
 
+import numpy as np
+
 from byre.ingest.service import Ingest
 from byre.links.port import close_port, open_port
+from byre.records import Samples
+from byre.store.raw import read_samples
+from byre.times import DAY_MS, wall_clock_ms
 from byre_shared.frames import KEEPALIVE
 
-START_MS = 1_800_000_000_000
+# After any enrolment, and on the edge of a window so that runs are repeatable.
+START_MS = (wall_clock_ms() // DAY_MS + 2) * DAY_MS
+# The board's simulated time starts afresh at each boot, so the host's leaps ahead.
+BETWEEN_BOOTS_MS = 3_600_000
 
 
 class LockstepHost:
     """Host and board take turns. The board must not follow the wall clock."""
 
-    def __init__(self, board, db, capture=None, start_ms=START_MS):
+    def __init__(self, board, db):
         self._board = board
-        self._start_ms = start_ms
-        self._ingest = Ingest(db, capture=capture)
-        self.now_ms = start_ms + board.ask("clock.now_ms()")
+        self._ingest = Ingest(db)
+        self._booted_ms = START_MS + board.console.boots * BETWEEN_BOOTS_MS
+        self.now_ms = self._booted_ms + board.ask("clock.now_ms()")
 
     def __enter__(self):
         self._ingest.__enter__()
@@ -40,7 +48,7 @@ class LockstepHost:
             time.sleep(0.0001)
         board.run(ms)
         board_ms, written = board.ask("clock.now_ms(), usb.written")
-        self.now_ms = self._start_ms + board_ms
+        self.now_ms = self._booted_ms + board_ms
         chunk = self._port.read(written - self._received)
         self._received = written
         self._reply = self.talk.feed(chunk, self.now_ms) if chunk else b""
@@ -57,3 +65,8 @@ class LockstepHost:
             assert self.now_ms < end_ms, f"not drained: {bytes(self._board.console.transcript)}"
             self.step(200 if self.talk.node else 20)
         self.step()
+
+
+def stored_samples(db, node):
+    chunks = list(read_samples(db, node))
+    return Samples(np.concatenate([c.time_ms for c in chunks]), np.vstack([c.mg for c in chunks]))

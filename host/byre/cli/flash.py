@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from byre.cli.site import tell
+from byre.cli.site import open_site, tell
 from byre.errors import ByreError
 from byre.flash.boards import WIRES
 
@@ -85,7 +85,11 @@ def flash(
     click.echo(_line(flashed))
     if flashed.fault:
         raise ByreError(f"{flashed.node_id} is installed and enrolled, but {flashed.fault}")
-    tell(f"Next: `byre run --serial {port}`, or `byre run --ble` without the cable.")
+    _offer_retention_if_first([flashed])
+    if flashed.has_radio:
+        tell(f"Next: `byre run --serial {port}`, or `byre run --ble` without the cable.")
+    else:
+        tell(f"Next: `byre run --serial {port}`. This board has no Bluetooth.")
 
 
 def _flash_batch(home: "Path", port: str | None, choices: "Choices", count: int | None) -> None:
@@ -94,18 +98,34 @@ def _flash_batch(home: "Path", port: str | None, choices: "Choices", count: int 
     from byre.flash.batch import flash_arrivals
 
     tell("Plug in the boards one after another, and write each id on its board. Ctrl-C ends.")
-    passed = failed = 0
+    passed: list[Flashed] = []
+    failed = 0
     with suppress(KeyboardInterrupt):
         for outcome in islice(flash_arrivals(home, port, choices, tell), count):
-            if not isinstance(outcome, ByreError):
+            if isinstance(outcome, ByreError):
+                fault: str | None = str(outcome)
+            else:
                 click.echo(_line(outcome))
-            fault = outcome if isinstance(outcome, ByreError) else outcome.fault
-            tell(f"Set this board aside: {fault}" if fault else "Ready for the next board.")
-            passed += not fault
+                fault = outcome.fault
+                if not fault:
+                    passed.append(outcome)
             failed += bool(fault)
-    tell(f"{passed} passed, {failed} failed. For another host: `byre nodes export`.")
+            tell(f"Set this board aside: {fault}" if fault else "Ready for the next board.")
+    tell(f"{len(passed)} passed, {failed} failed. For another host: `byre nodes export`.")
+    _offer_retention_if_first(passed)
     if failed:
         raise click.exceptions.Exit(1)
+
+
+def _offer_retention_if_first(flashed: "list[Flashed]") -> None:
+    """Raw samples fill a disk, so a site's first tags come with a word on that."""
+    from byre.cli.disk import offer_retention
+    from byre.store import nodes
+
+    db, settings = open_site()
+    tags = {node.id for node in nodes.list_nodes(db) if node.role != "flap"}
+    if tags and tags <= {each.node_id for each in flashed if each.is_new}:
+        offer_retention(db, settings)
 
 
 def _line(flashed: "Flashed") -> str:

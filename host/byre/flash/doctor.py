@@ -63,7 +63,7 @@ def check_board(home: Path, port: str, seconds: int) -> Iterator[Finding]:
     """The node records nothing meanwhile, and is restarted afterwards."""
     try:
         with held(home, port) as remote:
-            yield Finding("ok", f"MicroPython answers on a {identify(remote)[0].title}")
+            yield Finding("ok", f"{identify(remote)[0].title} with MicroPython")
             node = read_node_file(remote)
             if node is None or MAIN not in remote.names():
                 yield Finding("problem", "byre is not installed, or not wholly; run `byre flash`")

@@ -22,7 +22,13 @@ from byre.store.nodes import Role
 from byre.times import wall_clock_ms
 
 MAIN = "main.py"
-MAIN_CODE = f'from byre_node.app import run\n\nrun("{NODE_FILE}")\n'.encode()
+MAIN_HEADER = b"# Written by byre flash, which will replace it.\n"
+MAIN_CODE = MAIN_HEADER + (
+    b"import gc\n"
+    b"gc.threshold(1024)  # or the imports' garbage breaks up a small heap\n"
+    b"from byre_node.app import run\n"
+    b"run('%s')\n" % NODE_FILE.encode()
+)
 
 
 @dataclass(frozen=True)
@@ -42,6 +48,7 @@ class Flashed:
     role: Role
     board: Board
     is_new: bool
+    has_radio: bool
     reading: Reading
     fault: str | None
 
@@ -61,10 +68,11 @@ def flash_board(
         nodes.enrol(db, nodes.Enrolment(node.id, key, node.role, name, wall_clock_ms()))
         _copy_packages(remote, bundle_for(mpy), tell)
         remote.run("import byre_node.app")
+        has_radio = remote.succeeds("import bluetooth")
         remote.write(MAIN, MAIN_CODE)
         reading = next(readings(remote, node.pins))
     fault = reading.fault(node.role, node.pins)
-    return Flashed(node.id, node.role, board, before is None, reading, fault)
+    return Flashed(node.id, node.role, board, before is None, has_radio, reading, fault)
 
 
 def firmware_version() -> str:
@@ -109,11 +117,10 @@ def _node_file(remote: Remote, board: Board, before: NodeFile | None, choices: C
 
 
 def _set_aside_main(remote: Remote, tell: Callable[[str], None]) -> None:
-    names = remote.names()
-    if MAIN not in names:
+    if MAIN not in remote.names():
         return
     content = remote.read(MAIN)
-    if content == MAIN_CODE:
+    if content.startswith(MAIN_HEADER):
         return remote.remove(MAIN)
     kept = f"main-{digest(content)[:6]}.py"
     remote.rename(MAIN, kept)

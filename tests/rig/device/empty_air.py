@@ -6,14 +6,17 @@ import clock
 
 START_MS = 300  # assumed: the stack takes this long to start, and blocks meanwhile
 
+starts = 0
 starts_ms = []  # of the latest 20
 slept_with_radio_on = False  # it would be deaf afterwards: micropython/micropython#6396
 
 
 class _Radio:
     def active(self, on):
+        global starts
         clock.radio_on = on
         if on:
+            starts += 1
             starts_ms[:] = starts_ms[-19:] + [clock.now_ms()]  # noqa: RUF005
             clock.advance(START_MS * 1000)
 

@@ -8,7 +8,7 @@ PAGE_BYTES = 256
 PAGE_US = 700
 
 erase_ms = 80  # a 4 KiB write froze an ESP32 this long: micropython/micropython#3782
-erases = 0
+writes = 0
 
 
 class Flash:
@@ -21,14 +21,14 @@ class Flash:
         self._image.readinto(buffer)
 
     def writeblocks(self, block, buffer, offset=0):
+        global writes
+        writes += 1
         self._image.seek(block * BLOCK_BYTES + offset)
         self._image.write(buffer)
         clock.advance(len(buffer) * PAGE_US // PAGE_BYTES)
 
     def ioctl(self, operation, block):
-        global erases
         if operation == 6:
-            erases += 1
             self._image.seek(block * BLOCK_BYTES)
             for _ in range(BLOCK_BYTES // PAGE_BYTES):
                 self._image.write(_ERASED)

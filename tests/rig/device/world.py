@@ -22,7 +22,8 @@ class Flap:
         self._start_us = self._count = 0
 
     def play(self, count):
-        self._start_us, self._count = clock.now_us, count
+        # The firmware's next reading falls in the middle of the first digit, not on its edge.
+        self._start_us, self._count = clock.now_us - 5000, count
 
     def state(self):
         index = (clock.now_us - self._start_us) // 10_000
@@ -69,4 +70,5 @@ def open_file(name, mode):
 
 
 flap = Flap(open_file("reeds", "rb"))
+flap.play(SPEC["reed_digits_at_boot"])
 animal = Animal(open_file("samples", "rb"))
