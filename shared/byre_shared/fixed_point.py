@@ -40,10 +40,10 @@ def minus_log(fraction: "Any") -> "Any":
         fraction = fraction << by
         doublings = doublings + by
     # Now between a half and one, where the series of 2 atanh(z) is short.
-    z = (ONE - fraction) // ((ONE + fraction) >> 15)
-    square = z * z >> 15
+    z = (ONE - fraction + 2048) // ((ONE + fraction + 65536) >> 17)  # in 17 bits
+    square = (z >> 1) * (z >> 1) >> 17
     series = 10923 + (square * (6554 + (square * 4681 >> 15)) >> 15)
-    return doublings * _LN_2 + 2 * z + ((z * square >> 15) * series >> 14)
+    return doublings * _LN_2 + z + ((z * square >> 15) * series >> 15)
 
 
 def at_most(value: "Any", limit: "Any") -> "Any":

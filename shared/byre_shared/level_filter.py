@@ -1,7 +1,8 @@
 """The scalar Kalman filter of a wandering level, in integers, for node and host alike.
 
 It keeps the precision V / Q of the next forecast, where Q is that forecast's variance. Unlike a
-variance this lies between 0 and 1, so a gap of any length cannot overflow it.
+variance this lies between 0 and 1, so a gap of any length cannot overflow it. The level stays
+within 0.5 milli-g of the float filter's; for full-scale jumps that needs W / V of 0.0001 or more.
 """
 
 from byre_shared.fixed_point import ONE, divide, scale

@@ -8,7 +8,7 @@ from byre.errors import ByreError
 from byre.statespace import Bank, bank_loglik, check_integers, fit_bank
 from byre.statespace.integer_check import Watched
 from byre_shared import level_filter
-from byre_shared.bank import UNKNOWN, IntegerBank
+from byre_shared.bank import COST_BITS, UNKNOWN, IntegerBank
 from rig.levels import draw, sow_like_models, with_gaps
 
 V, W = sow_like_models()
@@ -58,14 +58,17 @@ def test_full_scale_jumps_stay_in_range_and_in_step(ratio):
     assert check_integers(bank, with_gaps(rng, jumps, 0.2, 20)).passed
 
 
-def test_plain_integers_give_what_the_check_ran():
+def test_plain_integers_give_the_float_costs_and_classes():
     windows = windows_of_each(2, 30)
     node, found = IntegerBank(BANK.tables()), []
-    for window in windows:
+    costs = sum(step.cost for step in BANK.steps(windows)).T
+    for window, cost in zip(windows, costs, strict=True):
         node.reset()
         for sample in window:
             node.skip() if np.isnan(sample[0]) else node.add(*map(int, sample))
         found.append(node.best())
+        ours = [model.cost / (1 << COST_BITS) for model in node.models]
+        assert_allclose(ours, cost - cost.min(), atol=0.02, rtol=1e-4)
     assert found == BANK.classify(windows).best.tolist()
 
 

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
+from matplotlib.ticker import LogFormatter
 
 from byre.cli.site import tell
 from byre.errors import ByreError
@@ -89,6 +90,8 @@ def _values(axes: Axes, x: Any, columns: Columns, alarms: Text, watched: Watched
     offset = watched.reading.log_offset
     if offset is not None:
         axes.set_yscale("symlog", linthresh=offset) if offset else axes.set_yscale("log")
+        axes.yaxis.set_major_formatter("{x:,g}")
+        axes.yaxis.set_minor_formatter(LogFormatter())
     axes.plot(x, value, ".", color=INK, ms=1.5 if crowded else 5, label="value", rasterized=crowded)
     _mark(axes, x, value, alarms)
     # The first forecasts and intervals can be wild, so the values alone set the scale.

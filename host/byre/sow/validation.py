@@ -1,6 +1,7 @@
 """The integer-against-float check on recordings, with a trained model's bank or a made-up one."""
 
 from collections.abc import Sequence
+from functools import reduce
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from byre.statespace.integer_check import IntegerCheck, check_integers
 
 OWN_WINDOW_MS = 10_000
 OWN_MODELS = 5
+WINDOWS_AT_ONCE = 5000
 FITTED_WINDOWS = 60  # for each model: the lecture's ten minutes
 
 
@@ -20,7 +22,15 @@ def validate_recordings(recordings: Sequence[Samples], model: ActivityModel | No
     windows = np.concatenate(
         [part.mg for one in recordings for part in cut_windows(one, window_ms)]
     )
-    return check_integers(model.bank if model else _own_bank(windows), windows)
+    bank = model.bank if model else _own_bank(windows)
+    # Whole windows are checked apart from the rest, since they share their gains.
+    whole = ~np.isnan(windows[..., 0]).any(axis=1)
+    checks = (
+        check_integers(bank, windows[rows[first : first + WINDOWS_AT_ONCE]])
+        for rows in (np.flatnonzero(whole), np.flatnonzero(~whole))
+        for first in range(0, len(rows), WINDOWS_AT_ONCE)
+    )
+    return reduce(IntegerCheck.join, checks)
 
 
 def _own_bank(windows: Floats) -> Bank:

@@ -122,6 +122,8 @@ def _chart(values: Floats, statistic: Floats, limit: Floats) -> Chart:
 def _weighted_mean(values: Floats, weight: float, start: Floats) -> Floats:
     if not 0 < weight <= 1:
         raise ByreError(f"an EWMA's weight must be above 0 and at most 1, not {weight}")
+    if not values.size:
+        return values
     rows = values.reshape(-1, values.shape[-1])
     kept = np.array([1.0, 1 - weight]).reshape(2, 1, 1)
     seen = (~np.isnan(rows)).astype(np.intp)

@@ -1,5 +1,6 @@
 """Runs the node's integer bank beside the float one, and measures how far they part."""
 
+import operator
 from dataclasses import dataclass
 from typing import Any
 
@@ -54,32 +55,29 @@ class Watched:
         return Watched(np.abs(self.values), self.peak)
 
 
-def _watch(name: str, operation: np.ufunc, can_grow: bool) -> None:
-    def apply(left: Any, right: Any, peak: list[int]) -> Watched:
-        result = operation(getattr(left, "values", left), getattr(right, "values", right))
+def _watch(name: str, can_grow: bool) -> None:
+    operation = getattr(operator, f"__{name}__")
+
+    def noted(result: Any, peak: list[int]) -> Watched:
         if can_grow:
-            peak[0] = max(peak[0], result.max(), -result.min())
-        return Watched(result.astype(np.int64, copy=False), peak)
+            size = abs(result)
+            peak[0] = max(peak[0], size if isinstance(size, int) else size[size.argmax()])
+        return Watched(result, peak)
 
-    setattr(Watched, f"__{name}__", lambda self, other: apply(self, other, self.peak))
-    setattr(Watched, f"__r{name}__", lambda self, other: apply(other, self, self.peak))
+    def forward(self: Watched, other: Any) -> Watched:
+        return noted(operation(self.values, getattr(other, "values", other)), self.peak)
+
+    def backward(self: Watched, other: int) -> Watched:
+        return noted(operation(other, self.values), self.peak)
+
+    setattr(Watched, f"__{name}__", forward)
+    setattr(Watched, f"__r{name}__", backward)
 
 
-for _name, _operation in {
-    "add": np.add,
-    "sub": np.subtract,
-    "mul": np.multiply,
-    "lshift": np.left_shift,
-}.items():
-    _watch(_name, _operation, can_grow=True)
-for _name, _operation in {
-    "rshift": np.right_shift,
-    "and": np.bitwise_and,
-    "floordiv": np.floor_divide,
-    "lt": np.less,
-    "gt": np.greater,
-}.items():
-    _watch(_name, _operation, can_grow=False)
+for _name in ("add", "sub", "mul", "lshift"):
+    _watch(_name, can_grow=True)
+for _name in ("rshift", "and", "floordiv", "lt", "gt"):
+    _watch(_name, can_grow=False)
 
 
 def check_integers(bank: Bank, windows: Floats) -> IntegerCheck:
@@ -97,8 +95,8 @@ def check_integers(bank: Bank, windows: Floats) -> IntegerCheck:
     peak, worst = [0], 0.0
     for sample, seen, step in zip(readings, present, bank.steps(whole), strict=True):
         # While all windows have the same gaps they have the same gains, worked out once.
-        shared = seen[:1] if (seen == seen[0]).all() else seen
-        x, y, z, flag = (Watched(part, peak) for part in (*sample, shared.astype(np.int64)))
+        shared = int(seen[0]) if (seen == seen[0]).all() else seen.astype(np.int64)
+        x, y, z, flag = (Watched(part, peak) for part in (*sample, shared))
         node.add(x, y, z, flag)
         levels = np.array([[axis.level.values for axis in model.axes] for model in node.models])
         worst = max(worst, np.abs(back @ (levels * per_count - step.level)).max())

@@ -5,7 +5,7 @@ one belief for each model (Harrison and Stevens; West and Harrison, chapter 12).
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -84,19 +84,21 @@ def standard_regimes(V: float, drift: float = 0.02, slope: bool = True) -> list[
 
     The priors and the outlier's variance are West and Harrison's (section 12.4). They give the
     changes as discount factors, which compound without bound over a gap; the fixed variances
-    here are our choice, of about the same size.
+    here are our choice: a shift of about 4.5 sd, and a bend of about 1.4 sd a tick.
     """
 
     def model(noise: float = 1.0, shift: float = 0.0, bend: float = 0.0) -> Dlm:
         wander = (drift + shift) * V
-        return compose(trend(wander, bend * V) if slope else level(wander), V=noise * V)
+        block = trend(wander) if slope else level(wander)
+        # A new slope already moves this tick's level, so it is added to every cell of W.
+        return compose(replace(block, W=block.W + bend * V), V=noise * V)
 
     regimes = [
         Regime("normal", 0.85, model()),
         Regime("outlier", 0.07, model(noise=100)),
         Regime("level_shift", 0.05, model(shift=20)),
     ]
-    return [*regimes, Regime("slope_change", 0.03, model(bend=0.1))] if slope else regimes
+    return [*regimes, Regime("slope_change", 0.03, model(bend=2))] if slope else regimes
 
 
 def multiprocess_filter(
