@@ -254,7 +254,7 @@ def _deflate(samples: Samples) -> Row:
     start_ms, count = int(samples.time_ms[0]), len(samples.time_ms)
     offsets_ms = samples.time_ms - start_ms
     columns = np.vstack([offsets_ms, samples.mg.T]).astype("<i4")
-    steps = np.diff(columns, prepend=0).astype("<i4")
+    steps = np.diff(columns, prepend=0).astype("<i4", order="C")
     folded = (steps << 1) ^ (steps >> 31)
     # Bytes of like weight are put side by side, where they deflate best.
     planes = folded.view(np.uint8).reshape(4, count, 4).transpose(0, 2, 1)
