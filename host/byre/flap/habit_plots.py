@@ -84,7 +84,7 @@ def _outside(axes: Axes, habits: Habits) -> None:
 def _pace(axes: Axes, habits: Habits) -> None:
     axes.plot(HOUR_MIDDLES, _floats(habits.hesitation_s_by_hour), ".-", label="hesitation")
     axes.plot(HOUR_MIDDLES, _floats(habits.open_s_by_hour), ".-", label="time to pass")
-    _by_hour(axes, "Hesitation and speed", "median, s")
+    _by_hour(axes, "Hesitation and speed", "mean, s")
 
 
 def _passages_by_temperature(axes: Axes, habits: Habits) -> None:
@@ -94,11 +94,11 @@ def _passages_by_temperature(axes: Axes, habits: Habits) -> None:
 
 def _hesitation_by_temperature(axes: Axes, habits: Habits) -> None:
     _by_temperature(axes, habits, [band.hesitation_s for band in habits.temperatures])
-    axes.set(title="Hesitation by temperature", ylabel="median, s")
+    axes.set(title="Hesitation by temperature", ylabel="mean, s")
 
 
 def _by_temperature(axes: Axes, habits: Habits, values: list[float | None]) -> None:
-    axes.bar([f"{band.name}\n{band.days} days" for band in habits.temperatures], _floats(values))
+    axes.bar([f"{band.name}\n{band.days} d" for band in habits.temperatures], _floats(values))
     axes.tick_params("x", labelsize="x-small")
 
 

@@ -24,8 +24,8 @@ class Period:
     days: int
     passages_per_day: float | None
     hours_outside_per_day: float | None
-    hesitation_s: float | None  # the median, from first touch to open
-    open_s: float | None  # the median time that the flap stayed open: longer is slower
+    hesitation_s: float | None  # from first touch to open
+    open_s: float | None  # the time that the flap stayed open: longer is slower
     per_day_by_hour: list[float | None]
 
 
@@ -87,8 +87,8 @@ def describe_habits(
             count,
             _figure(by_hour.sum()),
             _figure(daily_outside[days].sum() / (count or np.nan)),
-            _median(log.hesitation_s[days[diary.day]]),
-            _median(log.open_s[days[diary.day]]),
+            _mean(log.hesitation_s[days[diary.day]]),
+            _mean(log.open_s[days[diary.day]]),
             list(map(_figure, by_hour)),
         )
 
@@ -114,10 +114,14 @@ def describe_habits(
             for low in np.unique(band[~np.isnan(band)])
         ],
         outings=len(outings) if one_cat else None,
-        median_outing_minutes=_median(np.diff(outings)[:, 0] / MINUTE_MS) if one_cat else None,
+        median_outing_minutes=(
+            _figure(float(np.median(np.diff(outings))) / MINUTE_MS)
+            if one_cat and len(outings)
+            else None
+        ),
         share_outside_by_hour=list(map(_figure, outside.mean(axis=0))),
-        hesitation_s_by_hour=[_median(log.hesitation_s[diary.hour == hour]) for hour in range(24)],
-        open_s_by_hour=[_median(log.open_s[diary.hour == hour]) for hour in range(24)],
+        hesitation_s_by_hour=[_mean(log.hesitation_s[diary.hour == hour]) for hour in range(24)],
+        open_s_by_hour=[_mean(log.open_s[diary.hour == hour]) for hour in range(24)],
         comparisons=compare(
             diary, daily_outside if one_cat else None, temperature if temperatures else None
         ),
@@ -134,9 +138,10 @@ def describe_habits(
     )
 
 
-def _median(values: Floats) -> float | None:
+def _mean(values: Floats) -> float | None:
+    """A cat hesitates either not at all or for seconds, and a median would jump between them."""
     known = values[~np.isnan(values)]
-    return _figure(float(np.median(known))) if len(known) else None
+    return _figure(known.mean()) if len(known) else None
 
 
 def _figure(value: float) -> float | None:

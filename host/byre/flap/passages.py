@@ -11,7 +11,7 @@ from byre.times import iso
 REASONS: dict[Cause, str] = {
     "opened": "The flap was held open beyond the reed, then fell back.",
     "fell": "The flap fell shut from wide open; the push before it was not seen.",
-    "held_open": "The flap seems to have stayed wide open for more than 10 s.",
+    "held_open": "The flap seems to have stayed wide open, which the reeds cannot tell from rest.",
     "visit": "The flap was pushed ajar and let go.",
     "play": "The flap was knocked but never held open, as in play.",
     "wind": "The flap drifted to and fro, as in wind.",
