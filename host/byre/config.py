@@ -79,7 +79,12 @@ class Notify(Section, frozen=True):
     destinations: tuple[Destination, ...] = ()
     quiet_start: time | None = None
     quiet_end: time | None = None
-    ring_in_quiet_hours: tuple[str, ...] = ("farrowing", "farrowing_close", "link_down")
+    ring_in_quiet_hours: tuple[str, ...] = (
+        "farrowing",
+        "farrowing_close",
+        "link_down",
+        "gateway_down",
+    )
     digest_at: time | None = None
     escalate_after_minutes: Positive = 30
     heartbeat_url: Annotated[str, msgspec.Meta(pattern=r"^(https?://[^/\s]+\S*)?$")] = ""  # secret
