@@ -16,12 +16,16 @@ class Folder:
         status = os.statvfs(self._path)
         return int(status[1] * status[4])
 
-    def sizes(self) -> "dict[str, int]":
-        return {name: os.stat(self._path + name)[6] for name in os.listdir(self._path)}
+    def names(self) -> "list[str]":
+        return os.listdir(self._path)
 
-    def append(self, name: str, data: bytes) -> None:
+    def size(self, name: str) -> int:
+        return os.stat(self._path + name)[6]
+
+    def append(self, name: str, pieces: "list[bytearray]") -> None:
         with open(self._path + name, "ab") as file:
-            file.write(data)
+            for piece in pieces:
+                file.write(piece)
 
     def read_into(self, name: str, offset: int, buffer: memoryview) -> int:
         with open(self._path + name, "rb") as file:

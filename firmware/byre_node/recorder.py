@@ -1,13 +1,12 @@
 """Takes samples and reed readings and gets them into the spool. It touches no hardware.
 
 `add_sample` and `see_reeds` are the sampling path. Whatever allocates is left to `tend`, which
-the main loop calls after them, and whatever writes flash to `save`.
+the main loop calls after each, and whatever writes flash to `save`.
 """
 
 from byre_node.patterns import Patterns
 from byre_node.segments import Segments
 from byre_node.spool import BLOCK_BYTES, Spool
-from byre_shared import records
 from byre_shared.health import FLASH_FAILED, Health
 from byre_shared.summary import WINDOW_MS
 from byre_shared.ticks import ticks_diff
@@ -17,9 +16,9 @@ _SAVE_AFTER_MS = WINDOW_MS - 10_000
 # By now the oldest unsaved sample is nearly five minutes old, the most that a power cut may cost.
 _OVERDUE_MS = WINDOW_MS + 40_000
 
-# Our choice: six jolts of 2 g in close succession take a hand; a sow shaking her head gives fewer.
-_JOLT_MG = 2000
-_SHAKE_JOLTS = 6
+# Our choice: a hand gives this many jolts in close succession; a cow's leg does a few times a day.
+_JOLT_MG = 3000
+_SHAKE_JOLTS = 8
 
 # Well inside the 6.2 days over which ticks can be compared.
 _REBASE_MS = 3_600_000
@@ -37,7 +36,8 @@ class Recorder:
         self.urgent = True  # there is news for the host: a start, a shake or a change of faults
         self._base_ticks = ticks
         self._base_ms = 0
-        self._unsaved = b""
+        self._unsaved: list[bytearray] = []
+        self._unsaved_bytes = 0
         self._unsaved_ticks = 0
         self._save_now = False
         self._faults = 0
@@ -91,7 +91,7 @@ class Recorder:
         if self.moving():
             return bool(self._unsaved) and (
                 ticks_diff(ticks, self._unsaved_ticks) > _OVERDUE_MS
-                or len(self._unsaved) > 2 * BLOCK_BYTES
+                or self._unsaved_bytes > BLOCK_BYTES
             )
         if self._unsaved and (
             self._save_now
@@ -102,15 +102,16 @@ class Recorder:
         return self.spool.untidy() and not self.health.faults & FLASH_FAILED
 
     def save(self) -> None:
-        data, self._unsaved = self._unsaved, b""
+        sealed, length = self._unsaved, self._unsaved_bytes
+        self._unsaved, self._unsaved_bytes = [], 0
         self._save_now = False
         try:
             self.spool.tidy()
-            if data:
-                self.spool.append(self.boot, data)
+            if sealed:
+                self.spool.append(self.boot, sealed)
             self.health.faults &= ~FLASH_FAILED
         except OSError:
-            self.spool.lost_bytes += len(data)
+            self.spool.lost_bytes += length
             self.health.faults |= FLASH_FAILED
 
     def finish(self, ticks: int) -> None:
@@ -122,31 +123,28 @@ class Recorder:
         self.save()
 
     def report(self) -> Health:
-        self.health.backlog_bytes = self.spool.backlog_bytes + len(self._unsaved)
+        self.health.backlog_bytes = self.spool.backlog_bytes + self._unsaved_bytes
         self.health.lost_bytes = self.spool.lost_bytes
         return self.health
 
     def _take_segment(self, ticks: int) -> None:
-        draft = self.segments.closed
-        if draft.slots:
+        segments = self.segments
+        if segments.closed:
             if self._unsaved and ticks_diff(ticks, self._unsaved_ticks) > _SAVE_AFTER_MS:
                 self._save_now = True
-            start_ms = self.uptime_ms(draft.start_ticks)
-            self._queue(draft.body(start_ms, self.spool.has_room_for_samples()), ticks)
-            draft.slots = 0
+            start_ms = self.uptime_ms(segments.start_ticks)
+            self._queue(segments.take(start_ms, self.spool.has_room_for_samples()), ticks)
 
     def _take_pattern(self, ticks: int) -> None:
-        growing, closed = self.patterns.open, self.patterns.closed
-        if self.patterns.is_open() and growing.start_ms < 0:
-            growing.start_ms = self.uptime_ms(growing.start_ticks)
-        if closed.length:
-            if closed.start_ms < 0:
-                closed.start_ms = self.uptime_ms(closed.start_ticks)
-            self._queue(closed.body(closed.length), ticks)
-            closed.length = 0
+        patterns = self.patterns
+        if patterns.closed:
+            self._queue(patterns.take(), ticks)
             self._save_now = True
+        if patterns.is_open() and patterns.start_ms < 0:
+            patterns.start_ms = self.uptime_ms(patterns.start_ticks)
 
-    def _queue(self, body: bytes, ticks: int) -> None:
+    def _queue(self, record: bytearray, ticks: int) -> None:
         if not self._unsaved:
             self._unsaved_ticks = ticks
-        self._unsaved += records.seal(body)
+        self._unsaved.append(record)
+        self._unsaved_bytes += len(record)

@@ -22,71 +22,60 @@ KEEP_FREE_BYTES = 40 * 1024
 SUMMARY_RESERVE_BYTES = 216 * 1024
 
 
-class _File:
-    def __init__(self, name: str, size: int) -> None:
-        order, boot, position = name.split("-")
-        self.name = name
-        self.order = int(order, 16)
-        self.boot = bytes.fromhex(boot)
-        self.position = int(position, 16)
-        self.size = size
-
-
 class Spool:
+    """Knows only its oldest and its newest file, so a full flash costs no memory."""
+
     def __init__(self, folder: "Folder") -> None:
+        self.lost_bytes = 0
         self._folder = folder
-        self._files: list[_File] = []
-        for name, size in folder.sizes().items():
-            try:
-                self._files.append(_File(name, size))
-            except ValueError:
-                pass  # not ours
-        self._files.sort(key=lambda file: file.order)
-        self._capacity = folder.free_bytes() + self._used() - KEEP_FREE_BYTES
-        self._open: _File | None = None  # the file that is appended to
-        self._position = 0  # of the end of this boot's log
+        self._oldest = ""
+        self._oldest_size = 0
         self._done = 0  # acknowledged bytes of the oldest file
         self._unacknowledged = 0  # bytes read from it since
-        self.backlog_bytes = sum(file.size for file in self._files)
-        self.lost_bytes = 0
+        self._position = 0  # of the end of this boot's log
+        self._survey()
+        self._capacity = folder.free_bytes() + self._used - KEEP_FREE_BYTES
 
     def has_room_for_samples(self) -> bool:
         # A small flash is shared evenly.
-        return self._capacity - self._used() > min(SUMMARY_RESERVE_BYTES, self._capacity // 2)
+        return self._capacity - self._used > min(SUMMARY_RESERVE_BYTES, self._capacity // 2)
 
-    def append(self, boot: bytes, data: bytes) -> None:
+    def append(self, boot: bytes, sealed: "list[bytearray]") -> None:
         """Write whole records. When the flash is full the oldest file makes way."""
-        while self._files and self._used() + _blocks(len(data)) > self._capacity:
+        length = sum(map(len, sealed))
+        while self._oldest and self._used + _blocks(length) > self._capacity:
             self._give_up_oldest()
-            self._remove_oldest()
-        file = self._open
-        if file is None or file.size + len(data) > FILE_BYTES:
-            order = self._files[-1].order + 1 if self._files else 0
-            file = _File(f"{order:x}-{boot.hex()}-{self._position:x}", 0)
-        # Should the write fail, its file is left alone and the host sees a hole in the log.
-        self._open = None
-        self._position += len(data)
-        self._folder.append(file.name, data)
-        if not file.size:
-            self._files.append(file)
-        file.size += len(data)
-        self.backlog_bytes += len(data)
-        self._open = file
+            self.tidy()
+        if not self._open or self._open_size + length > FILE_BYTES:
+            self._open, self._open_size = f"{self._order:08x}-{boot.hex()}-{self._position:x}", 0
+            self._order += 1
+        # Should the write fail, the host sees a hole in the log.
+        self._position += length
+        try:
+            self._folder.append(self._open, sealed)
+        except OSError:
+            self._survey()
+            raise
+        self._used += _blocks(self._open_size + length) - _blocks(self._open_size)
+        self._open_size += length
+        self.backlog_bytes += length
+        if self._oldest in ("", self._open):
+            self._oldest, self._oldest_size = self._open, self._open_size
 
     def readable(self) -> bool:
-        return bool(self._files) and self._done < self._files[0].size
+        return self._done < self._oldest_size
 
     def place(self) -> "tuple[bytes, int]":
         """The boot and position of the next record to be read."""
-        return self._files[0].boot, self._files[0].position + self._done
+        _, boot, position = self._oldest.split("-")
+        return bytes.fromhex(boot), int(position, 16) + self._done
 
     def read_into(self, buffer: memoryview) -> int:
         """Read the oldest whole records that fit; return their length. The largest must fit."""
-        file = self._files[0]
         self._unacknowledged = 0
         try:
-            length = self._folder.read_into(file.name, self._done, buffer)
-            reader = varint.Reader(buffer[: min(length, file.size - self._done)])
+            length = self._folder.read_into(self._oldest, self._done, buffer)
+            reader = varint.Reader(buffer[:length])
             while reader.more():
                 records.next_body(reader)
                 self._unacknowledged = reader.at
@@ -99,36 +88,44 @@ class Spool:
 
     def acknowledge(self) -> int:
         """The host has taken what was last read. Returns its length."""
-        length = self._unacknowledged
-        self._advance(length)
+        length, self._unacknowledged = self._unacknowledged, 0
+        self._done += length
+        self.backlog_bytes -= length
         return length
 
     def untidy(self) -> bool:
-        return bool(self._files) and not self.readable()
+        return bool(self._oldest) and not self.readable()
 
     def tidy(self) -> None:
         """Remove the oldest file if the host has all of it."""
         if self.untidy():
-            self._remove_oldest()
-
-    def _advance(self, length: int) -> None:
-        self._done += length
-        self.backlog_bytes -= length
-        self._unacknowledged = 0
+            self._folder.remove(self._oldest)
+            self._used -= _blocks(self._oldest_size)
+            if self._open == self._oldest:
+                self._open = ""
+            self._done = 0
+            self._find_oldest(self._names())
 
     def _give_up_oldest(self) -> None:
-        unread = self._files[0].size - self._done
-        self.lost_bytes += unread
-        self._advance(unread)
+        self._unacknowledged = self._oldest_size - self._done
+        self.lost_bytes += self.acknowledge()
 
-    def _remove_oldest(self) -> None:
-        self._folder.remove(self._files[0].name)
-        if self._files.pop(0) is self._open:
-            self._open = None
-        self._done = 0
+    def _names(self) -> "list[str]":
+        return [name for name in self._folder.names() if name.count("-") == 2 and name[8:9] == "-"]
 
-    def _used(self) -> int:
-        return sum(_blocks(file.size) for file in self._files)
+    def _find_oldest(self, names: "list[str]") -> None:
+        self._oldest = min(names) if names else ""
+        self._oldest_size = self._folder.size(self._oldest) if names else 0
+
+    def _survey(self) -> None:
+        """Take stock of the folder. No file that is there now will be appended to."""
+        names = self._names()
+        sizes = [self._folder.size(name) for name in names]
+        self._open, self._open_size = "", 0
+        self._order = int(max(names)[:8], 16) + 1 if names else 0
+        self._used = sum(map(_blocks, sizes))
+        self.backlog_bytes = sum(sizes) - self._done
+        self._find_oldest(names)
 
 
 def _blocks(size: int) -> int:

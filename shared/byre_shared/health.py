@@ -31,12 +31,3 @@ class Health:
             self.bus_recoveries,
             self.shaken_at_ms,
         )
-
-    def read(self, reader: varint.Reader) -> None:
-        self.battery_mv = reader.number()
-        self.faults = reader.number()
-        self.backlog_bytes = reader.number()
-        self.lost_bytes = reader.number()
-        self.missed_reed_ms = reader.number()
-        self.bus_recoveries = reader.number()
-        self.shaken_at_ms = reader.number()

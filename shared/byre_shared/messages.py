@@ -1,25 +1,10 @@
-"""The bodies of the signed messages. Reading one that is malformed raises ValueError."""
+"""The bodies of the signed messages, as a node writes and reads them. See also `host_side`."""
 
 from byre_shared import varint
 from byre_shared.health import Health
 
 ID_BYTES = 4
 BOOT_BYTES = 6
-
-
-class Hello:
-    """A node's answer to a challenge. `boot` and `session` together never repeat."""
-
-    def __init__(self, body: bytes) -> None:
-        reader = varint.Reader(body)
-        self.node_id = reader.take(ID_BYTES)
-        self.boot = reader.take(BOOT_BYTES)
-        self.session = reader.number()
-        self.uptime_ms = reader.number()
-        self.model_check = reader.number()  # CRC-32 of the model it runs; 0 for none
-        self.health = Health()
-        self.health.read(reader)
-        self.firmware = reader.rest().decode()
 
 
 def pack_hello(
@@ -33,21 +18,6 @@ def pack_hello(
 ) -> bytes:
     numbers = varint.pack(session, uptime_ms, model_check)
     return node_id + boot + numbers + health.pack() + firmware.encode()
-
-
-class Data:
-    """The open pattern, if any, and whole records from `position` in the log of `boot`."""
-
-    def __init__(self, body: bytes) -> None:
-        reader = varint.Reader(body)
-        self.open_pattern = reader.take(reader.number())
-        self.boot = reader.take(BOOT_BYTES)
-        self.position = reader.number()
-        self.records = reader.rest()
-        if not self.records:
-            raise ValueError("a message is cut off")
-        self.more = bool(self.records[-1])  # whether other records wait
-        self.records = self.records[:-1]
 
 
 def pack_data_head(open_pattern: bytes, boot: bytes, position: int) -> bytes:
@@ -65,10 +35,3 @@ class Reply:
         # A window of the host's clock starts at this uptime and lasts this long on the node's.
         self.edge_ms = reader.number()
         self.window_ms = reader.number()
-
-
-def pack_reply(
-    samples_refused: bool, next_visit_ms: "int | None", edge_ms: int, window_ms: int
-) -> bytes:
-    next_visit_s = 0 if next_visit_ms is None else max(1, next_visit_ms // 1000)
-    return varint.pack(int(samples_refused), next_visit_s, edge_ms, window_ms)

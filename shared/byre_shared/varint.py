@@ -26,10 +26,6 @@ def fold(value: int) -> int:
     return -2 * value - 1 if value < 0 else 2 * value
 
 
-def unfold(value: int) -> int:
-    return (value >> 1) ^ -(value & 1)
-
-
 class Reader:
     """Reads fields in turn. Raises ValueError where the bytes run out."""
 
@@ -52,14 +48,8 @@ class Reader:
                 return value
         raise ValueError("a number is cut off or too long")
 
-    def signed(self) -> int:
-        return unfold(self.number())
-
     def take(self, length: int) -> bytes:
         if self.at + length > len(self._data):
             raise ValueError("a field is cut off")
         self.at += length
         return bytes(self._data[self.at - length : self.at])
-
-    def rest(self) -> bytes:
-        return self.take(len(self._data) - self.at)

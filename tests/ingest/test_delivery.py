@@ -170,7 +170,7 @@ def test_host_restored_from_an_old_backup_shows_the_lost_time(make_pen, tmp_path
 
 def test_health_and_the_next_visit_are_passed_on(make_pen):
     pen = make_pen(minutes=5)
-    pen.mg[600:612:2] = 3000
+    pen.mg[600:616:2] = 3000
     pen.node.battery_mv = 3456
     pen.visit(1)
     assert not pen.node.recorder.urgent

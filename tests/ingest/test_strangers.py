@@ -4,7 +4,7 @@ from byre.ingest.service import Ingest
 from byre.sim.node import SimNode
 from byre.sim.radio import visit
 from byre.store import flaps, nodes, raw
-from byre_shared import auth, frames, messages
+from byre_shared import auth, frames, host_side
 
 
 class Listener:
@@ -93,7 +93,7 @@ def test_message_in_flight_is_freed_only_by_its_own_reply(make_pen):
     message = frames.Decoder().feed(b"".join(node.transmit(244)))
     number, backlog_bytes = message[0][1], node.recorder.report().backlog_bytes
 
-    forged = auth.Signer(bytes(32)).sign(auth.FOR_REPLY, number, messages.pack_reply(0, 1, 0, 0))
+    forged = auth.Signer(bytes(32)).sign(auth.FOR_REPLY, number, host_side.pack_reply(0, 1, 0, 0))
     for payload in (forged, frames.Decoder().feed(welcome)[0][3]):
         node.receive(frames.encode(frames.REPLY, number, payload))
     assert node.recorder.report().backlog_bytes == backlog_bytes

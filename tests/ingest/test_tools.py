@@ -10,10 +10,10 @@ from random import Random
 
 import numpy as np
 import pytest
-from fuzzing.targets import TARGETS
-from soaking.audit import Series, Tally, audit
 
 from byre.records import Gap
+from fuzzing.targets import TARGETS
+from soaking.audit import Series, Tally, audit
 
 ROOT = Path(__file__).parents[2]
 

@@ -10,7 +10,7 @@ from byre.records import Samples
 from byre.sow.summarise import summarise
 from byre.store import activity, alarms, herd, links, nodes, tags
 from byre.times import DAY_MS, HOUR_MS, MINUTE_MS
-from byre_shared import health, messages
+from byre_shared import health, host_side, messages
 
 START_MS = 20_000 * DAY_MS
 STEP_MS = 4 * MINUTE_MS
@@ -37,7 +37,7 @@ class Site:
 
     def hear(self, node):
         body = messages.pack_hello(bytes.fromhex(node), bytes(6), 1, 0, 0, self.health[node], "1")
-        nodes.note_hello(self.db, messages.Hello(body), self.speaking[node], self.now_ms)
+        nodes.note_hello(self.db, host_side.Hello(body), self.speaking[node], self.now_ms)
         nodes.note_heard(self.db, node, -70, self.now_ms)
 
     def run(self, duration_ms):
@@ -126,6 +126,16 @@ def test_a_dead_receiver_is_one_alarm_also_while_its_tags_return(site, link, fai
     assert site.open() == [] and len(site.ever()) == 1
     site.run(2 * HOUR_MS)
     assert site.open() == [("node_silent", herd_tags[0])]
+
+
+def test_three_sows_may_all_lie_on_their_tags_for_an_hour(site):
+    for _ in range(3):
+        site.add()
+    site.speaking = {}
+    site.run(HOUR_MS)
+    assert site.ever() == []
+    site.run(3 * HOUR_MS)
+    assert [alarm.kind for alarm in site.ever()] == ["link_down"]
 
 
 def test_a_link_alarm_names_the_link(site):

@@ -1,4 +1,5 @@
 from byre_shared import codec
+from byre_shared.decoding import decode
 
 SAMPLES = [(0, 0, 1000), (4, -8, 996), (12, -4, 1004), (-16000, 16000, 0), (8, 0, 1000)]
 CODED = bytes.fromhex("00ff07d08c68aff7d07fdf42ff07cffc7d2ff1f3ef00")
@@ -8,7 +9,7 @@ def encoded(samples):
     encoder = codec.Encoder(len(samples))
     for sample in samples:
         encoder.add(*sample)
-    return encoder.coded()
+    return bytes(encoder.coded())
 
 
 def flat(samples):
@@ -17,7 +18,7 @@ def flat(samples):
 
 def is_refused(coded, count):
     try:
-        codec.decode(coded, count)
+        decode(coded, count)
     except ValueError:
         return True
     return False
@@ -25,12 +26,12 @@ def is_refused(coded, count):
 
 def test_samples_are_these_bytes():
     assert encoded(SAMPLES) == CODED
-    assert list(codec.decode(CODED, len(SAMPLES))) == flat(SAMPLES)
+    assert list(decode(CODED, len(SAMPLES))) == flat(SAMPLES)
 
 
 def test_the_wildest_samples_fit_the_buffer_and_come_back():
     samples = [(-16000, 16000, 0), (16000, -16000, 4)] * 252
-    assert list(codec.decode(encoded(samples), len(samples))) == flat(samples)
+    assert list(decode(encoded(samples), len(samples))) == flat(samples)
 
 
 def test_a_still_sensor_costs_three_bits_a_sample():

@@ -1,4 +1,4 @@
-from byre_shared import auth, messages, records, varint
+from byre_shared import auth, host_side, messages, records, varint
 from byre_shared.health import SENSOR_ABSENT, Health
 
 HELLO = bytes.fromhex("0a0b0c0d61626364656602f0a20400bc1e010000000000302e312e30")
@@ -29,12 +29,12 @@ def test_hello_is_these_bytes():
     health.battery_mv, health.faults = 3900, SENSOR_ABSENT
     node_id = bytes.fromhex("0a0b0c0d")
     assert messages.pack_hello(node_id, b"abcdef", 2, 70_000, 0, health, "0.1.0") == HELLO
-    hello = messages.Hello(HELLO)
+    hello = host_side.Hello(HELLO)
     assert (hello.uptime_ms, hello.health.battery_mv, hello.firmware) == (70_000, 3900, "0.1.0")
 
 
 def test_signed_reply_is_these_bytes():
-    body = messages.pack_reply(False, 600_000, 130_000, 120_002)
+    body = host_side.pack_reply(False, 600_000, 130_000, 120_002)
     assert session().sign(auth.FOR_REPLY, 7, body) == SIGNED_REPLY
     reply = messages.Reply(session().verify(auth.FOR_REPLY, 7, SIGNED_REPLY))
     assert (reply.next_visit_ms, reply.edge_ms, reply.window_ms) == (600_000, 130_000, 120_002)
@@ -50,7 +50,7 @@ def test_signature_holds_for_one_session_purpose_number_and_body():
 
 def test_summary_after_two_months_of_uptime_is_these_bytes():
     assert records.seal(records.pack_segment(1, 5_000_000_000, 480, SUMMARY)) == SUMMARY_RECORD
-    segment = records.Segment(records.next_body(varint.Reader(SUMMARY_RECORD)))
+    segment = host_side.Segment(records.next_body(varint.Reader(SUMMARY_RECORD)))
     assert (segment.start_ms, segment.slots, segment.summary) == (5_000_000_000, 480, SUMMARY)
 
 
@@ -58,7 +58,7 @@ def test_torn_or_damaged_record_is_refused():
     for length in range(len(SUMMARY_RECORD)):
         assert is_refused(records.next_body, varint.Reader(SUMMARY_RECORD[:length]))
     assert is_refused(records.next_body, varint.Reader(SUMMARY_RECORD.replace(b"\x4f", b"\x4e")))
-    assert is_refused(records.Segment, records.pack_segment(1, 0, 9999, SUMMARY))
+    assert is_refused(host_side.Segment, records.pack_segment(1, 0, 9999, SUMMARY))
 
 
 def test_pattern_is_these_bytes():
@@ -66,4 +66,4 @@ def test_pattern_is_these_bytes():
     length = records.put_run(runs, records.put_run(runs, 0, 1, 20), 2, 1 << 28)
     body = records.pack_pattern(300, bytes(runs[:length]))
     assert body.hex() == "00ac0251feffffff03"
-    assert records.read_pattern(body) == (300, [(1, 20), (2, (1 << 28) - 1)])
+    assert host_side.read_pattern(body) == (300, [(1, 20), (2, (1 << 28) - 1)])

@@ -9,7 +9,7 @@ from byre.sim.barn import SimulatedSow
 from byre.store import activity, herd, nodes, tags
 from byre.store.database import Database, scratch_database
 from byre.times import DAY_MS, MINUTE_MS, wall_clock_ms
-from byre_shared import health, messages
+from byre_shared import health, host_side, messages
 
 ROUND_MINUTES = 14
 
@@ -28,7 +28,7 @@ def fill(db: Database, count: int, now_ms: int) -> None:
                 report.battery_mv = 4150 - 10 * step
                 hello = messages.pack_hello(bytes.fromhex(node), bytes(6), 1, 0, 0, report, "1")
                 time_ms = now_ms - (27 - step) * nodes.BATTERY_READING_EVERY_MS
-                nodes.note_hello(db, messages.Hello(hello), "ble", time_ms)
+                nodes.note_hello(db, host_side.Hello(hello), "ble", time_ms)
             nodes.note_heard(db, node, -70, now_ms - ROUND_MINUTES * MINUTE_MS * number // count)
 
 

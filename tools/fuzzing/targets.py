@@ -18,7 +18,9 @@ from byre.store import nodes, raw
 from byre.store.database import Database
 from byre.times import MINUTE_MS
 from byre_shared import codec, frames, records, varint
-from byre_shared.messages import Data, pack_data_head
+from byre_shared.decoding import decode
+from byre_shared.host_side import Data
+from byre_shared.messages import pack_data_head
 
 START_MS = 1_800_000_000_000
 NODE = nodes.Enrolment("0a0b0c0d", bytes(32), "both", "", START_MS)
@@ -77,12 +79,12 @@ def codec_cases(random: Random, folder: Path) -> Iterator[None]:
         encoder = codec.Encoder(count)
         for at in range(0, len(values), 3):
             encoder.add(*values[at : at + 3])
-        coded = encoder.coded()
-        assert list(codec.decode(coded, count)) == values
+        coded = bytes(encoder.coded())
+        assert list(decode(coded, count)) == values
         for _ in range(20):
             claimed = random.choice((count, count, random.randrange(600), 1 << 40))
             with suppress(ValueError):
-                assert len(codec.decode(mutate(coded, random), claimed)) == 3 * claimed
+                assert len(decode(mutate(coded, random), claimed)) == 3 * claimed
             yield
 
 

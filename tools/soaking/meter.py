@@ -1,7 +1,7 @@
 """Counts the bytes of one tag's link, both ways, leaving out what is sent a second time."""
 
 from byre_shared import auth, frames
-from byre_shared.messages import Data
+from byre_shared.host_side import Data
 
 
 class Meter:

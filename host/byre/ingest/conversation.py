@@ -8,7 +8,7 @@ from byre.ingest.intake import Intake
 from byre.links.conversation import NextVisit
 from byre.store import node_model, nodes
 from byre.times import MINUTE_MS, SECOND_MS
-from byre_shared import auth, frames, messages
+from byre_shared import auth, frames, host_side, messages
 
 if TYPE_CHECKING:
     from byre.ingest.service import Ingest
@@ -119,7 +119,7 @@ class NodeConversation:
             return b""
 
         self.node, self.role, self.refused = node_id, node.role, None
-        hello = messages.Hello(body)
+        hello = host_side.Hello(body)
         intake = Intake(db, node, hello)
         self._ingest.take_hello(intake, body, challenged_ms, now_ms, self._link, self.signal_dbm)
         self._challenges = {
@@ -133,7 +133,7 @@ class NodeConversation:
         self._accept(number, bool(hello.health.backlog_bytes), now_ms)
         return self._model_frames(hello, signer) + self._reply
 
-    def _model_frames(self, hello: messages.Hello, signer: auth.Signer) -> bytes:
+    def _model_frames(self, hello: host_side.Hello, signer: auth.Signer) -> bytes:
         """Not acknowledged: the next hello shows whether they came."""
         model = node_model.current(self._ingest.db)
         if model.check == hello.model_check or self.role == "flap":
@@ -148,7 +148,7 @@ class NodeConversation:
         body = signer.verify(auth.FOR_DATA, self._number + 1, signed)
         if body is None:
             return False
-        data = messages.Data(body)
+        data = host_side.Data(body)
         self._ingest.take_data(intake, data, body, now_ms, self.signal_dbm)
         self._accept(self._number + 1, data.more, now_ms)
         return True
@@ -158,5 +158,5 @@ class NodeConversation:
         signer, intake = self._session
         self._number, self._accepted_ms, self.drained = number, now_ms, not more
         next_visit_ms = self._next_visit(self.node, now_ms) if self._next_visit else None
-        body = messages.pack_reply(intake.samples_refused, next_visit_ms, *intake.phase)
+        body = host_side.pack_reply(intake.samples_refused, next_visit_ms, *intake.phase)
         self._reply = frames.encode(frames.REPLY, number, signer.sign(auth.FOR_REPLY, number, body))

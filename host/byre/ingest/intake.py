@@ -14,7 +14,7 @@ from byre.store import activity, flaps, gaps, node_model, nodes, raw
 from byre.store.database import Database
 from byre.times import SECOND_MS
 from byre_shared import records, varint
-from byre_shared.messages import Data, Hello
+from byre_shared.host_side import Data, Hello, Segment, read_pattern
 from byre_shared.summary import WINDOW_MS
 
 # A segment with more holes than this gets one gap, from the first of them to the last.
@@ -26,7 +26,7 @@ _TIMELINE = msgspec.json.Decoder(Timeline)
 
 
 class _Placed(NamedTuple):
-    segment: records.Segment
+    segment: Segment
     position: int
     place: Place
     has_window_to_itself: bool  # then the node's summary is that window's
@@ -78,7 +78,7 @@ class Intake:
                 if body[0] == records.PATTERN:
                     self._store_pattern(timeline, data.boot, body, True, now_ms)
                 else:
-                    placed.append(self._place(timeline, records.Segment(body), position, now_ms))
+                    placed.append(self._place(timeline, Segment(body), position, now_ms))
             if placed:
                 self._store_samples(timeline, placed)
                 self._store_summaries(placed)
@@ -111,7 +111,7 @@ class Intake:
     def _store_pattern(
         self, timeline: Timeline, boot: bytes, body: bytes, closed: bool, now_ms: int
     ) -> None:
-        uptime_ms, runs = records.read_pattern(body)
+        uptime_ms, runs = read_pattern(body)
         length_ms = sum(duration_ms for _, duration_ms in runs)
         logged_until_ms = timeline.logged_until_ms
         place = timeline.place_pattern(boot, uptime_ms, length_ms, closed, now_ms)
@@ -122,9 +122,7 @@ class Intake:
         self.rows += len(runs) * closed
         self._note(place)
 
-    def _place(
-        self, timeline: Timeline, segment: records.Segment, position: int, now_ms: int
-    ) -> _Placed:
+    def _place(self, timeline: Timeline, segment: Segment, position: int, now_ms: int) -> _Placed:
         """Find the segment's time, and record the gaps before it and in it."""
         last_end_ms, first_ever = timeline.sampled_until_ms, not timeline.sampled_boot
         follows = timeline.follows(segment.start_ms)
@@ -144,7 +142,7 @@ class Intake:
         alone = (first_ever or last_end_ms <= window_ms) and place.end_ms <= window_ms + WINDOW_MS
         return _Placed(segment, position, place, alone)
 
-    def _add_holes(self, segment: records.Segment, place: Place) -> None:
+    def _add_holes(self, segment: Segment, place: Place) -> None:
         if segment.count == segment.slots or not segment.samples:
             return
         filled = raw.filled_slots(segment.slots, segment.count, segment.samples)

@@ -9,7 +9,7 @@ from byre.ingest.intake import Intake
 from byre.links.capture import AnyEntry, DamagedCapture, HelloEntry, NodeEntry, read_capture
 from byre.store import nodes
 from byre.store.database import Database
-from byre_shared.messages import Data, Hello
+from byre_shared.host_side import Data, Hello
 
 LINK = "capture"
 

@@ -10,7 +10,7 @@ from byre.links.capture import AnyEntry, CaptureWriter, DataEntry, HelloEntry, N
 from byre.links.conversation import Conversation, NextVisit
 from byre.store import nodes, raw
 from byre.store.database import Database
-from byre_shared.messages import Data
+from byre_shared.host_side import Data
 
 log = logging.getLogger(__name__)
 

@@ -23,11 +23,14 @@ class SimFlash(Folder):
         blocks = sum(-(-len(file) // BLOCK_BYTES) for file in self.files.values())
         return self.size_bytes - blocks * BLOCK_BYTES
 
-    def sizes(self) -> dict[str, int]:
-        return {name: len(file) for name, file in self.files.items()}
+    def names(self) -> list[str]:
+        return list(self.files)
 
-    def append(self, name: str, data: bytes) -> None:
-        file = self.files.setdefault(name, bytearray())
+    def size(self, name: str) -> int:
+        return len(self.files[name])
+
+    def append(self, name: str, pieces: list[bytearray]) -> None:
+        file, data = self.files.setdefault(name, bytearray()), b"".join(pieces)
         if self.tear_at is not None:
             file += data[: int(self.tear_at * len(data))]
             self.tear_at = None

@@ -9,7 +9,8 @@ from byre.errors import ByreError
 from byre.store.database import Database
 from byre.times import HOUR_MS
 from byre_shared.auth import KEY_BYTES
-from byre_shared.messages import ID_BYTES, Hello
+from byre_shared.host_side import Hello
+from byre_shared.messages import ID_BYTES
 
 Role = Literal["tag", "flap", "both"]
 

@@ -20,7 +20,7 @@ from byre.records import Samples, Times
 from byre.store.activity import END_OF_TIME_MS
 from byre.store.database import Database
 from byre.times import HOUR_MS, MINUTE_MS
-from byre_shared import codec
+from byre_shared.decoding import decode
 from byre_shared.records import presence_bytes
 
 RAW_FILE = "raw.db"
@@ -30,6 +30,8 @@ RESERVE_BYTES = 1 << 30
 # No row spans more than this, so a range of starts finds all that reach into a span.
 ROW_MS = 20 * MINUTE_MS
 CHUNK_MS = 6 * HOUR_MS
+# Retention runs when the disk is nearly full, so its log must stay small.
+REMOVED_AT_ONCE = 20
 
 SCHEMA = """CREATE TABLE segments (
     source TEXT NOT NULL,
@@ -220,14 +222,18 @@ def remove_before(db: Database, time_ms: int) -> None:
     """Delete the samples that are wholly older, and give their space back to the disk."""
     raw = raw_database(db)
     for source in sources(db):
-        with raw.transaction():
-            raw.execute(
-                "DELETE FROM segments WHERE source = ?1 AND start_ms < ?2"
-                " AND start_ms + length_ms <= ?2",
-                source,
-                time_ms,
-            )
-        raw.connection.executescript("PRAGMA incremental_vacuum")
+        removed = REMOVED_AT_ONCE
+        while removed == REMOVED_AT_ONCE:
+            with raw.transaction():
+                removed = raw.execute(
+                    "DELETE FROM segments WHERE rowid IN (SELECT rowid FROM segments WHERE"
+                    " source = ?1 AND start_ms < ?2 AND start_ms + length_ms <= ?2 LIMIT ?3)",
+                    source,
+                    time_ms,
+                    REMOVED_AT_ONCE,
+                ).rowcount
+            if removed:
+                raw.connection.executescript("PRAGMA incremental_vacuum; PRAGMA wal_checkpoint")
     raw.execute("PRAGMA wal_checkpoint(TRUNCATE)")
 
 
@@ -271,6 +277,6 @@ def _decode(row: Row) -> Samples:
     slots = filled_slots(row.slots, row.samples, row.coded)
     if len(slots) != row.samples:
         raise ValueError("samples do not match their count")
-    values = codec.decode(row.coded[presence_bytes(row.slots, row.samples) :], row.samples)
+    values = decode(row.coded[presence_bytes(row.slots, row.samples) :], row.samples)
     time_ms = row.start_ms + slots * row.length_ms // row.slots
     return Samples(time_ms, np.frombuffer(values, np.int16).reshape(-1, 3))
