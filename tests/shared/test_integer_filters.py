@@ -10,7 +10,7 @@ TURNED = (2516582, -3355443, 0), (3355443, 2516582, 0), (0, 0, UNIT)
 
 
 def model(cost, sd_mg, steadiness):
-    return [cost] + [n for row in TURNED for n in row + (ONE // sd_mg, steadiness)]
+    return [cost] + [n for x, y, z in TURNED for n in (x, y, z, ONE // sd_mg, steadiness)]
 
 
 TABLES = pack_tables([model(0, 10, ONE - ONE // 100), model(56588, 100, ONE - ONE // 10)])
@@ -27,7 +27,8 @@ def noise(count, size):
 
 def test_products_quotients_and_logarithms_are_right_to_their_last_digits():
     numbers = [0, 1, ONE] + [abs(n) for n in noise(300, ONE)]
-    for a, b in zip(numbers, numbers[::-1]):
+    for index, a in enumerate(numbers):
+        b = numbers[-1 - index]
         assert abs(scale(-a, b) * ONE + a * b) <= ONE
         assert abs(divide(a, ONE + b) * (ONE + b) - a * ONE) <= 3 * (ONE + b)
         small = (a >> b % 20) + 1

@@ -24,7 +24,7 @@ def test_one_regime_is_the_kalman_filter():
     assert_allclose(mixed.loglik, plain.loglik, atol=1e-5)
 
 
-def test_probabilities_are_close_to_those_over_every_history():
+def test_probabilities_are_those_over_every_history():
     observed, regimes = np.array([0.5, 7, 6, 6.5]), ss.standard_regimes(1, slope=False)
     exact = np.zeros((4, 3))
     for history in product(range(3), repeat=4):
@@ -35,7 +35,7 @@ def test_probabilities_are_close_to_those_over_every_history():
         exact[range(4), history] += prior * multivariate_normal(cov=cov).pdf(observed)
     mixed = ss.multiprocess_filter(regimes, observed, ss.Belief(np.zeros(1), np.array([[0.2]])))
     ours = [mixed.probability[3 - tick, tick] for tick in range(4)]
-    assert_allclose(ours, exact / exact.sum(axis=1, keepdims=True), atol=0.03)
+    assert_allclose(ours, exact / exact.sum(axis=1, keepdims=True), atol=1e-9)
 
 
 def test_hindsight_tells_an_outlier_from_a_shift():
@@ -51,11 +51,10 @@ def test_hindsight_tells_an_outlier_from_a_shift():
 
 
 def test_a_change_of_slope_is_found_and_followed():
-    observed = 3.0 * np.maximum(np.arange(60) - 30, 0)
+    observed = 5.0 * np.maximum(np.arange(60) - 30, 0)
     mixed = ss.multiprocess_filter(REGIMES, observed)
-    assert 29 <= np.nanargmax(mixed.chance_of("slope_change", 3)) <= 32
-    assert mixed.chance_of("slope_change", 3)[28:35].sum() > 0.7
-    assert mixed.mean[-1, 1] == pytest.approx(3, abs=0.2)
+    assert mixed.chance_of("slope_change")[31] < 0.2 < 0.5 < mixed.chance_of("slope_change", 3)[31]
+    assert mixed.mean[-1, 1] == pytest.approx(5, abs=0.2)
 
 
 def test_intervals_hold_on_series_drawn_from_the_regimes():

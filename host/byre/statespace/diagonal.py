@@ -10,6 +10,7 @@ A series' first sample has an infinite Q.
 """
 
 from dataclasses import dataclass
+from math import prod
 
 import numpy as np
 
@@ -54,3 +55,9 @@ def forecast_variances(diagonal: Floats) -> Floats:
 
     pivots: Floats = dpttrf(diagonal, np.full(max(len(diagonal) - 1, 1), -1.0))[0]
     return pivots
+
+
+def aligned_zeros(*shape: int) -> Floats:
+    """Starts on a cache line, which numpy's own arrays need not; vector code is much faster so."""
+    space = np.zeros(prod(shape) + 8)
+    return space[-space.ctypes.data % 64 // 8 :][: prod(shape)].reshape(shape)

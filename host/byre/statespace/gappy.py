@@ -9,7 +9,7 @@ from functools import reduce
 import numpy as np
 
 from byre.records import Floats
-from byre.statespace.diagonal import FORGOTTEN, Diagonal, forecast_variances
+from byre.statespace.diagonal import FORGOTTEN, Diagonal, aligned_zeros, forecast_variances
 from byre.statespace.recursions import Flags, Indices
 
 # Measured: enough lanes to hide the interpreter. A lane is read and written a tile at a time,
@@ -23,7 +23,7 @@ def score_gappy(flat: Floats, at: Indices, ticks: int, models: Diagonal, scores:
     first = np.zeros(len(at), bool)
     first[starts] = True
     warm_up = int(min(FORGOTTEN / models.fading.min() + 1, ticks))
-    lanes = min(len(at) // max(warm_up, TILE), MOST_LANES)
+    lanes = min(len(at) // max(warm_up, TILE), MOST_LANES) // 8 * 8
     with np.errstate(divide="ignore", invalid="ignore"):
         if lanes >= FEWEST_LANES:
             _in_lanes(flat, at, first, Lanes(models, lanes), warm_up, scores)
@@ -42,11 +42,12 @@ class Lanes:
         self._basis = models.basis.swapaxes(0, 1).reshape(filters, axes)
         self._growth = np.column_stack([models.ratio.T.ravel(), np.full(filters, 2.0)])
         self._spacing = np.ones((BLOCK, 2, count))
-        self._errors, self._precision, self._weighed = np.zeros((3, BLOCK, filters, count))
-        self._last_precision = np.zeros((filters, count))
+        self._errors, self._precision, self._weighed = aligned_zeros(3, BLOCK, filters, count)
+        self._last_precision = aligned_zeros(filters, count)
         self._by_axis = np.split(self._precision, axes, axis=1)
         # The terms of a score: each e^2 / Q, each model's log precision, and a one.
-        self._terms = np.ones((BLOCK, filters + kinds + 1, count))
+        self._terms = aligned_zeros(BLOCK, filters + kinds + 1, count)
+        self._terms[:, -1] = 1
         self._squares, self._logs = self._terms[:, :filters], self._terms[:, filters:-1]
         each = np.eye(kinds)
         self._totals = -0.5 * np.vstack([*[each] * axes, -each, models.constant])

@@ -17,6 +17,7 @@ from byre.statespace.unknown_variance import ScaledBelief, filter_unknown_varian
 Columns = dict[str, Floats]
 
 PIECE_TICKS, FITTED_TICKS, FEWEST_CHANGES = 50, 5000, 5
+MIXED_AT_ONCE = 64  # series; measured: more would not fit the cache
 USUAL_HARMONICS = 6  # any shape of a week or of twelve months, and a smooth one of longer rhythms
 # The level of errors from a forecast that is made elsewhere: exactly 0.
 KNOWN = ScaledBelief(np.zeros(1), np.zeros((1, 1)), np.zeros(()), np.zeros(()))
@@ -68,7 +69,7 @@ def judge_panel(panel: Panel, regimes: list[Regime], interval: float = 0.9) -> C
     """For each row: forecast, low, high, each regime's probability as judged 0 to 3 ticks later,
     and the number of the regime that is likeliest by the latest of those judgements."""
     columns: Columns = {}
-    for stack in panel.stacks():
+    for stack in panel.stacks(MIXED_AT_ONCE):
         mixed = multiprocess_filter(regimes, stack.spread(panel.values))
         found = {
             "forecast": mixed.forecast,
@@ -108,7 +109,7 @@ def fit_regimes(
     def cost(logs: Floats) -> float:
         noise, wander = chosen(logs)
         regimes = standard_regimes(noise**2, wander, slope)
-        return float(-multiprocess_filter(regimes, pieces).loglik.sum())
+        return float(-multiprocess_filter(regimes, pieces, memory=1).loglik.sum())
 
     # The lower bound keeps counts that often repeat from being fitted with no noise at all.
     bounds = [(typical - 1.5, typical + 3), (np.log(1e-3), np.log(10))]

@@ -1,7 +1,8 @@
 """The multi-process Kalman filter of class II: any of several models may rule each tick.
 
-Every pair of the last tick's model and this tick's is run, and the pairs are then collapsed to
-one belief for each model (Harrison and Stevens; West and Harrison, chapter 12).
+One belief is kept for each history of the last few ticks' models, and beliefs that differ only in
+what came before are collapsed (West and Harrison, chapter 12). The usual memory of one tick is
+too short to tell a change of slope from a run of shifts.
 """
 
 from collections.abc import Sequence
@@ -13,9 +14,11 @@ from numpy.typing import ArrayLike
 from byre.errors import ByreError
 from byre.records import Floats
 from byre.statespace.kalman import LOG_2PI, with_channels
-from byre.statespace.model import UNINFORMED, Belief, Dlm, compose, level, symmetric, times, trend
+from byre.statespace.model import UNINFORMED, Belief, Dlm, compose, level, trend
 
 STEPS_BACK = 3
+MOST_HISTORIES = 4096
+WILDEST_SD = 1e6  # a larger error, such as a typing slip, would drown the covariances in rounding
 
 
 @dataclass(frozen=True)
@@ -27,16 +30,15 @@ class Regime:
 
 @dataclass(frozen=True)
 class MixedBelief(Belief):
-    """A belief for each regime, and what is needed to revise the last ticks' probabilities."""
+    """A belief and its probability, (..., histories), for each history of regimes."""
 
-    probability: Floats  # (..., regimes)
-    history: Floats  # (..., STEPS_BACK, earlier regime, last regime), given the last
+    probability: Floats
 
 
 @dataclass(frozen=True)
 class Mixed:
     """`probability[back]` is (..., ticks, regimes): each tick's regime as judged `back` ticks
-    later, from 0 to STEPS_BACK, and NaN where that is yet to come."""
+    later, up to the filter's memory, and NaN where that is yet to come."""
 
     names: tuple[str, ...]
     probability: Floats
@@ -102,30 +104,34 @@ def standard_regimes(V: float, drift: float = 0.02, slope: bool = True) -> list[
 
 
 def multiprocess_filter(
-    regimes: Sequence[Regime], observed: ArrayLike, start: Belief | None = None
+    regimes: Sequence[Regime],
+    observed: ArrayLike,
+    start: Belief | None = None,
+    memory: int = STEPS_BACK,
 ) -> Mixed:
     """Filter one channel, (..., ticks), with NaN for missing. The regimes share F and G."""
     base = _shared_model(regimes)
+    if memory < 1 or len(regimes) ** memory > MOST_HISTORIES:
+        raise ByreError(
+            f"{len(regimes)} regimes with a memory of {memory} ticks: the memory must be at "
+            f"least 1, and leave at most {MOST_HISTORIES} histories"
+        )
     given = np.asarray(observed, float)
     values = with_channels(base, given)[0]
     stack, ticks = given.shape[:-1], given.shape[-1]
-    prior = np.array([regime.prior for regime in regimes])
-    prior = prior / prior.sum()
-    belief = _for_each_regime(start or base.vague_start(values), prior, stack)
-    records = []
-    for tick in range(ticks):
-        F = base.F[0] if base.F.ndim == 2 else base.F[tick, 0]
-        belief, record = _step(regimes, prior, F, belief, values[..., tick, 0])
-        records.append(record)
+    histories = Histories(regimes, memory, start or base.vague_start(values), stack)
+    designs = np.broadcast_to(base.F, (ticks, 1, base.states))[:, 0]
+    records = map(histories.step, designs, given.reshape(-1, ticks).T)
     judged, mean, loglik, *parts = (
-        np.stack(column, axis=len(stack)) for column in zip(*records, strict=True)
+        np.moveaxis(np.stack(column), -1, 0).reshape(*stack, ticks, -1)
+        for column in zip(*records, strict=True)
     )
-    probability = np.full((STEPS_BACK + 1, *stack, ticks, len(regimes)), np.nan)
-    for back in range(min(STEPS_BACK + 1, ticks)):
+    judged = judged.reshape(*stack, ticks, memory + 1, len(regimes))
+    probability = np.full((memory + 1, *stack, ticks, len(regimes)), np.nan)
+    for back in range(min(memory + 1, ticks)):
         probability[back, ..., : ticks - back, :] = judged[..., back:, back, :]
     names = tuple(regime.name for regime in regimes)
-    flat_parts = (part.reshape(*stack, ticks, -1) for part in parts)
-    return Mixed(names, probability, mean, loglik, belief, *flat_parts)
+    return Mixed(names, probability, mean, loglik[..., 0], histories.belief(), *parts)
 
 
 def _shared_model(regimes: Sequence[Regime]) -> Dlm:
@@ -140,60 +146,107 @@ def _shared_model(regimes: Sequence[Regime]) -> Dlm:
     return base
 
 
-def _for_each_regime(start: Belief, prior: Floats, stack: tuple[int, ...]) -> MixedBelief:
-    if isinstance(start, MixedBelief):
-        return start
-    count, states = len(prior), start.mean.shape[-1]
-    return MixedBelief(
-        np.broadcast_to(start.mean[..., None, :], (*stack, count, states)),
-        np.broadcast_to(start.cov[..., None, :, :], (*stack, count, states, states)),
-        np.broadcast_to(prior, (*stack, count)),
-        np.broadcast_to(prior[:, None], (*stack, STEPS_BACK, count, count)),
-    )
+class Histories:
+    """The beliefs. For speed, states are the first axes here, and history and series the last.
+
+    Histories are numbered with the oldest regime as the highest digit.
+    """
+
+    def __init__(
+        self, regimes: Sequence[Regime], memory: int, start: Belief, stack: tuple[int, ...]
+    ) -> None:
+        self._models = [regime.model for regime in regimes]
+        self._base, self._stack = self._models[0], stack
+        self._carry = np.kron(self._base.G, self._base.G)
+        self._noise = np.array([model.noise for model in self._models])[:, None]
+        prior = np.array([regime.prior for regime in regimes])
+        self._prior = (prior / prior.sum())[:, None, None]
+        count = len(regimes)
+        digits = np.indices((count,) * (memory + 1)).reshape(memory + 1, -1)
+        # Picks out each regime 0, 1, 2... ticks back from (regime now, history).
+        by_age = np.roll(digits[::-1], 1, axis=0)
+        self._margins = (by_age[:, None] == np.arange(count)[:, None]).reshape(
+            -1, digits.shape[1]
+        ) * 1.0
+        if not isinstance(start, MixedBelief):
+            chances = self._prior.ravel()[digits[1:, : count**memory]].prod(axis=0)
+            start = MixedBelief(start.mean[..., None, :], start.cov[..., None, :, :], chances)
+
+        def turned(values: Floats, *states: int) -> Floats:
+            whole = np.broadcast_to(values, (*stack, count**memory, *states))
+            return whole.reshape(-1, count**memory, *states).T.copy()
+
+        self._mean = turned(start.mean, self._base.states)
+        self._cov = turned(start.cov, self._base.states, self._base.states)
+        self._chance = turned(start.probability)
+
+    def belief(self) -> MixedBelief:
+        parts = (self._mean.T, self._cov.T, self._chance.T)
+        return MixedBelief(*(part.reshape(*self._stack, *part.shape[1:]) for part in parts))
+
+    def step(self, F: Floats, y: Floats) -> tuple[Floats, ...]:
+        """Take a value of each series. Returns what `Mixed` holds, with the series last."""
+        states, count = len(F), len(self._models)
+        a = _apply(self._base.G, self._mean)
+        carried = _apply(self._carry, self._cov.reshape(states**2, -1)).reshape(self._cov.shape)
+        R = np.empty((states, states, count, *self._chance.shape))
+        for regime, model in enumerate(self._models):
+            np.add(carried.T, model.drift(carried.T), out=R[:, :, regime].T)
+        RF = _apply(F, R)
+        f, signal = _apply(F, a), _apply(F, RF)
+        Q = signal + self._noise
+        seen, informed = ~np.isnan(y), signal[0, 0] < UNINFORMED * self._base.scale
+        wildest = np.where(informed, WILDEST_SD * self._base.scale**0.5, np.inf)
+        e = np.where(seen, np.minimum(np.maximum(y - f, -wildest), wildest), 0.0)
+
+        log_density = (LOG_2PI + np.log(Q) + e * e / Q) * (-0.5 * (seen & informed))
+        top = log_density.max(axis=(0, 1))
+        # The floor keeps a history that the data rule out from dividing by zero.
+        joint = self._prior * self._chance * np.exp(np.maximum(log_density - top, -300)) + 1e-200
+        total = joint.sum(axis=(0, 1))
+        joint /= total
+        parts = self._parts(f + np.where(informed, 0, np.nan), Q)
+
+        gain = RF * (seen / Q)
+        R -= gain[:, None] * RF
+        self._collapse(joint, a[:, None] + gain * e, R)
+        judged = self._margins @ joint.reshape(-1, len(y))
+        return judged, (self._mean * self._chance).sum(axis=1), np.log(total) + top, *parts
+
+    def _parts(self, f: Floats, Q: Floats) -> tuple[Floats, Floats, Floats]:
+        """The forecast as one normal for each pair of this regime and the last."""
+        chance = self._chance.reshape(-1, len(Q), Q.shape[-1])
+        weight = chance.sum(axis=0)
+        share, f = chance / weight, f.reshape(chance.shape)
+        mean = (share * f).sum(axis=0)
+        variance = (share * (Q.reshape(-1, *chance.shape) + (f - mean) ** 2)).sum(axis=1)
+        return self._prior * weight, np.broadcast_to(mean, variance.shape), variance
+
+    def _collapse(self, joint: Floats, m: Floats, C: Floats) -> None:
+        """Merge over the oldest regime, and make this tick's the newest."""
+        states, count, _, series = m.shape
+        share, m = joint.reshape(count, count, -1), m.reshape(states, count, count, -1)
+        chance = share.sum(axis=1)
+        share = share / chance[:, None]
+        mean = (share * m).sum(axis=-2)
+        apart = m - mean[:, :, None]
+        C = C.reshape(states, *m.shape)
+        C += apart[:, None] * apart
+        cov = np.einsum("stjok,jok->stjk", C, share)
+
+        def newest_last(values: Floats) -> Floats:
+            front = values.shape[:-2]
+            return (
+                values.reshape(*front, count, -1, series)
+                .swapaxes(-3, -2)
+                .reshape(*front, -1, series)
+            )
+
+        self._chance, self._mean = newest_last(chance), newest_last(mean)
+        self._cov = newest_last((cov + cov.swapaxes(0, 1)) * 0.5)
 
 
-def _step(
-    regimes: Sequence[Regime], prior: Floats, F: Floats, belief: MixedBelief, y: Floats
-) -> tuple[MixedBelief, tuple[Floats, ...]]:
-    """Axis i is the last tick's regime, and j this tick's."""
-    base = regimes[0].model
-    a = times(belief.mean, base.G.T)
-    carried = base.carry(belief.cov)
-    R = np.stack([carried + regime.model.drift(carried) for regime in regimes], axis=-3)
-    RF = times(R, F[:, None])[..., 0]
-    signal = RF @ F
-    Q = signal + np.array([regime.model.noise[0] for regime in regimes])
-    f = (a @ F)[..., None]
-    seen = ~np.isnan(y)[..., None, None]
-    informed = signal[..., :1, :1] < UNINFORMED * base.scale
-    e = np.where(seen, y[..., None, None] - f, 0.0)
-
-    weight = belief.probability[..., None] * prior
-    log_density = -0.5 * (LOG_2PI + np.log(Q) + e * e / Q) * (seen & informed)
-    top = log_density.max(axis=(-2, -1), keepdims=True)
-    # The floor keeps a regime that the data rule out from dividing by zero.
-    joint = weight * np.exp(log_density - top) + 1e-300
-    total = joint.sum(axis=(-2, -1))
-    now = joint.sum(axis=-2)
-    before = joint / now[..., None, :]
-    now /= total[..., None]
-
-    gain = RF * (seen / Q)[..., None]
-    m = a[..., None, :] + gain * e[..., None]
-    mean = np.einsum("...ij,...ijs->...js", before, m)
-    apart = m - mean[..., None, :, :]
-    C = R - gain[..., None] * RF[..., None, :] + apart[..., None] * apart[..., None, :]
-    cov = np.einsum("...ij,...ijst->...jst", before, C)
-
-    before = before[..., None, :, :]
-    history = np.concatenate([before, belief.history[..., :-1, :, :] @ before], axis=-3)
-    revised = np.einsum("...bij,...j->...bi", history, now)
-    record = (
-        np.concatenate([now[..., None, :], revised], axis=-2),
-        np.einsum("...j,...js->...s", now, mean),
-        np.log(total) + top[..., 0, 0],
-        weight,
-        f + np.where(informed, np.zeros_like(Q), np.nan),
-        Q,
-    )
-    return MixedBelief(mean, symmetric(cov), now, history), record
+def _apply(matrix: Floats, values: Floats) -> Floats:
+    """The product over the first axis of `values`."""
+    product: Floats = np.dot(matrix, values.reshape(len(values), -1))
+    return product.reshape(*matrix.shape[:-1], *values.shape[1:])

@@ -29,13 +29,18 @@ class Panel:
     def lengths(self) -> Indices:
         return self.tick[self.edges[1:] - 1] + 1
 
-    def stacks(self) -> Iterator["Stack"]:
+    def stacks(self, most_series: int = 10_000) -> Iterator["Stack"]:
         """Series within a factor of two in length go together, unless each has its own inputs."""
         if self.inputs.size:
             groups = np.split(np.arange(len(self.series)), self.edges[1:-1])
         else:
             size = np.log2(self.lengths).astype(int)[self.series]
-            groups = [np.flatnonzero(size == one) for one in np.unique(size)]
+            order = np.argsort(size, kind="stable")
+            fresh = np.diff(self.series[order], prepend=-1) != 0
+            full = fresh & ((fresh.cumsum() - 1) % most_series == 0)
+            groups = np.split(
+                order, np.flatnonzero(full | (np.diff(size[order], prepend=-1) != 0))[1:]
+            )
         for rows in groups:
             lane = np.unique(self.series[rows], return_inverse=True)[1]
             yield Stack(rows, lane, self.tick[rows])

@@ -4,10 +4,12 @@ The nth change has Q = exp(fading) s[n] / s[n-1], with s[n] = 1 - exp(-2 (n + 1)
 changes and errors are multiplied by s[n-1], the errors' recursion has a constant factor.
 """
 
+from math import prod
+
 import numpy as np
 
 from byre.records import Floats
-from byre.statespace.diagonal import FORGOTTEN, Diagonal
+from byre.statespace.diagonal import FORGOTTEN, Diagonal, aligned_zeros
 
 # Measured: a chunk fills the cache, and a block balances arithmetic against passes over memory.
 CHUNK, BLOCK, DEPTH = 4096, 16, 3
@@ -26,25 +28,45 @@ def score_unbroken(series: Floats, models: Diagonal, scores: Floats) -> None:
     unsettled = FORGOTTEN / (2 * fading.min())
     together = max(CHUNK // ticks, 1)
     carried = np.zeros((len(basis), len(series)))
+    room = together * (min(ticks, CHUNK) + BLOCK)
+    spaces = [aligned_zeros(len(totals) * room) for _ in range(3)]
     for first in range(1, ticks, CHUNK):
         end = min(first + CHUNK, ticks)
         early = int(np.clip(unsettled - first, 0, end - first))
         s = -np.expm1(-2 * fading * np.arange(first, first + early + 1))
         before, product = s[..., :-1], 1 / (s[..., :-1] * s[..., 1:])
         widening = np.log(s[..., 1:] / before).reshape(count, axes, early).sum(axis=1).T / 2
-        for rows in (slice(row, row + together) for row in range(0, len(series), together)):
-            changes = series[rows, first:end] - series[rows, first - 1 : end - 1]
-            turned = (basis @ changes.reshape(-1, axes).T).reshape(-1, *changes.shape[:2])
+        for row in range(0, len(series), together):
+            rows = slice(row, min(row + together, len(series)))
+            # Each series is filled up to whole blocks; what comes after its end has no effect.
+            shape = (rows.stop - row, -(-(end - first) // BLOCK) * BLOCK)
+            changes = _part(spaces[0], *shape, axes)
+            turned, terms = (
+                _part(spaces[1], len(basis), *shape),
+                _part(spaces[2], len(totals), *shape),
+            )
+            np.subtract(
+                series[rows, first:end],
+                series[rows, first - 1 : end - 1],
+                out=changes[:, : end - first],
+            )
+            np.matmul(basis, changes.reshape(-1, axes).T, out=turned.reshape(len(basis), -1))
             turned[..., :early] *= before
             turned[..., 0] += carried[:, rows] * responses[0][:, :1, 1]
-            errors = _accumulate(turned, responses)
+            errors = _accumulate(turned, responses, terms[:-1])
             carried[:, rows] = errors[..., -1]
-            squares = np.empty((len(totals), *changes.shape[:2]))
-            squares[-1] = 1
-            np.square(errors, out=squares[:-1])
-            squares[:-1, :, :early] *= product
-            np.matmul(squares.transpose(1, 2, 0), totals, out=scores[rows, first:end])
+            np.square(errors, out=errors)
+            errors[..., :early] *= product
+            terms[-1] = 1
+            np.matmul(
+                terms[..., : end - first].transpose(1, 2, 0), totals, out=scores[rows, first:end]
+            )
             scores[rows, first : first + early] -= widening
+
+
+def _part(space: Floats, *shape: int) -> Floats:
+    """Buffers are reused, since fresh memory costs more than the arithmetic done in it."""
+    return space[: prod(shape)].reshape(shape)
 
 
 def _response(fading: Floats) -> Floats:
@@ -55,15 +77,14 @@ def _response(fading: Floats) -> Floats:
     return np.where((lag >= 0) & (faded < 4 * FORGOTTEN), np.exp(-faded), 0)
 
 
-def _accumulate(inputs: Floats, responses: list[Floats]) -> Floats:
-    """x[t] = inputs[t] + x[t-1] exp(-fading), along the last axis. It overwrites `inputs`."""
+def _accumulate(inputs: Floats, responses: list[Floats], out: Floats) -> Floats:
+    """x[t] = inputs[t] + x[t-1] exp(-fading), over whole blocks. It overwrites `inputs`."""
     filters, series, ticks = inputs.shape
-    response = responses[0]
-    if ticks <= BLOCK:
-        return inputs @ response[:, :ticks, :ticks]
-    if ticks % BLOCK:
-        inputs = np.concatenate([inputs, np.zeros((filters, series, -ticks % BLOCK))], axis=2)
-    blocks = inputs.reshape(filters, -1, BLOCK)
-    ends = _accumulate((blocks @ response[:, :, -1:]).reshape(filters, series, -1), responses[1:])
-    inputs[..., BLOCK::BLOCK] += ends[..., :-1] * response[:, :1, 1:2]
-    return (blocks @ response).reshape(inputs.shape)[..., :ticks]
+    response, blocks, count = responses[0], inputs.reshape(filters, -1, BLOCK), ticks // BLOCK
+    if count > 1:
+        ends = np.zeros((filters, series, -(-count // BLOCK) * BLOCK))
+        ends[..., :count] = (blocks @ response[:, :, -1:]).reshape(filters, series, count)
+        ends = _accumulate(ends, responses[1:], np.empty_like(ends))
+        inputs[..., BLOCK::BLOCK] += ends[..., : count - 1] * response[:, :1, 1:2]
+    np.matmul(blocks, response, out=out.reshape(blocks.shape))
+    return out
