@@ -39,8 +39,8 @@ RECORDING_OPTIONS: dict[str, dict[str, Any]] = {
         "metavar": "HZ",
         "help": "Rows a second; replaces the file's own times after the first.",
     },
-    "--start": {"metavar": "TIME", "help": "Time of the first row, if the file does not say."},
-    "--animal": {"help": "Name for a file that holds none. [default: the file's name]"},
+    "--start": {"metavar": "TIME", "help": "Time of the first row of samples."},
+    "--animal": {"help": "Name for a file's one animal, or which of several to take."},
 }
 PROGRESS_STEPS = 200
 

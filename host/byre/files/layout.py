@@ -7,10 +7,14 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from byre.files.cells import MISSING
+
 # A column is asked for by one name, or by several of which the first is the one that docs use.
 Names = str | Sequence[str]
 Row = Sequence[str]
 
+CELLS_THAT_SHOW_A_HEADER = 30
+HEAD_LINES = 100
 SEPARATORS = ",;\t|"
 BRACKETS = re.compile(r"[(\[]([^)\]]*)[)\]]")
 # A cell that holds a number, a date or a time of day.
@@ -38,6 +42,10 @@ def name_key(name: str) -> str:
     """What counts in a column's name: not its case, spaces, punctuation or a unit in brackets."""
     plain = unicodedata.normalize("NFKC", name).casefold()
     return re.sub(r"[\W_]+", "", BRACKETS.sub("", plain))
+
+
+def units_in(header: Row) -> tuple[str, ...]:
+    return tuple("".join(BRACKETS.findall(name)[-1:]) for name in header)
 
 
 def aliases(names: Names) -> Sequence[str]:
@@ -73,13 +81,13 @@ def find_layout(rows: Sequence[Row], expect: Sequence[Names], separator: str | N
     at = _expected_header(rows, expect)[1]
     if at is None:
         at = _likely_header(rows)
-    has_header = _is_header(rows[at]) or bool(_expected_header(rows[at : at + 1], expect)[0])
+    has_header = _is_header(rows[at])
     width = len(rows[at])
     header = list(rows[at]) if has_header else [str(column + 1) for column in range(width)]
-    units = ["".join(BRACKETS.findall(name)[-1:]) for name in header]
+    units = list(units_in(header))
     first = at + has_header
     # MSR loggers put sections named UNIT and DATA below the header.
-    sections = ["".join(row).strip(" *") for row in rows]
+    sections = ["".join(row[:1]).strip(" *") for row in rows]
     units_at = sections.index("UNIT") + 1 if "UNIT" in sections[first:] else first
     if has_header and units_at < len(rows) and _is_units(rows[units_at]):
         units = [unit.strip(" ()[]") for unit in [*rows[units_at], *[""] * width][:width]]
@@ -91,23 +99,21 @@ def find_layout(rows: Sequence[Row], expect: Sequence[Names], separator: str | N
 
 
 def _filled(row: Row) -> list[str]:
-    return [cell.strip() for cell in row if cell.strip()]
-
-
-def _has_value(row: Row) -> bool:
-    return any(VALUE.fullmatch(cell) for cell in _filled(row))
+    return list(filter(None, map(str.strip, row)))
 
 
 def _is_header(row: Row) -> bool:
     cells = _filled(row)
     numbered = len(cells) > 1 and cells == [str(column) for column in range(len(cells))]
-    values = sum(bool(VALUE.fullmatch(cell)) for cell in cells)
-    named_first = bool(cells) and cells[0].casefold() in ("time", "date", "t")
-    return numbered or named_first or values * 2 < len(cells)
+    cells = cells[:CELLS_THAT_SHOW_A_HEADER]
+    values = sum(cell.lower() in MISSING or bool(VALUE.fullmatch(cell)) for cell in cells)
+    # Channels may be named by numbers, but "Date,2027-01-02" above a table is no header.
+    timed = len(cells) > 2 and cells[0].casefold() in ("time", "date", "t")
+    return numbered or timed or values * 2 < len(cells)
 
 
 def _is_units(row: Row) -> bool:
-    cells = [cell for cell in _filled(row) if cell.casefold() != "n/a"]
+    cells = _filled(row)
     return bool(cells) and all(UNIT.fullmatch(cell) for cell in cells)
 
 
@@ -119,34 +125,37 @@ def _usual_width(rows: Sequence[Row]) -> int:
 def _expected_header(rows: Sequence[Row], expect: Sequence[Names]) -> tuple[int, int | None]:
     """How many expected columns the best row names, and which row that is."""
     wanted = [{name_key(name) for name in aliases(names)} - {""} for names in expect]
-    best: tuple[int, int | None] = (0, None)
-    narrowest = min(3, _usual_width(rows))  # "Date: today" above a table is no header
+    best, best_at = (0, 0), None
     for at, row in enumerate(rows):
-        if wanted and len(row) >= narrowest and _is_header(row):
+        if wanted and _is_header(row):
             keys = set(map(name_key, row))
             found = sum(bool(keys & names) for names in wanted)
-            if found > best[0]:
-                best = (found, at)
-            if found == len(wanted):
-                break
-    return best
+            if found and (score := (found, len(_filled(row)))) > best:
+                best, best_at = score, at
+    return best[0], best_at
 
 
 def _likely_header(rows: Sequence[Row]) -> int:
     width = _usual_width(rows)
-    fullest = max(len(_filled(row)) for row in rows if len(row) == width or not _filled(row))
+    fullest = max(len(_filled(row)) for row in rows if len(row) >= width - 1)
     wide = [
         at
         for at, row in enumerate(rows)
         if len(row) >= width - 1 and len(_filled(row)) > fullest / 2 and row[0][:1] != "#"
     ] or [next(at for at, row in enumerate(rows) if _filled(row))]
+    # Lines such as "Exported,2027-01-02" above a full row of names are no data.
+    full = next(
+        (at for at in wide if len(_filled(rows[at])) == fullest and _is_header(rows[at])), 0
+    )
+    if all(_is_header(rows[at][:1]) for at in wide if at < full):
+        wide = [at for at in wide if at >= full or _is_header(rows[at])]
     first_values = next((at for at in wide if not _is_header(rows[at])), None)
     if first_values is None:
         return wide[0]
     names = [at for at in wide if at < first_values and not _is_units(rows[at])]
     if names:
         return names[-1] if fullest == 1 else max(names, key=lambda at: len(_filled(rows[at])))
-    if wide[0] < first_values:
+    if wide[0] < first_values:  # names that look like units, such as `s` and `v`
         return wide[0]
     return next(at for at, row in enumerate(rows) if len(row) == width and _filled(row))
 
@@ -161,7 +170,7 @@ def _fit(rows: Sequence[Row], expect: Sequence[Names]) -> tuple[int, bool, int, 
 
 
 def _is_one_column_with_commas(lines: list[str]) -> bool:
-    header, *cells = [line for line in lines if line.strip()]
+    header, *cells = [line for line in lines if line.strip()] or [""]
     return (
         not any(mark in header for mark in SEPARATORS)
         and any("," in cell for cell in cells)

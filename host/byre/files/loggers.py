@@ -39,6 +39,8 @@ class SampleColumns:
 def find_sample_columns(table: Table) -> SampleColumns | None:
     """None if the table holds no acceleration."""
     above = "\n".join(" ".join(row) for row in table.layout.above)
+    if "ActiGraph" in above and re.search(r"Epoch Period \S+ (?!00:00:00)", above):
+        raise ByreError(f"{table.path} holds counts by epoch; export the raw data from ActiLife")
     if any(table.has(names) for names in AXES):
         axes = tuple(table.position(names) for names in AXES)
         columns = SampleColumns(axes, table.find(SAMPLE_TIME), _stated_units(table, axes[0]))
@@ -46,7 +48,7 @@ def find_sample_columns(table: Table) -> SampleColumns | None:
         # Axivity, and ActiGraph without column names: an optional time, then the axes.
         clock = table.raw(0).head(5).cast(pl.String).str.contains(r":|^\s*\d{5}").any()
         timed = bool(clock) or len(table.header) % 3 == 1
-        if len(table.header) < 3 + timed:
+        if len(table.header) < 3 + timed or np.isnan(table.numbers(int(timed), strict=False)).all():
             return None
         columns = SampleColumns(tuple(range(timed, timed + 3)), 0 if timed else None)
     else:
@@ -67,7 +69,7 @@ def elapsed_unit_ms(table: Table, time: int) -> float | None:
     """The unit of a time column that counts from the start, or None if it holds clock times."""
     numbers = table.take(np.arange(min(len(table), 100))).numbers(time, strict=False)
     numbers = numbers[~np.isnan(numbers)]
-    if len(numbers) < min(len(table), 100) / 2 or not len(numbers) or numbers.min() >= 1e8:
+    if len(numbers) < min(len(table), 100) / 2 or not len(numbers) or np.median(numbers) >= 1e8:
         return None
     in_excel_range = clocks.EXCEL_DAYS[0] <= numbers[0] < clocks.EXCEL_DAYS[1]
     if in_excel_range and np.ptp(numbers) < 0.001 * len(numbers):

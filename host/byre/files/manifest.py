@@ -7,7 +7,9 @@ from pathlib import Path, PureWindowsPath
 from typing import TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 
+from byre.errors import ByreError
 from byre.files.clocks import NO_TIME
 from byre.files.options import Progress, ReadOptions
 from byre.files.series import Recording
@@ -31,19 +33,24 @@ def read_manifest(
     names, animals = table.text(FILE), table.names(ANIMAL)
     table.refuse(np.arange(len(table)) >= MAX_FILES, FILE, f"is past the limit of {MAX_FILES:,}")
     table.refuse(animals == "", ANIMAL, "names no animal")
+    if wanted := table.options.animal:
+        table = table.take(np.char.lower(animals) == wanted.lower())
+        if not len(table):
+            raise ByreError(f"{table.path} lists no file for {wanted}")
+        names, animals = table.text(FILE), table.names(ANIMAL)
     # A manifest made on Windows holds its separators.
     paths = [table.path.parent / PureWindowsPath(name).as_posix() for name in names]
     table.refuse(np.array([not path.is_file() for path in paths]), FILE, "was not found")
     starts_ms, ends_ms = _bounds(table)
+    last_rows = {path: row for row, path in enumerate(paths)}
 
     joined, files = Recording(table.path), {}
     samples: defaultdict[str, list[Samples]] = defaultdict(list)
     shares: defaultdict[str, list[Shares]] = defaultdict(list)
     for row, (path, animal) in enumerate(zip(paths, animals.tolist(), strict=True)):
         if path not in files:
-            options = table.options
-            if starts_ms[row] != NO_TIME:
-                options = replace(options, start_ms=int(starts_ms[row]))
+            start_ms = None if starts_ms[row] == NO_TIME else int(starts_ms[row])
+            options = replace(table.options, animal=None, start_ms=None, fallback_start_ms=start_ms)
             files[path] = recording = read(path, options)
             joined.rows += recording.rows
             joined.skipped += recording.skipped
@@ -64,6 +71,8 @@ def read_manifest(
             span = (iso(ms, table.options.zone) for ms in (recording.start_ms, recording.end_ms))
             cause = "has no row between start and end; it runs from " + " to ".join(span)
             raise table.error(row, f"{table.quote(row, FILE)} {cause}")
+        if row == last_rows[path]:
+            del files[path]
         progress((row + 1) / len(table))
 
     joined.samples = {animal: join_samples(parts) for animal, parts in samples.items()}
@@ -74,7 +83,7 @@ def read_manifest(
     joined.end_ms = max(int(time_ms[-1]) for time_ms in times)
     joined.notes.append(
         f"{table.path}: {sum(map(len, times)):,} rows of {len(times)} animals "
-        f"from {len(files)} files lie within the listed times"
+        f"from {len(last_rows)} files lie within the listed times"
     )
     return joined
 
@@ -102,18 +111,19 @@ def _join_shares(parts: list[Shares]) -> Shares:
 def _without_overlap(times: list[Times], step_ms: int) -> Times:
     """Rows of the parts laid end to end, in time order, less those that an earlier part covers."""
     keep = [np.ones(len(time_ms), bool) for time_ms in times]
+    firsts_ms, lasts_ms = np.array([time_ms[[0, -1]] for time_ms in times]).T
     for later, time_ms in enumerate(times):
-        for earlier in times[:later]:
-            if earlier[0] < time_ms[-1] + step_ms and time_ms[0] < earlier[-1] + step_ms:
-                keep[later] &= ~is_covered(time_ms, earlier, step_ms)
+        meeting = (firsts_ms <= time_ms[-1] + step_ms // 2) & (lasts_ms > time_ms[0] - step_ms // 2)
+        for earlier in np.flatnonzero(meeting[:later]):
+            keep[later] &= ~is_covered(time_ms, times[earlier], step_ms)
     rows = np.flatnonzero(np.concatenate(keep))
     return rows[np.argsort(np.concatenate(times)[rows], kind="stable")]
 
 
-def is_covered(time_ms: Times, others_ms: Times, step_ms: int) -> np.ndarray:
+def is_covered(time_ms: Times, others_ms: Times, step_ms: int) -> NDArray[np.bool_]:
     """Which times have one of the others within half a step."""
     half_ms = step_ms // 2
-    before = np.searchsorted(others_ms, time_ms - half_ms)
+    before = np.searchsorted(others_ms, time_ms - half_ms, side="right")
     return np.asarray(np.searchsorted(others_ms, time_ms + half_ms, side="right") > before)
 
 
@@ -134,6 +144,7 @@ def _bounds(table: Table) -> tuple[Times, Times]:
 def _of_animal(table: Table, row: int, series: dict[str, T], animal: str) -> T:
     if len(series) == 1:
         return next(iter(series.values()))
-    if animal not in series:
-        raise table.error(row, f"{table.quote(row, FILE)} holds several animals, but not {animal}")
-    return series[animal]
+    for name, own in series.items():
+        if name.casefold() == animal.casefold():
+            return own
+    raise table.error(row, f"{table.quote(row, FILE)} holds several animals, but not {animal}")

@@ -25,5 +25,6 @@ class ReadOptions:
     sheet: str | None = None
     units: Units | None = None
     rate_hz: float | None = None
-    start_ms: int | None = None  # of the first row, in a file without clock times
-    animal: str | None = None  # in a file that names none; by default the file's name
+    start_ms: int | None = None  # of the first row of samples, whatever the file says
+    fallback_start_ms: int | None = None  # the same, for a file that does not say
+    animal: str | None = None  # the name for a file's one animal, or which to take of several

@@ -17,6 +17,7 @@ SAME_RATE = 0.03
 # A step longer than this many usual steps has lost a sample, and is a gap.
 GAP_STEPS = 1.75
 STEPS_THAT_SHOW_RATE = 200_000
+FEWEST_ROWS_FOR_RATE = 10
 
 
 def usual_step_ms(time_ms: Times) -> float:
@@ -25,17 +26,20 @@ def usual_step_ms(time_ms: Times) -> float:
     steps = steps[steps > 0]
     if not len(steps):
         return SAMPLE_MS
-    median = np.partition(steps, middle := (len(steps) - 1) // 2)[middle]
-    return float(steps[steps < GAP_STEPS * median].mean())
+    # Starting from a short step, so that a recording full of holes is not taken for a slow one.
+    step_ms = np.partition(steps, quarter := len(steps) // 4)[quarter]
+    for _ in range(2):
+        step_ms = steps[steps < GAP_STEPS * step_ms].mean()
+    return float(step_ms)
 
 
 def is_fast(step_ms: float) -> bool:
     return step_ms < SAMPLE_MS * (1 - SAME_RATE)
 
 
-def is_slow(step_ms: float) -> bool:
+def is_slow(step_ms: float, rows: int) -> bool:
     """Samples further apart than a summary's window say nothing of movement, and stay alone."""
-    return SAMPLE_MS * (1 + SAME_RATE) < step_ms <= WINDOW_MS
+    return rows >= FEWEST_ROWS_FOR_RATE and SAMPLE_MS * (1 + SAME_RATE) < step_ms <= WINDOW_MS
 
 
 def nearest_tick_ms(time_ms: Times) -> Times:

@@ -30,6 +30,7 @@ class _Parts:
     """One animal's rows so far, in the file's order. Fast recordings are already thinned."""
 
     rows_seen: int = 0
+    rows_used: int = 0
     first_ms: int | None = None
     thinned_step_ms: float | None = None
     columns: defaultdict[str, list[NDArray[Any]]] = field(default_factory=lambda: defaultdict(list))
@@ -56,8 +57,11 @@ class _Reader:
         self.labels = Spellings() if with_labels else None
         self.units = options.units or columns.units
         self.rate_hz = options.rate_hz or (columns.rate_hz if columns.time is None else None)
-        self.start_ms = columns.start_ms if options.start_ms is None else options.start_ms
         self.elapsed_ms = None if columns.time is None else elapsed_unit_ms(first, columns.time)
+        self.start_ms = options.start_ms
+        if columns.time is None or self.elapsed_ms:
+            self.start_ms = self.start_ms or columns.start_ms or options.fallback_start_ms
+        self.first_ms: int | None = None
         self.animals: defaultdict[int, _Parts] = defaultdict(_Parts)
         self.lengths: list[float] = []
         self.held = self.clipped = 0
@@ -92,12 +96,13 @@ class _Reader:
 
     def finish(self) -> Recording:
         self.tally.check()
-        recording, steps_ms, read = Recording(self.tally.path), [], self.tally.rows
-        for code, parts in self.animals.items():
-            if parts.columns:
-                recording.samples[self.tally.animal(code)], step_ms = self._at_4_hz(parts)
-                steps_ms.append(step_ms)
-        read -= self.tally.unusable + self.tally.repeated
+        recording, steps_ms, read = Recording(self.tally.path), [], 0
+        filled = [code for code, parts in self.animals.items() if parts.columns]
+        for code, animal in self.tally.animals(filled).items():
+            recording.samples[animal], step_ms = self._at_4_hz(self.animals[code])
+            steps_ms.append(step_ms)
+            read += self.animals[code].rows_used
+        read -= self.tally.repeated
         kept = sum(len(samples.time_ms) for samples in recording.samples.values())
         step_ms = float(np.median(steps_ms))
         taken, warnings = f"{1000 / step_ms:.3g} Hz in {self.units or 'g'}", []
@@ -123,6 +128,8 @@ class _Reader:
             clock_ms = np.rint(np.where(known, elapsed, 0)).astype(np.int64)
             return np.where(known, clock_ms, NO_TIME), np.ones(len(table), bool)
         readings = table.readings(self.columns.time, strict=False)
+        if len(table) > 1 and readings.date_only.all():
+            raise table.error(0, f"{table.quote(0, self.columns.time)} has no time of day")
         return readings.ms, readings.exact
 
     def _to_mg(self, axes: Floats, usable: NDArray[np.bool_]) -> NDArray[np.int16]:
@@ -143,13 +150,17 @@ class _Reader:
         seen, parts.rows_seen = parts.rows_seen, parts.rows_seen + len(usable)
         if not usable.any():
             return
+        parts.rows_used += int(usable.sum())
         if parts.first_ms is None:
             parts.first_ms = int(own["ms"][usable.argmax()])
+        if self.first_ms is None:
+            self.first_ms = parts.first_ms
         if self.rate_hz:
             offsets_ms = np.rint(np.arange(seen, parts.rows_seen) * (1000 / self.rate_hz))
             own["ms"] = parts.first_ms + offsets_ms.astype(np.int64)
-        if self.start_ms is not None and (self.columns.time is None or self.elapsed_ms):
-            own["ms"] = own["ms"] - parts.first_ms + self.start_ms
+        if self.start_ms is not None:
+            own["ms"] = own["ms"] - self.first_ms + self.start_ms
+            own["exact"] = np.ones(len(usable), bool)
         if not usable.all():
             own = {name: column[usable] for name, column in own.items()}
         step_ms = resample.usual_step_ms(own["ms"])
@@ -180,7 +191,7 @@ class _Reader:
         if resample.is_fast(step_ms):
             chosen = resample.nearest_rows(time_ms)
             time_ms = resample.nearest_tick_ms(time_ms[chosen])
-        elif resample.is_slow(step_ms):
+        elif resample.is_slow(step_ms, len(time_ms)):
             self._hold(int(len(time_ms) * (step_ms / SAMPLE_MS - 1)))
             time_ms, chosen = resample.repeat_rows(time_ms, step_ms)
         labels = None

@@ -1,5 +1,7 @@
 """What reading samples and reading shares have in common: whose rows, which are usable, when."""
 
+import re
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -46,10 +48,13 @@ class Tally:
         self.ends_ms: list[int] = []
         self._first_unusable = self._first_unreadable = ""
         self._animals = Spellings()
+        self._has_animals: bool | None = None
 
     def animal_codes(self, table: Table) -> tuple[NDArray[np.int32], NDArray[np.bool_]]:
         """A number for each row's animal, and the rows that name none though others do."""
-        if not table.has(ANIMAL):
+        if self._has_animals is None:
+            self._has_animals = table.has(ANIMAL) and not _numbers_the_rows(table)
+        if not self._has_animals:
             return np.zeros(len(table), np.int32), np.zeros(len(table), bool)
         codes = self._animals.encode(table, ANIMAL)
         names = self._animals.names()
@@ -60,10 +65,18 @@ class Tally:
             )
         return codes, (names == "")[codes] & (len(names) > 1)
 
-    def animal(self, code: int) -> str:
-        names = self._animals.names()
-        stem = Path(self.path.name.removesuffix(".gz")).stem
-        return (str(names[code]) if len(names) else "") or self.options.animal or stem
+    def animals(self, codes: Collection[int]) -> dict[int, str]:
+        """The names for those of the codes that are wanted."""
+        names, wanted = self._animals.names().tolist() or [""], self.options.animal
+        if len(codes) == 1:
+            stem = Path(re.sub(r"(?i)\.gz$", "", self.path.name)).stem
+            return {code: wanted or names[code] or stem for code in codes}
+        found = {code: names[code] for code in codes}
+        if wanted:
+            found = {code: name for code, name in found.items() if name.lower() == wanted.lower()}
+        if not found:
+            raise ByreError(f"{self.path} holds {len(codes)} animals, but not {wanted}")
+        return found
 
     def usable(self, table: Table, faults: list[Fault]) -> NDArray[np.bool_]:
         """Count a piece's rows, and return those without a fault."""
@@ -136,6 +149,12 @@ class Tally:
             *(f"{self.path}: warning: {warning}" for warning in warnings),
         ]
         return recording
+
+
+def _numbers_the_rows(table: Table) -> bool:
+    """A column called `id` may be a database's row number rather than an animal."""
+    ids = table.raw(ANIMAL)
+    return table.find("id") == table.find(ANIMAL) and 1 < len(ids) == ids.n_unique()
 
 
 def rows_by_code(codes: NDArray[np.int32]) -> dict[int, NDArray[np.intp] | slice]:

@@ -30,11 +30,11 @@ def read_shares(table: Table) -> Recording:
     usable = np.flatnonzero(tally.usable(table, faults))
     tally.check()
 
-    series = {}
-    for code, rows in rows_by_code(codes[usable]).items():
-        own = usable[rows]
+    series, rows = {}, rows_by_code(codes[usable])
+    for code, animal in tally.animals(rows).items():
+        own = usable[rows[code]]
         start_ms, kept = tally.in_order(readings.ms[own], readings.exact[own])
-        series[tally.animal(code)] = start_ms, active[own][kept]
+        series[animal] = start_ms, active[own][kept]
     steps_ms = np.concatenate([np.diff(start_ms) for start_ms, _ in series.values()])
     interval_ms = _commonest(steps_ms) if len(steps_ms) else USUAL_INTERVAL_MS
     for animal, (start_ms, shares) in series.items():

@@ -2,9 +2,8 @@
 
 import csv
 import io
-import zipfile
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TextIO
 
@@ -13,16 +12,16 @@ import polars as pl
 from numpy.typing import NDArray
 
 from byre.errors import ByreError
-from byre.files.layout import Layout, Names, find_column, find_layout, text_layout
+from byre.files.layout import HEAD_LINES, Layout, Names, text_layout, units_in
 from byre.files.opening import container_of, open_text
 from byre.files.options import ReadOptions
+from byre.files.workbooks import read_sheet
 
 PIECE_CHARS = 6_000_000
 PIECE_CELLS = 1_000_000
-HEAD_LINES = 100
 MAX_LINE_CHARS = 1_000_000
 MAX_COLUMNS = 10_000
-MAX_WORKBOOK_BYTES = 500_000_000  # unpacked; a sheet of samples with all its rows is half of this
+MAX_CELLS = 50_000_000  # that are held at once; recordings are read in pieces
 
 
 @dataclass(frozen=True)
@@ -43,7 +42,9 @@ def read_pieces(
     if container == "parquet":
         yield from _parquet_pieces(path)
     elif container == "excel":
-        yield _workbook_piece(path, options.sheet, expect)
+        layout, cells = read_sheet(path, options.sheet, expect, exact=keep_empty)
+        _check_width(path, cells.width)
+        yield Piece(layout, _by_position(cells), np.arange(len(cells)) + len(layout.above) + 1, 1)
     else:
         with open_text(path, options.encoding) as (text, share_read):
             for layout, cells, lines in _text_pieces(path, text, expect, keep_empty):
@@ -68,6 +69,10 @@ def _text_pieces(
     block = block[sum(len(line) + 1 for line in head[: len(layout.above)]) :]
     while True:
         line_count = block.count("\n")
+        if line_count * len(layout.header) > MAX_CELLS:
+            raise ByreError(
+                f"{path}: from line {first_line} on, rows are far shorter than the header"
+            )
         cells = None if keep_empty else _split_quickly(block, layout, line_count)
         lines = np.arange(first_line, first_line + line_count)
         if cells is None:
@@ -140,72 +145,27 @@ def _split_carefully(
     return cells.select(pl.when(pl.all() != "").then(pl.all())), np.array(lines, np.int64)
 
 
-def _workbook_piece(path: Path, sheet: str | None, expect: Sequence[Names]) -> Piece:
-    """The named sheet, or else the first of those with most of the expected columns."""
-    import fastexcel
-
-    if _unpacked_bytes(path) > MAX_WORKBOOK_BYTES:
-        raise ByreError(
-            f"{path}: the workbook is over the limit of {MAX_WORKBOOK_BYTES // 10**6} MB unpacked; "
-            "save the sheet as CSV"
-        )
-    best: tuple[int, Piece] | None = None
-    try:
-        book = fastexcel.read_excel(path.read_bytes())
-        if sheet is not None and sheet not in book.sheet_names:
-            raise ByreError(f"{path} has no sheet {sheet!r}, only {', '.join(book.sheet_names)}")
-        for name in book.sheet_names if sheet is None else [sheet]:
-            loaded = book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string")
-            piece = _sheet_piece(path, pl.DataFrame(loaded), expect)
-            if piece is None:
-                continue
-            found = sum(find_column(piece.layout.header, names) is not None for names in expect)
-            if best is None or found > best[0]:
-                best = (found, piece)
-            if found == len(expect):
-                break
-    except fastexcel.FastExcelError as error:
-        cause = str(error).splitlines()[0]
-        raise ByreError(f"{path} cannot be read as an Excel workbook ({cause})") from None
-    if best is None:
-        raise ByreError(f"{path} is empty")
-    return best[1]
-
-
-def _unpacked_bytes(path: Path) -> int:
-    try:
-        with zipfile.ZipFile(path) as archive:
-            return sum(member.file_size for member in archive.infolist())
-    except zipfile.BadZipFile:
-        return path.stat().st_size
-
-
-def _sheet_piece(path: Path, cells: pl.DataFrame, expect: Sequence[Names]) -> Piece | None:
-    _check_width(path, cells.width)
-    head = cells.head(HEAD_LINES).fill_null("").rows()
-    if not any(cell.strip() for row in head for cell in row):
-        return None
-    layout = find_layout(head, expect, None)
-    # Excel holds a time of day as that time on its day zero.
-    cells = _by_position(cells).select(pl.all().str.strip_prefix("1899-12-31 "))
-    first = len(layout.above)
-    return Piece(layout, cells[first:], np.arange(first, len(cells)) + 1, 1)
-
-
 def _parquet_pieces(path: Path) -> Iterator[Piece]:
     try:
         frame = pl.scan_parquet(path.resolve(), glob=False)
         schema, total = frame.collect_schema(), frame.select(pl.len()).collect().item()
         _check_width(path, len(schema))
-        names = tuple(name for name, kind in schema.items() if not kind.is_nested())
-        layout = replace(find_layout([names], [names], None), header=names, above=(names,))
+        names = tuple(
+            name for name, kind in schema.items() if not (kind.is_nested() or kind == pl.Binary)
+        )
+        if not names:
+            raise ByreError(f"{path} is empty")
+        layout = Layout(names, True, units_in(names), (names,))
         step = max(PIECE_CELLS // len(names), 1)
         for first in range(0, max(total, 1), step):
-            cells = _by_position(frame.slice(first, step).collect()[list(names)])
+            cells = _by_position(frame.slice(first, step).collect()[list(names)]).with_columns(
+                pl.selectors.duration().dt.total_milliseconds() / 1000,
+                (pl.selectors.categorical() | pl.selectors.enum()).cast(pl.String),
+            )
             lines = np.arange(len(cells)) + first + 1
             yield Piece(layout, cells, lines, (first + len(cells)) / max(total, 1))
-    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, StopIteration) as error:
-        cause = (str(error) or "no columns").splitlines()[0]
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
+        cause = str(error).partition("\n")[0]
         raise ByreError(f"{path} cannot be read as Parquet ({cause})") from None
 
 

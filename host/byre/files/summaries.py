@@ -36,8 +36,10 @@ def read_summaries(table: Table) -> Recording:
     table.refuse(nameless, ANIMAL, "names no animal")
     tally.usable(table, [])
     tally.check()
-    for code, own in rows_by_code(codes).items():
+    by_code = rows_by_code(codes)
+    for code, animal in tally.animals(by_code).items():
+        own = by_code[code]
         start_ms, kept = tally.in_order(readings.ms[own], readings.exact[own])
-        summaries = recording.summaries[tally.animal(code)] = rows[own][kept]
+        summaries = recording.summaries[animal] = rows[own][kept]
         summaries["start_ms"] = start_ms
     return tally.finish(recording, "two-minute summaries", [])

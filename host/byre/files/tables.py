@@ -17,12 +17,12 @@ from byre.files.cells import Decimal
 from byre.files.clocks import NO_TIME, Readings
 from byre.files.layout import Layout, Names, aliases, find_column
 from byre.files.options import DateOrder, ReadOptions
-from byre.files.sources import read_pieces
+from byre.files.sources import MAX_CELLS, read_pieces
 from byre.files.zones import to_utc
 from byre.records import Floats, Times
 from byre.times import DAY_MS, to_local
 
-MAX_CELLS = 50_000_000  # of a table that is held whole; recordings are read in pieces
+MAX_EMPTY_ROWS = 20_000_000
 CELLS_THAT_SHOW_DECIMALS = 5000
 SHOWS_POINT = re.compile(cells.ONLY_POINT).match
 CLOSING_ROW = r"(?i)^\s*((grand )?totals?|sum|mean|average|i alt|summe|totaal|```)\s*:?\s*$"
@@ -124,10 +124,14 @@ class Table:
         raw = self.raw(column)
         decimal = self._decimal_of(raw)
         if decimal is None:
+            # Where cells are split by semicolons, a point may well group thousands.
+            mark, name = (r"\.", "point") if self.layout.separator == ";" else (",", "comma")
             self.refuse(
-                raw.str.contains(r"^\s*[-+]?[1-9]\d{0,2},\d{3}\s*$").fill_null(False).to_numpy(),
+                raw.str.contains(rf"^\s*[-+]?[1-9]\d{{0,2}}{mark}\d{{3}}\s*$")
+                .fill_null(False)
+                .to_numpy(),
                 column,
-                "may hold a decimal comma or a thousands mark; give --decimal comma or point",
+                f"may hold a decimal {name} or a thousands mark; give --decimal comma or point",
             )
         numbers = cells.to_numbers(raw, decimal or "point").to_numpy(writable=True)
         if (unread := ~np.isfinite(numbers)).any():
@@ -144,6 +148,10 @@ class Table:
             days = cells.tidy(self.raw(("date", "day"))).str.strip_suffix(" 00:00:00")
             raw = days + " " + raw.cast(pl.String)
         readings = clocks.read_clock(raw, lambda: self.date_order)
+        known_ms = readings.ms[readings.ms != NO_TIME]
+        # Programs that have no type for a date write it as midnight.
+        if len(known_ms) and not known_ms[0] % DAY_MS and not (known_ms % DAY_MS).any():
+            readings.date_only[~readings.exact] = True
         if strict and (unread := readings.ms == NO_TIME).any():
             odd = self.take(unread)
             bad = ~odd.missing(column) | required
@@ -269,9 +277,13 @@ def read_in_pieces(
     path: Path, options: ReadOptions, expect: Sequence[Names] = (), *, keep_empty: bool = False
 ) -> Iterator[tuple[Table, float]]:
     """Yield a long table's rows piece by piece, each with the share of the file read so far."""
+    empty = 0
     for piece in read_pieces(path, options, expect, keep_empty):
         table = Table(path, options, piece.layout, piece.cells, piece.lines)
-        yield (table if keep_empty else _without_noise(table)), piece.share_read
+        table = table if keep_empty else _without_noise(table)
+        if (empty := empty + len(piece.lines) - len(table)) > MAX_EMPTY_ROWS:
+            raise ByreError(f"{path} is over the limit of {MAX_EMPTY_ROWS:,} empty rows")
+        yield table, piece.share_read
 
 
 def read_table(
@@ -298,9 +310,10 @@ def join_pieces(pieces: Iterable[Table]) -> Table:
 def _without_noise(table: Table) -> Table:
     if not len(table):
         return table
-    first = table.raw(0).cast(pl.String)
     # Only a row that starts with a blank can be empty, and clean files have none.
-    suspects = np.flatnonzero((first.is_null() | (first < "!")).to_numpy())
+    first = table.raw(0)
+    starts_blank = (first < "!").fill_null(True) if first.dtype == pl.String else first.is_null()
+    suspects = np.flatnonzero(starts_blank.to_numpy())
     keep = np.ones(len(table), bool)
     if len(suspects):
         blank = pl.all().cast(pl.String).str.strip_chars().fill_null("") == ""

@@ -124,6 +124,8 @@ def write_filled(path: Path, table: Table, values: Mapping[int, Floats]) -> None
     if form == "parquet":
         write_table(path, dict(zip(layout.header, columns, strict=True)))
         return
+    if form != "xlsx" and not layout.separator:
+        columns = list(map(_guard_words, columns))
     frame = pl.DataFrame(columns).fill_nan(None)
     with _replacing(path) as file:
         if form == "xlsx":
@@ -166,6 +168,13 @@ def _packing(file: IO[bytes], form: Format) -> Iterator[IO[bytes] | gzip.GzipFil
             yield packed
     else:
         yield file
+
+
+def _guard_words(cells: pl.Series) -> pl.Series:
+    """For a column of a workbook or Parquet file, where a negative number may be held as text."""
+    if cells.dtype != pl.String:
+        return cells
+    return guard_formulas(cells).zip_with(cells.cast(pl.Float64, strict=False).is_null(), cells)
 
 
 def _csv(frame: pl.DataFrame, with_header: bool) -> bytes:

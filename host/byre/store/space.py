@@ -3,7 +3,7 @@
 import shutil
 from dataclasses import dataclass
 
-from byre.store import nodes, raw
+from byre.store import documents, nodes, raw
 from byre.store.database import Database
 from byre.times import DAY_MS
 
@@ -11,6 +11,10 @@ from byre.times import DAY_MS
 RAW_BYTES_A_DAY = 1_300_000
 SUMMARY_BYTES_A_DAY = 25_000
 IN_USE_MS = 2 * DAY_MS
+
+# Held inside the database, where no other program can take it: six days of 100 tags' summaries,
+# or a twentieth of a smaller disk.
+HELD_BYTES = 16_000_000
 
 
 @dataclass(frozen=True)
@@ -44,6 +48,25 @@ def disk_report(db: Database, keep_raw_days: int | None, now_ms: int) -> DiskRep
     return DiskReport(
         shutil.disk_usage(db.home).free, room, raw_bytes, other_bytes, tags, days_left
     )
+
+
+def hold_space(db: Database) -> None:
+    """Keep blank pages in the database and its log, so that it can grow on a disk that is full.
+
+    SQLite never gives the pages of a deleted row back, and uses its log again from the start once
+    that is copied into the database.
+    """
+    db.execute("PRAGMA wal_checkpoint(PASSIVE)")
+    wanted = min(HELD_BYTES, shutil.disk_usage(db.home).total // 20)
+    (blank,) = db.execute(
+        "SELECT freelist_count * page_size FROM pragma_freelist_count, pragma_page_size"
+    ).fetchone()
+    log_bytes = db.path.with_name(db.path.name + "-wal").stat().st_size
+    if min(blank, log_bytes) < wanted / 2 and raw.room_bytes(db) > 2 * wanted:
+        with db.transaction():
+            db.execute("REPLACE INTO documents VALUES ('blank pages', zeroblob(?))", wanted)
+            documents.remove(db, "blank pages")
+        db.execute("PRAGMA wal_checkpoint(PASSIVE)")
 
 
 def spoken_size(size_bytes: float) -> str:

@@ -16,7 +16,7 @@ from byre.errors import ByreError
 from byre.files.options import Progress, no_progress
 from byre.store import backups, raw
 from byre.store.database import Database
-from byre.store.space import spoken_size
+from byre.store.space import hold_space, spoken_size
 from byre.times import DAY_MS, HOUR_MS, MINUTE_MS, to_local
 
 log = logging.getLogger(__name__)
@@ -86,11 +86,16 @@ def make_backup(
 
 
 def upkeep(db: Database, settings: Settings, now_ms: int) -> None:
-    """Apply retention, and make the scheduled backup if it is due. Call it every minute or so."""
+    """Reserve space, back up if that is due, and apply retention. Call it every minute or so."""
+    if not settings.simulated:
+        hold_space(db)
+    if settings.storage.backup_folder:
+        _back_up_if_due(db, settings, now_ms)
     if days := settings.storage.keep_raw_days:
         raw.remove_before(db, (now_ms - days * DAY_MS) // HOUR_MS * HOUR_MS)
-    if not settings.storage.backup_folder:
-        return
+
+
+def _back_up_if_due(db: Database, settings: Settings, now_ms: int) -> None:
     folder, record = Path(settings.storage.backup_folder).expanduser(), backups.read_record(db)
     every_ms = settings.storage.backup_every_hours * HOUR_MS
     fresh = 0 <= now_ms - (record.made_ms or 0) < every_ms

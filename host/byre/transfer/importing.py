@@ -89,7 +89,7 @@ def _add_samples(db: Database, samples: Samples, outcome: Outcome) -> None:
     if chunks := list(raw.read_samples(db, source, int(start_ms), int(end_ms))):
         stored = join_samples(chunks)
         known = is_covered(samples.time_ms, stored.time_ms, SAMPLE_MS)
-        twins = np.searchsorted(stored.time_ms, samples.time_ms[known] - SAMPLE_MS // 2)
+        twins = np.searchsorted(stored.time_ms, samples.time_ms[known] - SAMPLE_MS // 2, "right")
         exact = np.searchsorted(stored.time_ms, samples.time_ms[known]).clip(max=len(stored.mg) - 1)
         twins = np.where(stored.time_ms[exact] == samples.time_ms[known], exact, twins)
         outcome.known += int(known.sum())
