@@ -70,6 +70,23 @@ def test_faults_of_radio_and_adapter_lose_nothing_and_trouble_nobody(db, bluez, 
     assert told == ["Bluetooth is working"]
 
 
+def test_a_connect_that_hangs_is_given_up_and_cancelled(db, bluez, host, monkeypatch):
+    monkeypatch.setattr(ble, "CONNECT_TIMEOUT_S", 2)
+    bluez.faults.unanswered_connects = 1
+    with host(nodes=BLE):
+        drain(db, RadioNode())
+    assert bluez.seen["Disconnect"] >= 1
+
+
+def test_a_host_that_stops_leaves_no_connection_behind(db, bluez, host):
+    flap = RadioNode("flap")
+    nodes.enrol(db, flap.enrolment)
+    with flap:
+        with host(nodes=BLE):
+            wait_until(flap.is_done)
+        assert bluez.connections == 0
+
+
 def test_a_crowd_is_served_one_connect_at_a_time_within_the_limit(db, bluez, host):
     bluez.faults.notification_s = 0.04
     with host(nodes=Nodes(ble=True, ble_connections=2)):
@@ -124,11 +141,13 @@ def test_a_stranger_is_listed_and_left_alone_until_it_is_enrolled(db, bluez, hos
 
 
 def test_a_node_with_another_key_is_refused_and_keeps_its_data(db, bluez, host):
-    tag = RadioNode()
-    nodes.enrol(db, nodes.Enrolment(tag.id, bytes(32), "tag"))
+    tag = RadioNode("both")
+    nodes.enrol(db, nodes.Enrolment(tag.id, bytes(32), "both"))
     with host(nodes=BLE) as told, tag:
         wait_until(lambda: tag.is_done() or any("does not hold the key" in line for line in told))
-        assert tag.node.recorder.waiting()
+        connects = bluez.seen["Connect"]
+        time.sleep(3 * ble.ECHO_S)
+        assert tag.node.recorder.waiting() and bluez.seen["Connect"] == connects
     assert len(stored_mg(db, tag.id)) == 0
 
 

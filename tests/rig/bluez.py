@@ -39,6 +39,7 @@ class Faults:
     mtu: int = 247
     connection_limit: int = 5
     aborted_connects: int = 0
+    unanswered_connects: int = 0
     connects_without_services: int = 0  # bluez 1489
     refused_scans: int = 0
     notification_s: float = 0.001  # an unpaced burst would overflow dbus-fast's socket
@@ -225,6 +226,8 @@ class FakeBluez:
             elif call.path == ADAPTER_PATH:
                 self._on_adapter(call)
             elif call.member == "Connect":
+                if self._strikes("unanswered_connects"):
+                    return
                 await self._connect(call.path)
             else:
                 self._on_connected(call)

@@ -26,6 +26,7 @@ def gateway(name: str, serial: tuple[str, ...], ble: bool) -> None:
     from contextlib import suppress
 
     from byre.config import find_home
+    from byre.links.envelopes import MAX_LINKS
     from byre.links.gateway import run_gateway
     from byre.links.names import GATEWAY_NAME
 
@@ -35,6 +36,8 @@ def gateway(name: str, serial: tuple[str, ...], ble: bool) -> None:
     nodes = settings.nodes.adding(serial, ble)
     if not (nodes.serial or nodes.ble):
         raise ByreError("no node can reach this gateway; give --ble or --serial PORT")
+    if len(nodes.serial) + nodes.ble > MAX_LINKS:
+        raise ByreError(f"a gateway takes at most {MAX_LINKS} links; use a second one")
     log_to_stderr()
     with asyncio.Runner() as runner, suppress(asyncio.CancelledError):
         loop = runner.get_loop()

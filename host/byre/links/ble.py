@@ -29,6 +29,8 @@ CALL_TIMEOUT_S = 15
 CONNECT_TIMEOUT_S = 6
 # bleak reports every change of a device as an advertisement, a disconnect too.
 ECHO_S = 0.5
+# A flap with the wrong key advertises for ever, and must not keep the adapter busy.
+REFUSED_S = 30
 
 POLL_S = 0.02
 IDLE_POLL_S = 0.25
@@ -82,7 +84,7 @@ class BleLink:
         self._line = WaitingLine()
         self._adverts: dict[str, Advert] = {}  # of enrolled nodes
         self._visits: dict[str, Visit] = {}
-        self._left_s: dict[str, float] = {}
+        self._ignored_until_s: dict[str, float] = {}
         self._can_connect = asyncio.Event()
 
     async def run(self) -> None:
@@ -117,7 +119,7 @@ class BleLink:
 
     def _hear(self, found: Advert) -> None:
         node = found.node
-        if node in self._visits or time.monotonic() - self._left_s.get(node, -ECHO_S) < ECHO_S:
+        if node in self._visits or time.monotonic() < self._ignored_until_s.get(node, 0):
             return
         if self._station.heard(BLE, node, found.signal_dbm, wall_clock_ms()):
             self._adverts[node] = found
@@ -134,6 +136,7 @@ class BleLink:
     async def _visit(self, found: Advert, connected: asyncio.Event) -> None:
         visit = self._visits[found.node]
         client = BleakClient(found.device, visit.end, [advert.SERVICE_UUID])
+        pause_s = ECHO_S
         try:
             async with asyncio.timeout(CONNECT_TIMEOUT_S):
                 await client.connect()
@@ -146,6 +149,7 @@ class BleLink:
                 await _converse(client, visit, conversation, found.stays_connected)
                 if conversation.refused:
                     self._station.warn(conversation.refused)
+                    pause_s = REFUSED_S
         except RADIO_ERRORS:
             # Visits fail all the time in a barn. The node tries again, or its silence alarms.
             pass
@@ -154,7 +158,7 @@ class BleLink:
             with suppress(*RADIO_ERRORS):
                 await asyncio.wait_for(client.disconnect(), CALL_TIMEOUT_S)
             del self._visits[found.node]
-            self._left_s[found.node] = time.monotonic()
+            self._ignored_until_s[found.node] = time.monotonic() + pause_s
             self._can_connect.set()
 
 

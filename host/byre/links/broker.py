@@ -148,7 +148,7 @@ class BrokerClient:
 
     def _received(self, _client: Client, _data: object, message: MQTTMessage) -> None:
         if not (message.retain and self._ignore_retained):
-            self._on_message(message.topic, message.payload)
+            self._on_message(message.topic, bytes(message.payload))
 
 
 def _tls_context(ca_file: str) -> ssl.SSLContext:

@@ -24,9 +24,12 @@ DOCUMENT = "node_watch"
 LINK_DOWN_MS = 2 * MINUTE_MS
 # A connected node is heard every two minutes. For tags, which sows lie on, it is a setting.
 FLAP_SILENT_MS = 15 * MINUTE_MS
-# When so many nodes all miss two visits, their receiver is to blame, whatever it says.
-DEAF_NODES = 3
+# When a crowd all miss two visits, their receiver is to blame, whatever it says. A few sows may
+# all be lying on their tags, so for them it is blamed only just before each tag would be.
+CROWD_NODES = 6
 DEAF_MS = 30 * MINUTE_MS
+FEW_NODES = 3
+VISIT_MS = 15 * MINUTE_MS
 # A longer pause between checks means that the host was down, or that its clock was set.
 HOST_PAUSE_MS = 5 * MINUTE_MS
 # About three days of a tag's life. The alarm ends higher up, so that noise cannot repeat it.
@@ -108,13 +111,17 @@ class _Check:
         for node in self._in_use:
             users[node.link or ""].append(node)
         for link, group in users.items():
-            if len(group) < DEAF_NODES or link in failed:
+            if len(group) < FEW_NODES or link in failed:
                 continue
             since_ms = max(
                 min(map(self._in_use_since_ms, group)),
                 self._listening_since_ms((link, *names.upstream(link))),
             )
-            if self._is_silent("link_down", link, heard_ms[link], since_ms, DEAF_MS):
+            limit_ms = DEAF_MS
+            if len(group) < CROWD_NODES:
+                longest_ms = max(silent_ms(node, self._settings) for node in group)
+                limit_ms = max(limit_ms, longest_ms - VISIT_MS)
+            if self._is_silent("link_down", link, heard_ms[link], since_ms, limit_ms):
                 self.down_ms[link] = self._now_ms
                 reason = (
                     f"None of the {len(group)} nodes on {names.spoken(link)} is heard; check it."
@@ -163,7 +170,7 @@ class _Check:
         fitted_ms = self._worn[node.id].start_ms
         old = [self._open[kind, node.id] for kind in STILLNESS if (kind, node.id) in self._open]
         # Summaries are read only after a visit, which may have been under way at the last check.
-        if not node.heard_ms or node.heard_ms < self.watch.checked_ms - MINUTE_MS:
+        if not node.heard_ms or node.heard_ms < self.watch.checked_ms - MINUTE_MS // 2:
             yield from (alarm for alarm in old if alarm.time_ms >= fitted_ms)
             return
         start_ms = max(fitted_ms, node.heard_ms - OFF_MS - HOUR_MS)

@@ -47,7 +47,7 @@ def stillness(summaries: Summaries, was_off: bool) -> Stillness | None:
 
 def _last(summaries: Summaries, span_ms: int) -> Summaries:
     starts_ms = summaries["start_ms"]
-    return summaries[starts_ms > starts_ms[-1] - span_ms]
+    return summaries[int(starts_ms.searchsorted(starts_ms[-1] - span_ms, "right")) :]
 
 
 def _covers(summaries: Summaries, span_ms: int) -> bool:
