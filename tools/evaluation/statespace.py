@@ -63,9 +63,8 @@ def _cell_counts(path: Path) -> None:
     halves = [_rows(panel, first), _rows(panel, ~first)]
     for slope in (True, False):
         fits = [fit_regimes(half, slope) for half in halves[::-1]]
-        print(
-            f"Class II on log cell counts (real), slope {slope}, sd and drift {np.round(fits, 2).tolist()}"
-        )
+        print(f"Class II on log cell counts (real), slope {slope}")
+        print(f"  fitted sd and drift: {np.round(fits, 2).tolist()}")
         for interval in INTERVALS:
             held = []
             for half, (sd, drift) in zip(halves, fits, strict=True):

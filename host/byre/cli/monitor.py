@@ -34,22 +34,22 @@ POSITIVE = click.FloatRange(0, 1e100, min_open=True)
 SHARE = click.FloatRange(0.01, 1)
 
 
-def _option(*names: str, **settings: Any) -> Any:
-    return click.option(*names, show_default=True, **settings)
-
-
-@click.command("monitor")
+@click.command("monitor", context_settings={"show_default": True})
 @click.argument("file", type=INPUT_FILE)
-@_option("--column", required=True, metavar="NAME", help="The column to watch.")
-@_option("--method", type=click.Choice([*CHARTS, *FORECASTERS, "mpkf"]), default="dlm")
-@_option("--by", metavar="NAME", help="Watch each animal or herd of this column on its own.")
-@_option("--time", metavar="NAME", help="Order by this column. [default: time, date, day...]")
-@_option("--log", is_flag=True, help="Work on the logarithm, as for cell counts.")
-@_option("--out", type=OUTPUT_FILE, help="Write the table here: .csv, .xlsx or .parquet.")
-@_option("--plot", type=OUTPUT_FILE, help="Draw it here: .png, .svg or .pdf.")
-@_option("--show", multiple=True, metavar="NAME", help="Series to draw. [default: most alarms]")
-@_option("--chart", type=click.Choice(CHARTS), default="cusum", help="For the forecast errors.")
-@_option(
+@click.option("--column", required=True, metavar="NAME", help="The column to watch.")
+@click.option("--method", type=click.Choice([*CHARTS, *FORECASTERS, "mpkf"]), default="dlm")
+@click.option("--by", metavar="NAME", help="Watch each animal or herd of this column on its own.")
+@click.option("--time", metavar="NAME", help="Order by this column. [default: time, date, day...]")
+@click.option("--log", is_flag=True, help="Work on the logarithm, as for cell counts.")
+@click.option("--out", type=OUTPUT_FILE, help="Write the table here: .csv, .xlsx or .parquet.")
+@click.option("--plot", type=OUTPUT_FILE, help="Draw it here: .png, .svg or .pdf.")
+@click.option(
+    "--show", multiple=True, metavar="NAME", help="Series to draw. [default: most alarms]"
+)
+@click.option(
+    "--chart", type=click.Choice(CHARTS), default="cusum", help="For the forecast errors."
+)
+@click.option(
     "--false-alarm-every",
     "run_length",
     type=POSITIVE,
@@ -57,21 +57,35 @@ def _option(*names: str, **settings: Any) -> Any:
     metavar="N",
     help="Set the limit for one false alarm in N observations.",
 )
-@_option("--limit", type=POSITIVE, metavar="SD", help="Or set it yourself; h of a cusum.")
-@_option("--target", type=click.FloatRange(-1e100, 1e100), metavar="X", help="The expected value.")
-@_option("--sd", type=POSITIVE, metavar="X", help="Of the noise; with --log, of its logarithm.")
-@_option("--baseline", type=click.IntRange(3), metavar="N", help="Learn from the first N only.")
-@_option("--slack", type=click.FloatRange(0.01, 3), default=0.5, help="k of a cusum or V-mask.")
-@_option("--weight", type=SHARE, default=0.2, help="Of the newest value in an EWMA.")
-@_option("--span", type=click.IntRange(1, 1000), default=5, help="Of a moving average.")
-@_option("--trend/--no-trend", default=None, help="Model a slope. [default: only in mpkf]")
-@_option("--season", type=click.FloatRange(2, 1e6), metavar="STEPS", help="A rhythm's length.")
-@_option("--harmonics", type=click.IntRange(1, 50), help="Waves in the rhythm. [default: up to 6]")
-@_option("--input", "inputs", multiple=True, metavar="NAME", help="A column that explains it.")
-@_option("--discount", type=SHARE, default=0.9, help="Lower lets a DLM's level move faster.")
-@_option("--drift", type=click.FloatRange(0, 100), help="mpkf's normal W / V. [default: fitted]")
-@_option("--weights", metavar="NAME", help="A column of weights, such as animals weighed.")
-@_option("--interval", type=click.FloatRange(0.5, 0.999), default=0.9, help="From low to high.")
+@click.option("--limit", type=POSITIVE, metavar="SD", help="Or set it yourself; h of a cusum.")
+@click.option(
+    "--target", type=click.FloatRange(-1e100, 1e100), metavar="X", help="The expected value."
+)
+@click.option(
+    "--sd", type=POSITIVE, metavar="X", help="Of the noise; with --log, of its logarithm."
+)
+@click.option(
+    "--baseline", type=click.IntRange(3), metavar="N", help="Learn from the first N only."
+)
+@click.option(
+    "--slack", type=click.FloatRange(0.01, 3), default=0.5, help="k of a cusum or V-mask."
+)
+@click.option("--weight", type=SHARE, default=0.2, help="Of the newest value in an EWMA.")
+@click.option("--span", type=click.IntRange(1, 1000), default=5, help="Of a moving average.")
+@click.option("--trend/--no-trend", default=None, help="Model a slope. [default: only in mpkf]")
+@click.option("--season", type=click.FloatRange(2, 1e6), metavar="STEPS", help="A rhythm's length.")
+@click.option(
+    "--harmonics", type=click.IntRange(1, 50), help="Waves in the rhythm. [default: up to 6]"
+)
+@click.option("--input", "inputs", multiple=True, metavar="NAME", help="A column that explains it.")
+@click.option("--discount", type=SHARE, default=0.9, help="Lower lets a DLM's level move faster.")
+@click.option(
+    "--drift", type=click.FloatRange(0, 100), help="mpkf's normal W / V. [default: fitted]"
+)
+@click.option("--weights", metavar="NAME", help="A column of weights, such as animals weighed.")
+@click.option(
+    "--interval", type=click.FloatRange(0.5, 0.999), default=0.9, help="From low to high."
+)
 @table_options
 def monitor(file: Path, options: ReadOptions, method: str, plot: Path | None, **given: Any) -> None:
     """Watch any column of a table for changes.

@@ -8,13 +8,13 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.ticker import LogFormatter
 
 from byre.cli.site import tell
 from byre.errors import ByreError
 from byre.files.panels import Reading, Wanted
 from byre.files.tables import Text
+from byre.files.writing import time_column
 from byre.plots import plot_to
 from byre.statespace.monitoring import Columns, Plan
 from byre.statespace.multiprocess import STEPS_BACK
@@ -53,9 +53,11 @@ def draw(path: Path, watched: Watched, show: Sequence[str]) -> None:
             rows = slice(*reading.panel.edges[series : series + 2])
             x: Any = reading.when[rows]
             if reading.is_time:
-                x = x.astype("datetime64[ms]")
-                bottom.xaxis.set_major_locator(locator := AutoDateLocator(tz=watched.zone))
-                bottom.xaxis.set_major_formatter(ConciseDateFormatter(locator, tz=watched.zone))
+                x = (
+                    time_column(x.astype(np.int64), watched.zone)
+                    .dt.replace_time_zone(None)
+                    .to_numpy()
+                )
             columns = {name: column[rows] for name, column in watched.columns.items()}
             _values(top, x, columns, watched.alarms[rows], watched)
             if watched.method == "mpkf":

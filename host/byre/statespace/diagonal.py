@@ -35,12 +35,13 @@ class Diagonal:
     @property
     def fading(self) -> Floats:
         """ln Q once it has settled: each tick, a past error fades by exp(-fading)."""
-        return 2 * np.arcsinh(np.sqrt(np.maximum(self.ratio, 1e-100)) / 2)
+        fading: Floats = 2 * np.arcsinh(np.sqrt(np.maximum(self.ratio, 1e-100)) / 2)
+        return fading
 
     @property
     def constant(self) -> Floats:
         """What each sample adds to -2 log-likelihood, besides ln Q and e^2 / Q."""
-        return self.ratio.shape[-1] * LOG_2PI + self.log_det_V
+        return LOG_2PI * int(self.ratio.shape[-1]) + self.log_det_V
 
 
 def diagonalise(V: Floats, W: Floats) -> Diagonal:

@@ -86,7 +86,7 @@ def check_integers(bank: Bank, windows: Floats) -> IntegerCheck:
     The state error is the largest on the sensor's own axes, over all models and ticks.
     """
     whole = windows.round()
-    present = ~np.isnan(whole).any(axis=2).T
+    present = ~np.isnan(whole.sum(axis=2)).T
     readings = np.nan_to_num(whole).astype(np.int64).transpose(1, 2, 0).copy()
     basis = bank.diagonal().basis
     per_count = np.linalg.norm(basis, axis=2, keepdims=True) / (1 << LEVEL_BITS)

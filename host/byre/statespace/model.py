@@ -71,7 +71,8 @@ class Dlm:
             return self.W
         # Discounting what is still unknown would keep it unknown, and overflow in a long gap.
         known = np.einsum("...ii->...i", carried) < UNINFORMED * self.state_scale
-        return self.W + carried * self._inflation * (known[..., :, None] & known[..., None, :])
+        lost: Floats = carried * self._inflation * (known[..., :, None] & known[..., None, :])
+        return self.W + lost
 
     def carry(self, cov: Floats) -> Floats:
         """G C G', for C (..., states, states)."""

@@ -157,7 +157,7 @@ class Histories:
     ) -> None:
         self._models = [regime.model for regime in regimes]
         self._base, self._stack = self._models[0], stack
-        self._carry = np.kron(self._base.G, self._base.G)
+        self._carry = np.kron(self._base.G, self._base.G).astype(float)
         self._noise = np.array([model.noise for model in self._models])[:, None]
         prior = np.array([regime.prior for regime in regimes])
         self._prior = (prior / prior.sum())[:, None, None]

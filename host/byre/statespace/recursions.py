@@ -50,7 +50,8 @@ class Covariances:
             varying: Floats = np.einsum("...tcs,tcs->...tc", F @ self.dense(), F)
             return varying
         pairs = (F[:, :, None] * F[:, None, :]).reshape(len(F), -1)
-        return np.dot(self.table.reshape(len(self.table), -1), pairs.T)[self.index]  # type: ignore[no-any-return]
+        distinct: Floats = np.dot(self.table.reshape(len(self.table), -1), pairs.T)
+        return distinct[self.index]
 
 
 def iterate(step: Step, start: Floats, changes: Flags) -> tuple[list[Floats], Indices]:

@@ -104,7 +104,7 @@ def _given_next_state(model: Dlm, C: Floats) -> tuple[Floats, Floats]:
     carried = times(GC, model.G.T)
     W = model.drift(carried)
     try:
-        J = np.linalg.solve(carried + W, GC).mT
+        J = np.asarray(np.linalg.solve(carried + W, GC), float).mT
     except np.linalg.LinAlgError:  # some state is known exactly
         J = GC.mT @ np.linalg.pinv(carried + W, hermitian=True)
     # Longer than C - J R J', but free of its cancellation after a vague start.

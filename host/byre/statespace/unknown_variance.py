@@ -47,7 +47,8 @@ class Learned:
         This is Wallace's approximation to the normal value of the same probability.
         """
         t, dof = self.t_values, np.maximum(self.dof, 1)
-        return np.sign(t) * (8 * dof + 1) / (8 * dof + 3) * np.sqrt(dof * np.log1p(t * t / dof))  # type: ignore[no-any-return]
+        size: Floats = (8 * dof + 1) / (8 * dof + 3) * np.sqrt(dof * np.log1p(t * t / dof))
+        return np.copysign(size, t)
 
 
 def filter_unknown_variance(

@@ -39,11 +39,13 @@ class OneChannel:
         return C, self._model.G - gain[:, :, None] * FG[:, None, :], np.log(ratio), gain
 
     def pull(self, tables: list[Floats], rows: Indices, values: Floats) -> Floats:
-        return tables[3].take(rows, axis=0) * values
+        gain: Floats = tables[3].take(rows, axis=0)
+        return gain * values
 
     def distance(self, errors: Floats, residuals: Floats, log_ratio: Floats) -> Floats:
         """e' inv(Q) e"""
-        return np.square(errors[:, 0]) * self._precision * np.exp(-log_ratio)
+        distance: Floats = np.square(errors[:, 0]) * self._precision * np.exp(-log_ratio)
+        return distance
 
 
 class ManyChannels:
@@ -76,7 +78,7 @@ class ManyChannels:
         F = self._design if len(self._design) == 1 else self._design[at % len(self._design)]
         R = self._model.advance(C)
         growth = self._identity + R @ (F.mT @ self._weigh(F, at))
-        kept = np.linalg.inv(growth)
+        kept = np.asarray(np.linalg.inv(growth), float)
         return symmetric(kept @ R), times(kept, self._model.G), np.linalg.slogdet(growth)[1]
 
     def pull(self, tables: list[Floats], rows: Indices, values: Floats) -> Floats:
