@@ -6,8 +6,6 @@ from datetime import UTC
 
 import numpy as np
 import pytest
-from rig.small_disk import small_disk
-from rig.smtp import MailServer
 
 from byre.config import Destination, Notify, Settings, Storage, load_settings
 from byre.ingest.service import Ingest
@@ -25,6 +23,8 @@ from byre.store.database import Database
 from byre.store.space import disk_report
 from byre.times import DAY_MS, HOUR_MS, MINUTE_MS, wall_clock_ms
 from byre.transfer.backup import upkeep
+from rig.small_disk import small_disk
+from rig.smtp import MailServer
 
 START_MS = 20_000 * DAY_MS
 MB = 1 << 20
@@ -43,7 +43,7 @@ def open_subjects(db, kind):
 @pytest.mark.parametrize("filled_by", ["raw samples", "another program"])
 def test_a_farrowing_alarm_arrives_from_a_disk_that_fills_up(tmp_path, filled_by):
     onset_ms = START_MS + 5 * DAY_MS + 6 * HOUR_MS
-    live_ms, end_ms = onset_ms - 18 * HOUR_MS, onset_ms - 2 * HOUR_MS
+    live_ms, end_ms = onset_ms - 10 * HOUR_MS, onset_ms - 2 * HOUR_MS
     sow = SimulatedSow("101", START_MS, end_ms, UTC, 3, Truth(onset_ms=onset_ms))
     taken = sow.samples(live_ms, end_ms)
     node = SimNode(NODE, KEY, live_ms, taken.mg)

@@ -26,7 +26,7 @@ ENDINGS: dict[str, Format] = {".gz": "gz", ".xlsx": "xlsx", ".parquet": "parquet
 Columns = Mapping[str, Sequence[Any] | NDArray[Any] | pl.Series]
 
 EXCEL_ROWS = 1_048_575
-ISO = "%Y-%m-%dT%H:%M:%S%.f%:z"
+ISO, ISO_MS = "%Y-%m-%dT%H:%M:%S%:z", "%Y-%m-%dT%H:%M:%S%.3f%:z"
 
 
 def time_column(time_ms: Times | Sequence[int | None], zone: tzinfo) -> pl.Series:
@@ -191,8 +191,11 @@ def _csv(frame: pl.DataFrame, with_header: bool) -> bytes:
 
 
 def _times_as_text(frame: pl.DataFrame) -> pl.DataFrame:
-    """A spreadsheet's own times have no zone, so these stay text there too."""
-    return frame.with_columns(pl.selectors.datetime(time_zone="*").dt.to_string(ISO))
+    """Text in a workbook too, whose own times have no zone. A column keeps to one spelling."""
+    return frame.with_columns(
+        times.dt.to_string(ISO_MS if times.dt.millisecond().max() else ISO)
+        for times in frame.select(pl.selectors.datetime(time_zone="*"))
+    )
 
 
 def _rows(frames: Iterable[pl.DataFrame]) -> Iterator[Sequence[Any]]:

@@ -14,6 +14,7 @@ from byre.times import SECOND_MS
 UNLABELLED, CONFLICTING = -1, -2
 # Offsets that are tried around the given one. Our choice: what a logger drifts in some weeks.
 TRIED_MS = np.arange(-120, 121) * SECOND_MS
+MOST_SPANS_TRIED = 5000
 
 
 @dataclass(frozen=True)
@@ -57,10 +58,12 @@ class Labelling:
             samples = self.samples[animal]
             level = np.log1p(movement_mg(samples))
             spans = np.flatnonzero(timeline.codes >= 0)
-            rows = np.searchsorted(samples.time_ms, timeline.edges_ms[:, None] + TRIED_MS)
+            spans = spans[:: len(spans) // MOST_SPANS_TRIED + 1]
+            edges_ms = timeline.edges_ms[[spans, spans + 1], None] + TRIED_MS
+            firsts, ends = np.searchsorted(samples.time_ms, edges_ms)
             for power, total in enumerate(totals):
-                running = np.r_[0, np.cumsum(level**power)][rows]
-                np.add.at(total, timeline.codes[spans], running[spans + 1] - running[spans])
+                running = np.r_[0, np.cumsum(level**power)]
+                np.add.at(total, timeline.codes[spans], running[ends] - running[firsts])
         counts, sums, squares = totals
         common = sums.sum(axis=0) ** 2 / counts.sum(axis=0).clip(1)
         between = (sums**2 / counts.clip(1)).sum(axis=0) - common
@@ -96,8 +99,10 @@ def join_labels(samples: dict[str, Samples], intervals: Intervals, offset_ms: in
 
 def movement_mg(samples: Samples) -> Floats:
     """The change from the sample before, summed over the axes."""
-    steps = np.diff(samples.mg.astype(np.int32), axis=0, prepend=samples.mg[:1])
-    return np.asarray(np.abs(steps).sum(axis=1), float)
+    total = np.zeros(len(samples.mg))
+    for axis in samples.mg.T:
+        total[1:] += np.abs(np.diff(axis.astype(np.int32)))
+    return total
 
 
 def _timeline(start_ms: Times, end_ms: Times, codes: NDArray[np.intp]) -> Timeline:
