@@ -14,12 +14,14 @@ if TYPE_CHECKING:
 BLOCK_BYTES = 4096
 # littlefs keeps a few pointers in each block.
 _BLOCK_DATA_BYTES = BLOCK_BYTES - 8
-# A file takes whole blocks, so it is filled to just under eight.
-FILE_BYTES = 8 * _BLOCK_DATA_BYTES
+# A file takes whole blocks, so within these sizes it ends when its last block is nearly full.
+_SMALLEST_FILE_BYTES = 4 * BLOCK_BYTES
+_LARGEST_FILE_BYTES = 16 * BLOCK_BYTES
+_NEARLY_FULL_BYTES = 400
 # For a firmware update, and for littlefs to copy a block before it changes it.
-KEEP_FREE_BYTES = 40 * 1024
+KEEP_FREE_BYTES = 20 * 1024
 # Samples are kept only while this much is left: two weeks of summaries.
-SUMMARY_RESERVE_BYTES = 216 * 1024
+SUMMARY_RESERVE_BYTES = 212 * 1024
 
 
 class Spool:
@@ -46,7 +48,7 @@ class Spool:
         while self._oldest and self._used + _blocks(length) > self._capacity:
             self._give_up_oldest()
             self.tidy()
-        if not self._open or self._open_size + length > FILE_BYTES:
+        if not self._open or _is_complete(self._open_size):
             self._open, self._open_size = f"{self._order:08x}-{boot.hex()}-{self._position:x}", 0
             self._order += 1
         # Should the write fail, the host sees a hole in the log.
@@ -126,6 +128,11 @@ class Spool:
         self._used = sum(map(_blocks, sizes))
         self.backlog_bytes = sum(sizes) - self._done
         self._find_oldest(names)
+
+
+def _is_complete(size: int) -> bool:
+    nearly_full = -size % _BLOCK_DATA_BYTES < _NEARLY_FULL_BYTES
+    return size > (_SMALLEST_FILE_BYTES if nearly_full else _LARGEST_FILE_BYTES)
 
 
 def _blocks(size: int) -> int:

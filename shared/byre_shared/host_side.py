@@ -6,8 +6,7 @@ Reading something malformed raises ValueError.
 from byre_shared import varint
 from byre_shared.health import Health
 from byre_shared.messages import BOOT_BYTES, ID_BYTES
-from byre_shared.records import MAX_SLOTS, ONE_G_DMG, presence_bytes
-from byre_shared.summary import WINDOW_SAMPLES
+from byre_shared.records import MAX_SLOTS, ONE_G_DMG, SLOT_BITS, presence_bytes
 
 
 class Hello:
@@ -57,15 +56,15 @@ class Segment:
         reader = varint.Reader(body)
         self.kind = reader.number()
         self.start_ms = reader.number()
-        missed, moving, movement_mg = reader.number(), reader.number(), reader.number()
-        self.slots = _signed(reader) + WINDOW_SAMPLES
-        self.count = self.slots - missed
+        shape, moving, movement_mg = reader.number(), reader.number(), reader.number()
+        self.slots = MAX_SLOTS - shape % (1 << SLOT_BITS)
+        self.count = self.slots - (shape >> SLOT_BITS)
         x_mg, y_mg, z_mg = _signed(reader), _signed(reader), _signed(reader)
         length_dmg = _signed(reader) + ONE_G_DMG
         self.summary = (self.count, moving, movement_mg, x_mg, y_mg, z_mg, length_dmg)
         self.samples = body[reader.at :]  # empty if the node had room only for the summary
         if not (
-            0 <= moving < self.count <= self.slots <= MAX_SLOTS
+            0 <= moving < self.count
             and max(abs(x_mg), abs(y_mg), abs(z_mg)) < 1 << 15
             and max(movement_mg, abs(length_dmg)) < 1 << 20
             and not 0 < len(self.samples) <= presence_bytes(self.slots, self.count)

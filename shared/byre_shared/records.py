@@ -11,6 +11,7 @@ from byre_shared.summary import WINDOW_SAMPLES
 
 # A window is a little longer on a fast clock, and while it is being moved into line.
 MAX_SLOTS = WINDOW_SAMPLES + 24
+SLOT_BITS = 9
 MAX_RUNS_BYTES = 1024
 
 # Each class costs a tag three filters a sample.
@@ -57,10 +58,10 @@ def classed(model_check: int, index: int) -> int:
 def pack_segment(kind: int, start_ms: int, slots: int, summary: "tuple[int, ...]") -> bytes:
     """A segment's body without its samples, which may be appended."""
     count, moving, movement_mg, x_mg, y_mg, z_mg, length_dmg = summary
-    signed = (slots - WINDOW_SAMPLES, x_mg, y_mg, z_mg, length_dmg - ONE_G_DMG)
-    return varint.pack(kind, start_ms, slots - count, moving, movement_mg) + (
-        varint.pack(*[varint.fold(value) for value in signed])
-    )
+    # One number, which for a whole window takes one byte.
+    shape = (slots - count) << SLOT_BITS | MAX_SLOTS - slots
+    signed = [varint.fold(value) for value in (x_mg, y_mg, z_mg, length_dmg - ONE_G_DMG)]
+    return varint.pack(kind, start_ms, shape, moving, movement_mg, *signed)
 
 
 def presence_bytes(slots: int, count: int) -> int:

@@ -4,7 +4,7 @@ from byre_shared.health import SENSOR_ABSENT, Health
 HELLO = bytes.fromhex("0a0b0c0d61626364656602f0a20400bc1e010000000000302e312e30")
 SIGNED_REPLY = bytes.fromhex("00d804d0f707c2a907a542ada068e5038a")
 SUMMARY = (478, 12, 35, -40, 8, -996, 9987)
-SUMMARY_RECORD = bytes.fromhex("0f0180e497d012020c23004f10c70f19cac2")
+SUMMARY_RECORD = bytes.fromhex("0f0180e497d01298080c234f10c70f197d3a")
 
 
 def session(nonce=b"12345678"):
@@ -58,7 +58,7 @@ def test_torn_or_damaged_record_is_refused():
     for length in range(len(SUMMARY_RECORD)):
         assert is_refused(records.next_body, varint.Reader(SUMMARY_RECORD[:length]))
     assert is_refused(records.next_body, varint.Reader(SUMMARY_RECORD.replace(b"\x4f", b"\x4e")))
-    assert is_refused(host_side.Segment, records.pack_segment(1, 0, 9999, SUMMARY))
+    assert is_refused(host_side.Segment, records.pack_segment(1, 0, 480, (0, 0, 0, 0, 0, 0, 0)))
 
 
 def test_pattern_is_these_bytes():

@@ -4,7 +4,7 @@ from byre_node.folder import Folder
 from byre_node.spool import BLOCK_BYTES
 
 # A Pico W's file system, less the firmware.
-USUAL_FREE_BYTES = 720 * 1024
+USUAL_FREE_BYTES = 696 * 1024
 
 
 class PowerCut(BaseException):

@@ -4,7 +4,6 @@ from pathlib import Path
 
 from byre.errors import ByreError
 from byre.sow.activity_model import load_model
-from byre.statespace.bank import Bank
 from byre.store import node_model
 from byre.store.database import Database
 from byre_shared.records import MAX_CLASSES
@@ -15,14 +14,13 @@ def send_model(db: Database, path: Path) -> node_model.NodeModel:
     model = load_model(path)
     if model.integer_check is None:
         raise ByreError(f"{path}: tags run only models from `byre train --method mpkf`")
-    if not model.integer_check.passed:
+    if not model.fit_for_node:
         raise ByreError(
             f"{path}: in integers this model does not agree with itself in floating point;"
             " `byre validate` shows by how much"
         )
     if len(model.labels) > MAX_CLASSES:
         raise ByreError(f"{path}: has {len(model.labels)} labels; a tag has time for {MAX_CLASSES}")
-    tables = Bank(labels=model.labels, V=model.bank.V, W=model.bank.W).tables()
-    chosen = node_model.NodeModel(tuple(model.labels), tables)
+    chosen = node_model.NodeModel(tuple(model.labels), model.bank.tables())
     node_model.choose(db, chosen)
     return chosen
