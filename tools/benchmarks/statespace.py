@@ -62,7 +62,7 @@ def _compare(name: str, model: ss.Dlm, series: Floats) -> None:
     ours = best_cpu_s(lambda: ss.smooth(ss.kalman_filter(model, series)), 2) / ticks
     line = f"  {name:46} byre {ours * 1e6:7.2f}"
     if find_spec("statsmodels"):
-        part = series[:200, : 50_000 if model.channels == 1 else 500]
+        part = series[:200, : 50_000 if model.channels == 1 else 150]
         calls = [
             _peers.statsmodels_smoother(part, model, univariate) for univariate in (False, True)
         ]

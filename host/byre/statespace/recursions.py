@@ -24,7 +24,7 @@ SETTLED = 1e-11  # relative change in a tick; a little above rounding in a model
 # Measured: with more numbers than this in a step, the interpreter is no longer the cost.
 BUSY_STEP = 600
 SHORTEST_LANE = 256
-LONG = 8 * SHORTEST_LANE
+MOST_RUNS = 3
 
 
 @dataclass(frozen=True)
@@ -66,25 +66,33 @@ def iterate(step: Step, start: Floats, changes: Flags) -> tuple[list[Floats], In
         while 8 * length <= ticks:
             if found := _in_lanes(step, start, _cut(at, length), _cut(changes, length)):
                 return found[0], found[1].reshape(series, -1)[:, :ticks]
-            length *= 8
+            length *= 4
     return _side_by_side(step, start, at, changes)
 
 
 def _in_lanes(
     step: Step, start: Floats, at: Indices, changes: Flags
 ) -> tuple[list[Floats], Indices] | None:
-    """Start each lane from a guess, then from the end of the lane before.
+    """Start each lane from a guess, and then again from the end of the lane before.
 
-    If both runs end alike the start is forgotten within a lane, so the second run is right.
+    A run is right once its lanes end where it took them to. That fails if they forget too slowly.
     """
     lanes = len(at) // len(start)
-    guess = start.repeat(lanes, axis=0)
+    ends = start.repeat(lanes, axis=0)
     for tick in range(at.shape[1]):
-        guess = step(guess, at[:, tick])[0]
-    starts = np.roll(guess, 1, axis=0)
-    starts[::lanes] = start
-    tables, index = _side_by_side(step, starts, at, changes)
-    return (tables, index) if _alike(tables[0][index[:, -1]], guess) else None
+        ends = step(ends, at[:, tick])[0]
+    followed = np.arange(1, len(at) + 1) % lanes > 0
+    for runs_left in range(MOST_RUNS, 0, -1):
+        starts = np.roll(ends, 1, axis=0)
+        starts[::lanes] = start
+        tables, index = _side_by_side(step, starts, at, changes)
+        taken, ends = ends, tables[0][index[:, -1]]
+        apart = _apart(ends[followed], taken[followed])
+        if apart <= SETTLED:
+            return tables, index
+        if apart > SETTLED ** (1 / runs_left):
+            break
+    return None
 
 
 def _side_by_side(
@@ -103,21 +111,22 @@ def _side_by_side(
         before, cov = cov, results[-1][0]
         tick += 1
         # The test costs as much as a small step, so it is not made every time.
-        if tick % 4 == 0 and not changing[tick] and _alike(cov, before):
+        if tick % 4 == 0 and not changing[tick] and _apart(cov, before) <= SETTLED:
             tick = next_change[tick]
     index = (computed.cumsum() - 1) * series + np.arange(series)[:, None]
     return [np.concatenate(column) for column in zip(*results, strict=True)], index
 
 
-def _alike(one: Floats, other: Floats) -> bool:
-    sd = np.sqrt(np.abs(np.einsum("kii->ki", one)))
-    return bool((np.abs(one - other) <= SETTLED * sd[:, :, None] * sd[:, None, :]).all())
+def _apart(one: Floats, other: Floats) -> float:
+    """The largest difference, on the scale of a correlation."""
+    sd = np.sqrt(np.abs(np.einsum("kii->ki", one))) + 1e-150
+    return float((np.abs(one - other) / (sd[:, :, None] * sd[:, None, :])).max())
 
 
 def recur(table: Floats, index: Indices, inputs: Floats, start: Floats) -> Floats:
     """x[t] = table[index[t]] @ x[t-1] + inputs[t], for `inputs` (series, ticks, states)."""
     series, ticks, states = inputs.shape
-    if ticks < LONG // 16 or series * states**2 > BUSY_STEP:
+    if ticks < SHORTEST_LANE // 2 or series * states**2 > BUSY_STEP:
         return _recur_side_by_side(table, index, inputs, start)
     length = isqrt(ticks // 4)
     index, inputs = _cut(index, length), _cut(inputs, length)

@@ -6,7 +6,7 @@ import numpy as np
 
 from byre.records import Floats
 from byre.statespace.kalman import Filtered
-from byre.statespace.model import Belief, Dlm, symmetric, times
+from byre.statespace.model import Belief, Dlm, times
 from byre.statespace.recursions import Covariances, Indices, iterate, recur
 from byre.statespace.updates import ROWS_AT_ONCE
 
@@ -78,8 +78,8 @@ def smooth(filtered: Filtered) -> Smoothed:
     row_at = backwards.ravel()
 
     def step(later: Floats, at: Indices) -> tuple[Floats, ...]:
-        J = gains[row_at[at]]
-        return (symmetric(spreads[row_at[at]] + J @ later @ J.mT),)
+        J = gains.take(row_at[at], axis=0)
+        return (spreads.take(row_at[at], axis=0) + J @ later @ J.mT.copy(),)
 
     last = table[index[:, -1]]
     (covs,), cov_index = iterate(step, last, backwards != np.roll(backwards, 1, axis=1))
@@ -109,4 +109,4 @@ def _given_next_state(model: Dlm, C: Floats) -> tuple[Floats, Floats]:
         J = GC.mT @ np.linalg.pinv(carried + W, hermitian=True)
     # Longer than C - J R J', but free of its cancellation after a vague start.
     left = np.eye(model.states) - times(J, model.G)
-    return J, left @ C @ left.mT + J @ W @ J.mT
+    return J, left @ C @ left.mT.copy() + J @ W @ J.mT
