@@ -33,24 +33,16 @@ def herd(context: click.Context) -> None:
     """The herd book: sows, their tags, dates and forecasts."""
     if context.invoked_subcommand:
         return
-    from byre.monitor.sows import gestation_days
-    from byre.sow.calendar import stage_at
-    from byre.store import forecasts, tags
-    from byre.store import herd as book
+    from byre.monitor.sow_status import herd_statuses
 
     db, settings = open_site()
-    now_ms, zone, days = wall_clock_ms(), settings.zone, gestation_days(db, settings)
-    tag_of = {tag.sow: node for node, tag in tags.worn(db, now_ms).items()}
-    latest, events = forecasts.of_herd(db), book.all_events(db)
     rows = []
-    for sow in book.list_sows(db):
-        due_ms = stage_at(events.get(sow.name, ()), days, now_ms).due_ms
-        forecast = latest.get(sow.name) if sow.name in tag_of else None
-        outlook = forecast.state.replace("_", " ") if forecast else None
-        if forecast and forecast.chance_24h is not None:
-            outlook = f"{forecast.chance_24h:.0%}"
-        due = due_ms and to_local(due_ms, zone).date()
-        rows.append((sow.name, sow.room, sow.pen, sow.batch, tag_of.get(sow.name), due, outlook))
+    for status in herd_statuses(db, settings, wall_clock_ms()):
+        sow, due_ms, outlook = status.sow, status.stage.due_ms, status.outlook.replace("_", " ")
+        if status.forecast:
+            outlook = f"{status.forecast.chance_24h:.0%}"
+        due = due_ms and to_local(due_ms, settings.zone).date()
+        rows.append((sow.name, sow.room, sow.pen, sow.batch, status.tag, due, outlook))
     if rows:
         print_table(["sow", "room", "pen", "batch", "tag", "due", "farrows in 24 h"], rows)
     else:
@@ -89,20 +81,12 @@ def record(
     byre herd record farrowed 101 --at 2027-03-14T03:20 --born-alive 15
     byre herd record weaned --in-room 2
     """
-    from byre.records import SowEvent
-    from byre.store import herd as book
+    from byre.monitor.entries import enter_event
 
     db, settings = open_site()
-    if event == "due" and not at:
-        raise ByreError("give the due date with --at")
-    if event != "farrowed" and any(count is not None for count in litter.values()):
-        raise ByreError("--parity, --born-alive and --stillborn belong to `farrowed`")
-    time_ms, date_only = parse_entry(at, settings.zone, wall_clock_ms(), ahead=event == "due")
     kind: Any = event.replace("-", "_")
-    with db.transaction():
-        names = _chosen(db, sows, in_room, in_batch)
-        for name in names:
-            book.record_event(db, name, SowEvent(kind, time_ms, **litter), date_only=date_only)
+    names = _chosen(db, sows, in_room, in_batch)
+    time_ms = enter_event(db, settings, names, kind, at, wall_clock_ms(), **litter)
     tell(f"Recorded {event} at {iso(time_ms, settings.zone)} for {', '.join(names)}.")
 
 
@@ -152,17 +136,10 @@ def assign(pairs: tuple[str, ...], at: str) -> None:
 @AT
 def unassign(sows: tuple[str, ...], in_room: str, in_batch: str, at: str) -> None:
     """Take the tags off these sows. Weaning, death and culling do so by themselves."""
-    from byre.store import tags
+    from byre.monitor.entries import take_tags_off
 
     db, settings = open_site()
-    time_ms, _ = parse_entry(at, settings.zone, wall_clock_ms())
-    with db.transaction():
-        names = _chosen(db, sows, in_room, in_batch)
-        worn = [tag for tag in tags.worn(db, time_ms).values() if tag.sow in names]
-        if not worn:
-            raise ByreError(f"no tag was on {', '.join(names)} at {iso(time_ms, settings.zone)}")
-        for tag in worn:
-            tags.fit(db, tag.node, None, time_ms)
+    take_tags_off(db, settings, _chosen(db, sows, in_room, in_batch), at, wall_clock_ms())
 
 
 @herd.command()

@@ -1,24 +1,60 @@
-"""The web app."""
+"""The web app: every route, behind the guard, with each failure put into one message."""
+
+import logging
 
 from starlette.applications import Starlette
-from starlette.requests import Request
-from starlette.responses import JSONResponse
-from starlette.routing import Route
+from starlette.exceptions import HTTPException
+from starlette.middleware import Middleware
+from starlette.middleware.gzip import GZipMiddleware
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import Response
+from starlette.routing import Mount
+from starlette.staticfiles import StaticFiles
 
-from byre.alarms.wording import logged_json
+from byre.errors import ByreError, DiskFull
 from byre.live_settings import LiveSettings
-from byre.store import alarms
 from byre.store.database import Database
-from byre.times import DAY_MS, wall_clock_ms
+from byre.web.guard import Guard
+from byre.web.passwords import Doorkeeper, TooManyGuesses
+from byre.web.rendering import render_bare
+from byre.web.routing import json_response
+from byre.web.views import alarms, cat, data, herd, login, nodes, results, settings, sow, today
+
+log = logging.getLogger(__name__)
+
+VIEWS = today, herd, sow, results, cat, alarms, nodes, settings, data, login
+STATIC: list[str | tuple[str, str]] = [
+    ("byre.web", "static"),
+    ("chartkick", "django/static/chartkick"),
+]
+STATUSES: dict[type, int] = {TooManyGuesses: 429, DiskFull: 507}
 
 
 def create_app(db: Database) -> Starlette:
-    settings = LiveSettings(db.home)
+    app = Starlette(
+        routes=[
+            *(route for view in VIEWS for route in view.routes),
+            Mount("/static", StaticFiles(packages=STATIC)),
+        ],
+        middleware=[Middleware(Guard), Middleware(GZipMiddleware, compresslevel=3)],
+        exception_handlers=dict.fromkeys(
+            (ByreError, HTTPException, ClientDisconnect, Exception), _explain
+        ),
+    )
+    app.state.db = db
+    app.state.settings = LiveSettings(db.home)
+    app.state.doorkeeper = Doorkeeper()
+    return app
 
-    def list_alarms(request: Request) -> JSONResponse:
-        now_ms = wall_clock_ms()
-        found = {a.id: a for a in alarms.recent(db, now_ms - 7 * DAY_MS) + alarms.open_alarms(db)}
-        kept = [a for _, a in sorted(found.items()) if a.withdrawn_ms is None]
-        return JSONResponse([logged_json(a, settings().zone, now_ms) for a in kept])
 
-    return Starlette(routes=[Route("/api/alarms", list_alarms)])
+def _explain(request: Request, error: Exception) -> Response:
+    if isinstance(error, HTTPException):
+        status, message = error.status_code, error.detail
+    elif isinstance(error, ByreError | ClientDisconnect):
+        status, message = STATUSES.get(type(error), 400), str(error)
+    else:
+        log.error("%s failed", request.url.path, exc_info=error)
+        status, message = 500, "byre could not do that; its log has the details"
+    if request.url.path.startswith("/api/"):
+        return json_response({"error": message}, status)
+    return render_bare("error", status, message=message)

@@ -1,6 +1,7 @@
 """Runs the web app on a thread of its own."""
 
 import errno
+import logging
 import socket
 import threading
 from collections.abc import Iterator
@@ -8,11 +9,15 @@ from contextlib import contextmanager
 from ipaddress import ip_address
 
 import uvicorn
+from msgspec.structs import replace
 
 from byre.config import Web
 from byre.errors import ByreError
 from byre.store.database import Database
+from byre.web.addresses import is_loopback, machine_name
 from byre.web.app import create_app
+
+log = logging.getLogger(__name__)
 
 GRACE_S = 1  # for answers under way at a stop
 
@@ -20,45 +25,77 @@ GRACE_S = 1  # for answers under way at a stop
 @contextmanager
 def serving(db: Database, web: Web) -> Iterator[str]:
     """Bind at once, serve until the block ends, and yield the address for a browser."""
-    with _bind(web) as listener:
-        address, port = listener.getsockname()[:2]
-        config = uvicorn.Config(
-            create_app(db),
-            loop="asyncio",
-            http="h11",
-            ws="none",
-            lifespan="off",
-            log_config=None,
-            access_log=False,
-            server_header=False,
-            timeout_graceful_shutdown=GRACE_S,
+    server = _Server(db, web)
+    url = _url_of(server.listener)
+    thread = threading.Thread(target=server.serve_until_stopped, name="web", daemon=True)
+    thread.start()
+    try:
+        yield url
+    finally:
+        server.should_exit = True
+        thread.join(2 * GRACE_S)
+
+
+class _Server(uvicorn.Server):
+    """Moves to another address when the settings name one, so that no restart is needed."""
+
+    def __init__(self, db: Database, web: Web) -> None:
+        app = create_app(db)
+        self._settings = app.state.settings
+        self._asked = self._settings().web.listen
+        self.listener = _bind(web)
+        self._web = replace(web, port=self.listener.getsockname()[1])
+        super().__init__(
+            uvicorn.Config(
+                app,
+                loop="asyncio",
+                http="h11",
+                ws="none",
+                lifespan="off",
+                log_config=None,
+                access_log=False,
+                server_header=False,
+                timeout_graceful_shutdown=GRACE_S,
+            )
         )
-        server = uvicorn.Server(config)
-        thread = threading.Thread(target=server.run, args=([listener],), name="web", daemon=True)
-        thread.start()
-        try:
-            yield f"http://{_host_for(address)}:{port}"
-        finally:
-            server.should_exit = True
-            thread.join(2 * GRACE_S)
+
+    async def on_tick(self, counter: int) -> bool:
+        return await super().on_tick(counter) or self._settings().web.listen != self._asked
+
+    def serve_until_stopped(self) -> None:
+        self.run([self.listener])
+        while not self.should_exit:
+            wanted = replace(self._settings().web, port=self._web.port)
+            self._asked = wanted.listen
+            try:
+                self.listener, self._web = _bind(wanted), wanted
+                log.info("Dashboard at %s", _url_of(self.listener))
+            except ByreError as error:
+                log.error("%s. The dashboard stays where it was.", error)
+                self.listener = _bind(self._web)
+            self.run([self.listener])
 
 
 def _bind(web: Web) -> socket.socket:
     try:
         family, *_, address = socket.getaddrinfo(web.listen, web.port, type=socket.SOCK_STREAM)[0]
-        if not ip_address(address[0]).is_loopback and not web.password_hash:
+        if not is_loopback(str(address[0])) and not web.password_hash:
             raise ByreError(
                 f"the dashboard needs a password to listen on {web.listen}; "
                 "set one with `byre password`"
             )
-        return socket.create_server(address, family=family)
+        listener = socket.create_server(address, family=family)
     except (OSError, UnicodeError) as error:
         if getattr(error, "errno", None) == errno.EADDRINUSE:
             raise ByreError(f"port {web.port} is in use; choose another with --port") from None
         raise ByreError(f"cannot listen on {web.listen!r}, port {web.port}: {error}") from None
+    # Connections inherit this; without it each answer waits 40 ms between headers and body.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
 
 
-def _host_for(address: str) -> str:
+def _url_of(listener: socket.socket) -> str:
+    address, port = listener.getsockname()[:2]
     if ip_address(address).is_unspecified:
-        return socket.gethostname().split(".")[0] + ".local"
-    return f"[{address}]" if ":" in address else address
+        return f"http://{machine_name()}:{port}"
+    return f"http://[{address}]:{port}" if ":" in address else f"http://{address}:{port}"

@@ -1,0 +1,92 @@
+"""The alarm log, and what a person does about an alarm."""
+
+from dataclasses import replace
+from typing import Annotated, Any, Literal
+
+from msgspec import Meta
+from starlette.exceptions import HTTPException
+from starlette.responses import Response
+
+from byre.alarms.kinds import KINDS
+from byre.alarms.life import Judgement, State
+from byre.alarms.wording import logged_json
+from byre.errors import ByreError
+from byre.store import alarms
+from byre.times import DAY_MS, HOUR_MS, parse_time
+from byre.web.cards import card_of
+from byre.web.rendering import render, sheet_of
+from byre.web.routing import Days, PageNumber, Routes, Visit
+from byre.web.words import Clock
+
+routes = Routes()
+
+
+@routes.get("/alarms")
+def log_page(visit: Visit, kind: str = "", days: Days = 30, page: PageNumber = 1) -> Response:
+    logged = alarms.recent(visit.db, visit.now_ms - days * DAY_MS)
+    kinds = {each.alarm.kind for each in logged} | {kind}
+    sheet = sheet_of([each for each in logged if kind in ("", each.alarm.kind)], page)
+    return render(
+        visit,
+        "alarms",
+        sheet=replace(sheet, rows=[card_of(visit, each) for each in sheet.rows]),  # type: ignore[misc]
+        kinds={name: each.title for name, each in KINDS.items() if name in kinds},
+        kind=kind,
+        days=days,
+    )
+
+
+@routes.get("/api/alarms")
+def list_alarms(
+    visit: Visit,
+    days: Days = 7,
+    since: str = "",
+    state: State | Literal["all"] | None = None,
+    kind: str = "",
+    animal: str = "",
+) -> list[dict[str, Any]]:
+    if kind and kind not in KINDS:
+        raise ByreError(f"{kind!r} is no kind of alarm; the kinds are {', '.join(KINDS)}")
+    since_ms = parse_time(since, visit.zone) if since else visit.now_ms - days * DAY_MS
+    found = {each.id: each for each in alarms.recent(visit.db, since_ms)}
+    found |= {each.id: each for each in alarms.open_alarms(visit.db)}
+    return [
+        logged_json(each, visit.zone, visit.now_ms)
+        for each in sorted(found.values(), key=lambda each: (each.alarm.time_ms, each.id))
+        if (state in ("all", each.state(visit.now_ms)) if state else each.withdrawn_ms is None)
+        and kind in ("", each.alarm.kind)
+        and animal in ("", each.alarm.subject)
+    ]
+
+
+@routes.get("/api/alarm")
+def one_alarm(visit: Visit, id: int) -> dict[str, Any]:
+    try:
+        return logged_json(alarms.get(visit.db, id), visit.zone, visit.now_ms)
+    except ByreError as error:
+        raise HTTPException(404, str(error)) from None
+
+
+@routes.post("/api/alarms/acknowledge")
+def acknowledge(visit: Visit, id: list[int]) -> str:
+    with visit.db.transaction():
+        for alarm_id in id:
+            alarms.acknowledge(visit.db, alarm_id, visit.now_ms)
+    return "Marked as seen. Nobody else will be called."
+
+
+@routes.post("/api/alarms/snooze")
+def snooze(visit: Visit, id: list[int], hours: Annotated[float, Meta(gt=0, le=720)] = 2) -> str:
+    until_ms = visit.now_ms + round(hours * HOUR_MS)
+    with visit.db.transaction():
+        for alarm_id in id:
+            alarms.snooze(visit.db, alarm_id, until_ms)
+    return f"Snoozed until {Clock(visit.zone, visit.now_ms).when(until_ms)}."
+
+
+@routes.post("/api/alarms/mark")
+def mark(visit: Visit, id: list[int], verdict: Judgement) -> str:
+    with visit.db.transaction():
+        for alarm_id in id:
+            alarms.judge(visit.db, alarm_id, verdict, visit.now_ms)
+    return f"Marked as {verdict}."

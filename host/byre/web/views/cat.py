@@ -1,0 +1,140 @@
+"""Where the cat is, what the flap saw, and the cat's habits."""
+
+from dataclasses import dataclass
+from datetime import date, timedelta
+from typing import Annotated, Literal
+
+from msgspec import Meta
+from starlette.responses import Response
+
+from byre.alarms.kinds import KINDS
+from byre.flap.habits import Habits
+from byre.flap.passages import Passage, headline, passage_json
+from byre.flap.presence import Place, presence_json
+from byre.flap.runs import length_ms, swapped
+from byre.monitor.habits import site_habits
+from byre.store import alarms, flaps, passages
+from byre.store.subjects import cat_name, node_name
+from byre.web.cards import cards_of, delivery_problems
+from byre.web.charts import Chart, Series, day_chart, figures, spread_ticks
+from byre.web.rendering import animals_of, render
+from byre.web.routing import Days, Routes, Visit, json_response
+from byre_shared.observer import IN_REED, OUT_REED
+
+routes = Routes()
+
+TRACE_WIDTH = 1000  # in the units of the drawing
+SHORTEST_TRACE_MS = 2000
+DAILY_DAYS = 60
+
+
+@dataclass(frozen=True)
+class Seen:
+    """A passage, with its pattern as SVG paths: the out reed above a line, the in reed below."""
+
+    passage: Passage
+    headline: str
+    flap: str
+    out_path: str
+    in_path: str
+    length_ms: int
+
+
+@routes.get("/cat")
+def cat_page(visit: Visit, last: Annotated[int, Meta(ge=1, le=200)] = 10) -> Response:
+    db, everything = visit.db, not animals_of(visit).sows
+    current = [
+        logged
+        for logged in alarms.open_alarms(db)
+        if everything or KINDS[logged.alarm.kind].about == "cat"
+    ]
+    return render(
+        visit,
+        "cat",
+        presence=passages.presence(db, visit.settings.cat),
+        cards=cards_of(visit, current),
+        seen=[_seen(visit, passage) for passage in passages.recent_passages(db, last)],
+        last=last,
+        several_flaps=len(flaps.list_flaps(db)) > 1,
+        undelivered=delivery_problems(visit),
+    )
+
+
+@routes.get("/habits")
+def habits_page(visit: Visit) -> Response:
+    habits = site_habits(visit.db, visit.settings, visit.now_ms)
+    return render(visit, "habits", habits=habits, charts=_habit_charts(habits) if habits else [])
+
+
+@routes.get("/api/cat")
+def where(visit: Visit) -> object:
+    return presence_json(passages.presence(visit.db, visit.settings.cat), visit.zone)
+
+
+@routes.get("/api/passages")
+def list_passages(visit: Visit, last: Annotated[int, Meta(ge=1, le=100_000)] = 20) -> object:
+    return [
+        {"id": passage.id, **passage_json(passage, visit.zone), "final": passage.final}
+        for passage in reversed(passages.recent_passages(visit.db, last))
+    ]
+
+
+@routes.get("/api/habits")
+def habits(visit: Visit, days: Days = 365) -> Response:
+    return json_response(site_habits(visit.db, visit.settings, visit.now_ms, days))
+
+
+@routes.post("/api/cat/set")
+def set_place(visit: Visit, state: Place) -> str:
+    passages.set_presence(visit.db, visit.settings.cat, state, visit.now_ms)
+    return f"{cat_name(visit.settings)} is now marked as {state}."
+
+
+@routes.post("/api/passages/correct")
+def correct(visit: Visit, id: int, verdict: Literal["in", "out", "peek", "fault", "undo"]) -> str:
+    passage = passages.correct(visit.db, id, None if verdict == "undo" else verdict)
+    return f"{'Back to' if verdict == 'undo' else 'Corrected'}: {headline(passage).lower()}."
+
+
+def _seen(visit: Visit, passage: Passage) -> Seen:
+    found = flaps.pattern_before(visit.db, passage.flap, passage.pattern_ms + 1)
+    runs = found.runs if found else ()
+    if passage.flap in visit.settings.cat.swapped_reeds:
+        runs = swapped(runs)
+    total_ms = max(length_ms(runs), SHORTEST_TRACE_MS)
+    paths, at = {OUT_REED: "", IN_REED: ""}, 0.0
+    for state, duration_ms in runs:
+        width = duration_ms / total_ms * TRACE_WIDTH
+        for reed, height in (OUT_REED, -18), (IN_REED, 18):
+            if state & reed:
+                paths[reed] += f"M{at:.0f} 20v{height}h{max(width, 3):.0f}V20z"
+        at += width
+    name = node_name(visit.db, passage.flap)
+    return Seen(passage, headline(passage), name, paths[OUT_REED], paths[IN_REED], total_ms)
+
+
+def _habit_charts(habits: Habits) -> list[Chart]:
+    by_hour = [
+        Series("Went out", "out", figures(habits.out_by_hour)),
+        Series("Came in", "in", figures(habits.in_by_hour)),
+    ]
+    charts = [day_chart("Passages by time of day", by_hour)]
+    if any(habits.share_outside_by_hour):
+        outside = [Series("Outside", "out", figures(habits.share_outside_by_hour, 100))]
+        charts.append(day_chart("Share of each hour spent outside", outside, "%"))
+    week = [
+        Series(period.name, colour, period.per_day_by_hour, "line")
+        for period, colour in ((habits.weekdays, "accent"), (habits.weekends, "out"))
+    ]
+    charts.append(day_chart("Passages an hour, weekdays and weekends", week))
+
+    daily = {date.fromisoformat(day.date): day for day in habits.daily}
+    days = [max(daily) - timedelta(back) for back in reversed(range(DAILY_DAYS))]
+    names = [f"{day.day} {day:%b}" for day in days]
+    counts = [
+        Series("Passages", "in", [daily[d].passages if d in daily else None for d in days]),
+        Series("Usual", "ink", [daily[d].expected if d in daily else None for d in days], "line"),
+    ]
+    mondays = {index: names[index] for index, day in enumerate(days) if day.weekday() == 0}
+    charts.append(Chart("Passages a day", names, spread_ticks(mondays), counts))
+    return charts

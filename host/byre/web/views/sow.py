@@ -1,0 +1,154 @@
+"""One sow: her forecast, her days, her alarms and her lines in the herd book."""
+
+from dataclasses import dataclass
+from datetime import date, timedelta
+from typing import Annotated, Any
+
+from msgspec import Meta
+from starlette.exceptions import HTTPException
+from starlette.responses import Response
+
+from byre.alarms.kinds import KINDS
+from byre.alarms.wording import logged_json
+from byre.errors import ByreError
+from byre.monitor.sow_status import SowStatus, sow_json, sow_status
+from byre.records import Gap
+from byre.store import activity, alarms, gaps, herd, nodes, tags
+from byre.store.history import sources_of
+from byre.store.subjects import node_name
+from byre.times import DAY_MS, day_start_ms, iso, to_local
+from byre.web.cards import cards_of
+from byre.web.rendering import render
+from byre.web.routing import Routes, Visit
+from byre.web.sow_charts import sow_charts
+from byre.web.views.nodes import just_shaken
+from byre.web.views.results import outlook_of
+from byre.web.words import Clock, sentence
+
+routes = Routes()
+
+FIRST_DAY, LAST_DAY = date(1971, 1, 1), date(2200, 1, 1)
+NEXT_EVENT = {"farrowed": "weaned", "weaned": "served"}
+MOST_GAPS = 20
+LITTER_WORDS = {"parity": "parity {}", "born_alive": "{} alive", "stillborn": "{} stillborn"}
+
+
+@dataclass(frozen=True)
+class Line:
+    """Of her herd book, with the call that takes it back."""
+
+    time_ms: int
+    title: str
+    detail: str
+    undo: str
+    fields: dict[str, str]
+
+
+@routes.get("/sow")
+def sow_page(
+    visit: Visit,
+    name: str,
+    days: Annotated[int, Meta(ge=1, le=31)] = 4,
+    until: date | None = None,
+) -> Response:
+    db, now_ms, zone = visit.db, visit.now_ms, visit.zone
+    status = _status_of(visit, name)
+    name, today = status.sow.name, to_local(now_ms, zone).date()
+    if until and not FIRST_DAY < until < LAST_DAY:
+        raise ByreError(f"there is no data for {until}")
+    span_ms = _data_span(visit, name)
+    last_day = min(
+        until or (to_local(span_ms[1] - 1, zone).date() if span_ms and not status.tag else today),
+        today,
+    )
+    start_ms = day_start_ms(last_day - timedelta(days - 1), zone)
+    end_ms = min(day_start_ms(last_day + timedelta(1), zone), now_ms)
+
+    hers = [each for each in alarms.of_subject(db, name) if KINDS[each.alarm.kind].about == "sow"]
+    standing = [each.alarm for each in hers if each.withdrawn_ms is None]
+    shown = [a for a in standing if a.time_ms <= end_ms and (a.ended_ms or now_ms) >= start_ms]
+    forecast = status.forecast if last_day == today else None
+    current = [each for each in alarms.open_alarms(db) if each.alarm.subject in (name, status.tag)]
+    worn, all_tags = tags.worn(db, now_ms), [n for n in nodes.list_nodes(db) if n.role != "flap"]
+    return render(
+        visit,
+        "sow",
+        status=status,
+        cards=cards_of(visit, current),
+        past=[each for each in reversed(hers) if each not in current],
+        charts=sow_charts(visit, name, start_ms, end_ms, shown, forecast),
+        days=days,
+        until=until,
+        span_ms=(start_ms, end_ms - 1),
+        earlier=last_day - timedelta(days) if span_ms and span_ms[0] < start_ms else None,
+        later=last_day + timedelta(days) if last_day < today else None,
+        day_after=lambda time_ms: to_local(time_ms + DAY_MS, zone).date(),
+        gaps=_gaps(visit, name, start_ms, end_ms)[-MOST_GAPS:],
+        gap_reasons=gaps.REASONS,
+        lines=_book_lines(visit, name),
+        next_event=NEXT_EVENT.get(status.stage.kind, "farrowed"),
+        spare=[node for node in all_tags if node.id not in worn],
+        shaken=[node for node in just_shaken(all_tags, now_ms) if node.id != status.tag],
+        litter=next((each for each in outlook_of(visit).sows if each.sow == name), None),
+        node_name=lambda node: node_name(db, node),
+    )
+
+
+@routes.get("/api/sow")
+def one_sow(visit: Visit, name: str) -> dict[str, Any]:
+    db, zone, status = visit.db, visit.zone, _status_of(visit, name)
+    events = [
+        {"event": event.kind, "time": iso(event.time_ms, zone)}
+        | {key: getattr(event, key) for key in herd.COUNT_LIMITS}
+        for event in herd.events_of(db, status.sow.name)
+    ]
+    fittings = [
+        {
+            "tag": tag.node,
+            "on": iso(tag.start_ms, zone),
+            "off": tag.end_ms and iso(tag.end_ms, zone),
+        }
+        for tag in tags.of_sow(db, status.sow.name)
+    ]
+    logged = [logged_json(a, zone, visit.now_ms) for a in alarms.of_subject(db, status.sow.name)]
+    return sow_json(status, zone) | {"events": events, "tags": fittings, "alarms": logged}
+
+
+def _status_of(visit: Visit, name: str) -> SowStatus:
+    if sow := herd.find_sow(visit.db, name):
+        return sow_status(visit.db, visit.settings, sow, visit.now_ms)
+    raise HTTPException(404, f"there is no sow {name!r} in the herd book")
+
+
+def _book_lines(visit: Visit, name: str) -> list[Line]:
+    """Newest first."""
+    clock, lines = Clock(visit.zone, visit.now_ms), []
+    for event in herd.events_of(visit.db, name):
+        counts = {words: getattr(event, key) for key, words in LITTER_WORDS.items()}
+        litter = [words.format(count) for words, count in counts.items() if count is not None]
+        detail = sentence(", ".join([clock.entry(event.time_ms), *litter]))
+        fields = {"event": event.kind, "time": iso(event.time_ms, visit.zone)}
+        title = sentence(event.kind.replace("_", " "))
+        lines.append(Line(event.time_ms, title, detail, "/api/sows/undo", fields))
+    for tag in tags.of_sow(visit.db, name):
+        detail = clock.span(tag.start_ms, tag.end_ms) if tag.end_ms else clock.when(tag.start_ms)
+        title, fields = (
+            f"Tag {node_name(visit.db, tag.node)} on",
+            {"time": iso(tag.start_ms, visit.zone)},
+        )
+        lines.append(Line(tag.start_ms, title, sentence(detail), "/api/tags/undo", fields))
+    return sorted(lines, key=lambda line: -line.time_ms)
+
+
+def _data_span(visit: Visit, name: str) -> tuple[int, int] | None:
+    spans = [
+        (max(span[0], start_ms), min(span[1], end_ms))
+        for source, start_ms, end_ms in sources_of(visit.db, name)
+        if (span := activity.span(visit.db, source)) and span[0] < end_ms and start_ms < span[1]
+    ]
+    return (min(a for a, _ in spans), max(b for _, b in spans)) if spans else None
+
+
+def _gaps(visit: Visit, name: str, start_ms: int, end_ms: int) -> list[Gap]:
+    parts = sources_of(visit.db, name, start_ms, end_ms)
+    return [gap for part in parts for gap in gaps.read_gaps(visit.db, *part)]

@@ -1,0 +1,55 @@
+"""Times and figures in the words of a page."""
+
+from dataclasses import dataclass
+from datetime import time, tzinfo
+
+from byre.times import SECOND_MS, spoken_duration, to_local
+
+NEAR_DAYS = {-1: "yesterday", 0: "today", 1: "tomorrow"}
+MOMENT_MS = 90 * SECOND_MS
+
+
+@dataclass(frozen=True)
+class Clock:
+    zone: tzinfo
+    now_ms: int
+
+    def day(self, time_ms: int) -> str:
+        then, now = to_local(time_ms, self.zone), to_local(self.now_ms, self.zone)
+        days = (then.date() - now.date()).days
+        if days in NEAR_DAYS:
+            return NEAR_DAYS[days]
+        return f"{then:%a} {then.day} {then:%b}" if abs(days) < 120 else f"{then.day} {then:%b %Y}"
+
+    def when(self, time_ms: int) -> str:
+        return f"{self.day(time_ms)} {to_local(time_ms, self.zone):%H:%M}"
+
+    def entry(self, time_ms: int) -> str:
+        """Of a line in the herd book, which holds a bare date as noon."""
+        is_noon = to_local(time_ms, self.zone).time() == time(12)
+        return self.day(time_ms) if is_noon else self.when(time_ms)
+
+    def span(self, start_ms: int, end_ms: int) -> str:
+        end = self.when(end_ms).removeprefix(f"{self.day(start_ms)} ")
+        return f"{self.when(start_ms)} to {end}"
+
+    def ago(self, time_ms: int) -> str:
+        past_ms = self.now_ms - time_ms
+        return "just now" if past_ms < MOMENT_MS else f"{spoken_duration(past_ms)} ago"
+
+    def now(self) -> str:
+        now = to_local(self.now_ms, self.zone)
+        return f"{now:%A} {now.day} {now:%B, %H:%M}"
+
+
+def chance(share: float) -> str:
+    """No forecast is certain, so none reads 0% or 100%."""
+    return "<1%" if share < 0.01 else ">99%" if share > 0.99 else f"{share:.0%}"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}" + "s" * (count != 1)
+
+
+def sentence(text: str) -> str:
+    return text[:1].upper() + text[1:]
