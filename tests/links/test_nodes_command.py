@@ -1,10 +1,11 @@
 import json
 
+import numpy as np
 import pytest
 
 from byre.ingest.service import Ingest
 from byre.sim.radio import visit
-from byre.store import herd, links, nodes, tags
+from byre.store import herd, links, node_model, nodes, tags
 from byre.store.database import Database
 from byre.times import wall_clock_ms
 from rig.live_nodes import recorded_node, stored_mg
@@ -109,3 +110,27 @@ def test_a_retired_gateway_can_be_forgotten(byre, db):
     byre("nodes", "remove", "gateway:older", fails=True)
     byre("nodes", "remove", "gateway:old")
     assert list(links.states(db)) == ["ble"]
+
+
+def test_a_trained_model_is_chosen_for_the_tags_and_switched_off(byre, db, tmp_path):
+    random = np.random.default_rng(0)
+    lines = ["time,x,y,z,label"]
+    for index in range(9600):
+        label, spread_g = ("rest", 0.02) if index // 960 % 2 else ("walk", 0.2)
+        x, y, z = random.normal([0, 0, 1], spread_g).round(3)
+        lines.append(f"{1_700_000_040 + index / 4},{x},{y},{z},{label}")
+    (tmp_path / "labelled.csv").write_text("\n".join(lines))
+    byre("train", tmp_path / "labelled.csv", "--method", "mpkf", "--out", tmp_path / "model")
+    assert "a model of rest, walk" in byre("nodes", "model", tmp_path / "model").stdout
+    assert node_model.current(db).tables
+    assert "no model" in byre("nodes", "model", "--off").stdout
+    assert not node_model.current(db).tables
+
+
+def test_a_tags_own_classes_are_printed(byre, db, tag):
+    assert "classified nothing" in byre("nodes", "classes", tag, fails=True).stderr
+    node_model.add_class(db, tag, 1_700_000_040_000, "rest, flat")
+    assert byre("nodes", "classes", tag).stdout.splitlines() == [
+        "start,label",
+        '2023-11-14T22:14:00+00:00,"rest, flat"',
+    ]

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from byre.cli.site import open_site, print_table, tell
+from byre.cli.site import INPUT_FILE, open_site, print_table, tell
 from byre.errors import ByreError
 
 if TYPE_CHECKING:
@@ -144,6 +144,44 @@ def import_(file: str) -> None:
     with click.open_file(file, "rb") as stream:
         done = import_nodes(db, stream.read(MAX_BYTES + 1), "the input" if file == "-" else file)
     tell(f"Enrolled: {done.new} new, {done.known} known already.")
+
+
+@nodes.command()
+@click.argument("file", type=INPUT_FILE, required=False)
+@click.option("--off", is_flag=True, help="Let the tags run no model.")
+def model(file: Path | None, off: bool) -> None:
+    """Let the tags classify activity themselves, with a FILE from `byre train --method mpkf`."""
+    from byre.store import node_model
+
+    if file and off:
+        raise ByreError("give a model or --off, not both")
+    db, _ = open_site()
+    if file:
+        from byre.transfer.node_model import send_model
+
+        send_model(db, file)
+    elif off:
+        node_model.choose(db, node_model.NodeModel())
+    labels = node_model.current(db).labels
+    words = f"a model of {', '.join(labels)}" if labels else "no model"
+    click.echo(f"From its next visit, each tag runs {words}.")
+
+
+@nodes.command()
+@click.argument("node")
+def classes(node: str) -> None:
+    """CSV of the activity that NODE itself found in each two minutes."""
+    from byre.files.writing import time_column, write_table
+    from byre.store.node_model import read_classes
+    from byre.store.nodes import get_node
+
+    db, settings = open_site()
+    found = get_node(db, node)
+    rows = read_classes(db, found.id)
+    if not rows:
+        raise ByreError(f"{found.label} has classified nothing; see `byre nodes model`")
+    starts_ms, labels = zip(*rows, strict=True)
+    write_table(None, {"start": time_column(starts_ms, settings.zone), "label": list(labels)})
 
 
 def _row(status: "NodeStatus", zone: "ZoneInfo") -> list[object]:

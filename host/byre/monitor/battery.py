@@ -1,6 +1,7 @@
 """A battery's charge from its voltage, and the days that it has left from how fast that falls."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
@@ -42,6 +43,7 @@ class Battery:
         return f"{self.percent}% ({self.volts:.2f} V{left if self.percent else ''})"
 
 
+@lru_cache(4096)  # every node is looked at every minute
 def battery_percent(battery_mv: int, settings: Nodes) -> int:
     cell_mv = battery_mv / settings.battery_cells
     return round(float(np.interp(cell_mv, *CURVES[settings.battery_chemistry])))

@@ -16,6 +16,7 @@ FAULT_WORDS = {
     health.SENSOR_ABSENT: KINDS["sensor_absent"].title,
     health.FLASH_FAILED: KINDS["memory_failed"].title,
     health.WATCHDOG_RESET: "Restarted by its watchdog",
+    health.MODEL_REFUSED: "Cannot load the model",
 }
 
 

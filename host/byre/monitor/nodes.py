@@ -132,7 +132,8 @@ class _Check:
 
     def node_alarms(self) -> Iterator[Alarm]:
         for node in self._in_use:
-            yield from self._silence(node)
+            if abs(self._now_ms - (node.heard_ms or 0)) >= silent_ms(node, self._settings):
+                yield from self._silence(node)
             yield from self._battery(node)
             for bit, (kind, reason) in FAULTS.items():
                 if node.faults & bit:
