@@ -17,7 +17,7 @@ QUARTER_MS = 15 * MINUTE_MS
 
 
 class SimulatedSow:
-    """One sow from `start_ms` to `end_ms`, widened to whole hours. All views show the same bouts."""
+    """One sow from `start_ms` to `end_ms`, in whole hours. All views show the same bouts."""
 
     def __init__(
         self,

@@ -30,12 +30,12 @@ NEST_PEAK_H = (-26, -22.0, -16.3, -11.4, -7.8, -5.3, -3.6, -2.7, -2)
 NEST_WIDTH_H = (1.5, 1.5, 2.0, 2.9, 4.1, 5.4, 8.0, 10.8, 13)
 HEIGHT_CORRELATION = 0.37  # with her level, and negatively with the width
 
-TRUE_SPREAD = 0.85  # the rest of those differences is noise in the fits, which bouts bring back
+TRUE_SPREAD = 0.95  # the rest of those differences is noise in the fits, which bouts bring back
 # The herd's mean rise in per cent, by hours from the onset. A sow's one bump leaves out her lesser
 # ones, so a part of this is added. The two parts are set to match the last day's bouts.
 HERD_RISE_H = (-32, -28, -20, -16, -12, -10, -8, -4, -2, 0, 1)
 HERD_RISE = (0, 7, 7, 13, 24, 29, 29, 22, 13, 2, 0)
-OWN_NEST, HERD_NEST = 0.8, 0.19
+OWN_NEST, HERD_NEST = 0.8, 0.15
 
 DAY_TO_DAY_SD = 0.12
 # Her urge to get up varies over these many minutes, with these shares of its variance. The rest of

@@ -60,7 +60,7 @@ def scores(confusion: Counts) -> Floats:
 
 
 def score_intervals(confusions: Counts, seed: int) -> Floats:
-    """95% intervals, a row for each of `scores`. Animals are resampled, as their windows are alike."""
+    """95% intervals, a row for each of `scores`. Whole animals are resampled, not windows."""
     count = len(confusions)
     draws = np.random.default_rng(seed).multinomial(count, np.full(count, 1 / count), RESAMPLES)
     return np.asarray(np.quantile(scores(np.tensordot(draws, confusions, 1)), [0.025, 0.975], 0).T)

@@ -36,7 +36,8 @@ class Stage:
             return END_OF_TIME_MS
         if self.due_ms is not None:
             return max(self.start_ms, self.due_ms - WATCH_BEFORE_DUE_MS)
-        return self.start_ms + (SHORTEST_GESTATION_MS if self.kind in RESETS else 0)
+        empty = self.kind in ("farrowed", "weaned")
+        return self.start_ms + SHORTEST_GESTATION_MS * empty
 
     @property
     def heat_ms(self) -> tuple[int, int] | None:
@@ -44,9 +45,6 @@ class Stage:
             return None
         first, last = (self.start_ms + days * DAY_MS for days in HEAT_DAYS[self.kind])
         return first, min(last, self.end_ms)
-
-
-RESETS = ("farrowed", "weaned")
 
 
 def stages(events: Sequence[SowEvent], gestation_days: float) -> list[Stage]:

@@ -1,4 +1,4 @@
-"""The farrowing alarm, its second stage, and overdue. `ended_ms` is when each runs out by itself."""
+"""The farrowing alarm, its second stage, and overdue. `ended_ms` is when each would run out."""
 
 import numpy as np
 
@@ -9,7 +9,7 @@ from byre.sow.onset import Onsets
 from byre.times import DAY_MS, HOUR_MS
 
 # Chosen on the real sows: lower gives alarms a day early, higher leaves too little time.
-ALARM_CHANCE = 0.87
+ALARM_CHANCE = 0.85
 CLOSE_CHANCE, CLOSE_H = 0.65, 6
 
 # Cornou's cusum with slack 0 and this limit, in hours of activity.
@@ -51,9 +51,10 @@ def onset_alarms(sow: str, hours: Hours, onsets: Onsets, signal: Signal) -> list
     alarms = []
     for episode in episodes(hours, signal.beyond):
         window = onsets.window_ms(episode.index - offset)
+        chance = min(signal.values[episode.index], 0.99)
         reason = (
             "She is far more restless than is usual for her, as sows are when they build a nest. "
-            f"The chance that she farrows within a day is {min(signal.values[episode.index], 0.99):.0%}."
+            f"The chance that she farrows within a day is {chance:.0%}."
         )
         alarms.append(Alarm("farrowing", sow, episode.time_ms, reason, *window, episode.until_ms))
 

@@ -26,7 +26,7 @@ RESTLESS_POWER = 0.3
 
 # A window counts as up above this share of her own liveliest movement, which takes out the
 # differences between collars and necks. Our choice, from simulation.
-UP_SHARE, LIVELY_QUANTILE = 0.37, 0.97
+UP_SHARE, LIVELY_QUANTILE = 0.29, 0.99
 UP_LIMITS_MG = (MOVING_MG, 4 * MOVING_MG)
 
 

@@ -33,6 +33,9 @@ ERROR_VARIANCE = 0.085
 # Her usual is itself uncertain. The herd's rhythm, which may not be this farm's, counts as so many
 # days of her own data.
 RHYTHM_DAYS = 0.25
+# The wide error variance makes the posterior a little too wide as well: this much of it holds about
+# 80% of the onsets, in real and in simulated sows.
+WINDOW_PERCENT = 77
 
 GRID = [
     (start, end, height)
@@ -96,13 +99,21 @@ class Onsets:
         return np.asarray(within / (self.near.sum(axis=1) + far))
 
     def window_ms(self, index: int) -> tuple[int, int, int]:
-        """The median, 10% and 90% points. An onset that may have passed counts as in this hour."""
+        """The median, and the ends of the shortest 80% window.
+
+        Equal tails would stretch it over days, to take in the chance that the signs are false.
+        An onset that may have passed counts as in the coming hour.
+        """
         near = self.near[index]
         far = self.prior[index + len(near) :][:HORIZON_H]
         by_then = np.append(0, np.append(near, far).cumsum()[AFTER_H:])
-        ahead_h = np.interp(np.array([0.5, 0.1, 0.9]) * by_then[-1], by_then, range(len(by_then)))
+        points_h = np.interp(np.linspace(0, by_then[-1], 101), by_then, range(len(by_then)))
+        low = (points_h[WINDOW_PERCENT:] - points_h[:-WINDOW_PERCENT]).round(6).argmin()
         now_ms = (self.first + index + 1) * HOUR_MS
-        expected, earliest, latest = (now_ms + round(60 * ahead) * MINUTE_MS for ahead in ahead_h)
+        expected, earliest, latest = (
+            now_ms + round(60 * ahead_h) * MINUTE_MS
+            for ahead_h in points_h[[50, low, low + WINDOW_PERCENT]]
+        )
         return expected, earliest, latest
 
 

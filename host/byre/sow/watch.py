@@ -21,7 +21,7 @@ from byre.times import DAY_MS, HOUR_MS
 
 REASONS = {
     "low_activity": "Over the last day she has got up far less than is usual for her.",
-    "oestrus": "Her activity has changed on a day when she may be in heat. Check her with the boar.",
+    "oestrus": "Her activity has changed on a day when heat is due. Check her with the boar.",
     "activity_change": "The mean length of her acceleration has moved away from its level.",
 }
 SOW_KINDS = ("farrowing", "farrowing_close", "overdue", *REASONS)
@@ -154,9 +154,8 @@ class _Watch:
         if self.herd.oestrus_method == "lecture":
             signal = oestrus.lecture_signal(hours, stage.start_ms, present)
             for kind, armed in (("oestrus", heat), ("activity_change", ~heat)):
-                self._raise(
-                    stage, kind, replace(signal, values=np.where(armed, signal.values, np.nan))
-                )
+                values = np.where(armed, signal.values, np.nan)
+                self._raise(stage, kind, replace(signal, values=values))
         elif heat.any():
             self._raise(stage, "oestrus", oestrus.rhythm_signal(hours, self.usual, heat))
 
@@ -178,9 +177,8 @@ class _Watch:
             signal = farrowing.onset_signal(hours, onsets, armed)
             alarms = farrowing.onset_alarms(sow, hours, onsets, signal)
         if stage.due_ms is not None:
-            alarms += farrowing.overdue_alarms(
-                sow, stage.due_ms, hours.end_ms[signal.beyond].tolist()
-            )
+            signs_ms = hours.end_ms[signal.beyond].tolist()
+            alarms += farrowing.overdue_alarms(sow, stage.due_ms, signs_ms)
         self._keep(stage, "farrowing", signal, alarms)
         return signal.beyond
 
