@@ -54,8 +54,10 @@ def save_sow(
     if not name or name != name.strip():
         raise ByreError(f"{name!r} is no name for a sow: it is empty or has spaces around it")
     for text in filter(None, (name, room, pen, batch)):
-        if len(text) > MAX_NAME_LENGTH or not text.isprintable():
-            raise ByreError(f"{text[:80]!r}: use at most {MAX_NAME_LENGTH} printable characters")
+        if len(text) > MAX_NAME_LENGTH:
+            raise ByreError(f"{text[:40]!r}... is longer than {MAX_NAME_LENGTH} characters")
+        if re.search(r"[\x00-\x1f\x7f-\x9f]", text):
+            raise ByreError(f"{text!r} holds a line break, tab or other control character")
     with db.transaction():
         db.execute("INSERT OR IGNORE INTO sows (name) VALUES (?)", name)
         db.execute(

@@ -65,7 +65,7 @@ def import_herd(
     table = read_table(path, options, expect=[SOW, EVENTS["due"], EVENTS["farrowed"]])
     if not 0 < len(table) <= MAX_ROWS:
         raise ByreError(f"{path} has {len(table)} rows; a herd table has 1 to {MAX_ROWS:,}")
-    table.refuse(table.missing(SOW), SOW, "is empty")
+    table.refuse(table.missing(SOW), SOW, "is needed in every row")
     names = table.names(SOW).tolist()
     places = {key: table.text(col).tolist() for key, col in PLACES.items() if table.has(col)}
     kinds = [kind for kind, column in EVENTS.items() if table.has(column)]
