@@ -40,26 +40,18 @@ _BATTERY_SETTLE_MS = const(200)
 def run(settings_path: str) -> None:
     """Return only after Ctrl-C, with all data saved and the watchdog out of the way."""
     watchdog = board.Watchdog()
-    node = None
     try:
         try:
             with open(settings_path) as file:
-                node = Node(json.load(file), watchdog)
-            gc.threshold(-1)  # main.py set it for start-up; now the loop chooses the moments
-            while True:
-                node.turn()
+                settings = json.load(file)
+            Node(settings, watchdog).run()
         except Exception as error:
             sys.print_exception(error)
-            if node:
-                node.stop()
-                node = None
-            # The watchdog restarts the board, and the host hears of that.
-            while True:
-                time.sleep_ms(100)
+        # The watchdog restarts the board, and the host hears of that.
+        while True:
+            time.sleep_ms(100)
     except KeyboardInterrupt:
         watchdog.release()
-        if node:
-            node.stop()
 
 
 class Node:
@@ -91,6 +83,20 @@ class Node:
         self._awake_until: int | None = ticks_add(ticks, _STAY_AWAKE_MS)
         self._recording = False
 
+    def run(self) -> None:
+        """Until Ctrl-C or a crash; then save what there is."""
+        gc.threshold(-1)  # main.py set one for start-up; now the loop chooses the moments
+        try:
+            while True:
+                self.turn()
+        finally:
+            if self._recording:
+                self._recorder.save()  # stopped in mid-sample: only closed records are sound
+            else:
+                self._recorder.finish(board.ticks())
+            if self._radio:
+                self._radio.stop()
+
     def turn(self) -> None:
         """Allocates only when a record closes, the host speaks or the battery is measured."""
         recorder = self._recorder
@@ -111,14 +117,6 @@ class Node:
             recorder.save()
             gc.collect()
         self._rest(ticks)
-
-    def stop(self) -> None:
-        if self._recording:
-            self._recorder.save()  # stopped in mid-sample: only the closed records are sound
-        else:
-            self._recorder.finish(board.ticks())
-        if self._radio:
-            self._radio.stop()
 
     def _measure_battery(self, ticks: int) -> None:
         if ticks_diff(ticks, self._battery_ticks) < 0:

@@ -6,7 +6,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from byre.links.port import open_port
 from byre.store import flaps, gaps, nodes
+from byre_shared import frames
 from byre_shared.health import SENSOR_ABSENT, WATCHDOG_RESET
 from rig.lockstep import LockstepHost, stored_samples
 from rig.waiting import wait_until
@@ -204,6 +206,28 @@ def test_flashing_again_saves_the_samples_that_were_still_in_ram(start, db, home
     assert len(stored_samples(db, node).mg) == taken > 200
 
 
+def test_no_byte_of_a_frame_acts_as_ctrl_c_but_ctrl_c_does(start, db):
+    """micropython/micropython#6846."""
+    board, node = start("flap")
+    with LockstepHost(board, db) as host:
+        for first in range(0, 256, 128):
+            host.noise(frames.encode(frames.REPLY, 3, bytes(range(first, first + 128)), 3))
+            host.run(200)
+        host.drain()
+    assert nodes.get_node(db, node).heard_ms
+    assert board.mpremote("exec", "print(6 * 7)") == "42\n"
+
+
+def test_noise_on_the_console_is_not_taken_for_a_host(start):
+    board, _ = start("tag", plugins=["empty_air"])
+    with open_port(board.port) as port:
+        delivered = board.console.delivered
+        delivered += port.write(b"AT+GCAP\r\0\xff")
+        wait_until(lambda: board.console.delivered >= delivered)
+        board.run(1000)
+    assert board.ask("clock.radio_on, usb.written") == [True, 0]
+
+
 def test_a_reset_when_the_port_closes_loses_no_pattern(start, db):
     """micropython/micropython#9659: a pattern is in flash as soon as it has closed."""
     board, node = start("flap")
@@ -215,9 +239,9 @@ def test_a_reset_when_the_port_closes_loses_no_pattern(start, db):
 
 
 @pytest.mark.parametrize("chip", ["esp32c3", "pico-w"])
-def test_a_tag_sleeps_with_its_radio_off_and_calls_ever_less_often(start, db, chip):
+def test_a_tag_sleeps_with_its_radio_off_and_calls_ever_less_often(start, chip):
     """micropython/micropython#6396, #5459 and, on the Pico, the short sleeps of #16519."""
-    board, node = start("tag", chip, plugins=["empty_air"])
+    board, _ = start("tag", chip, plugins=["empty_air"])
     board.run(40 * MINUTE_MS)
     assert not board.ask("empty_air.slept_with_radio_on")
     assert board.ask("clock.spent_us['light_sleep'] / clock.now_us") > 0.9

@@ -142,11 +142,16 @@ def test_an_unreadable_identity_is_not_overwritten(make_board, flash, content, m
     assert board.mpremote("cat", "byre-node.json") == content
 
 
-def test_a_full_flash_is_said_plainly(make_board, flash, tmp_path):
-    board = make_board(blank=True)
-    (board.folder / "flash").write_bytes(b"\xff" * 40 * 1024)
-    board.cut_power()
-    assert "flash is full" in flash(board, "--role", "tag", fails=True).stderr
+def test_an_update_that_does_not_fit_leaves_the_old_firmware_running(make_board, flash, home):
+    board = make_board()
+    board.install(home, "tag")
+    fill = "import os\nwith open('data', 'wb') as f:\n for _ in range(os.statvfs('/')[4] - 4): "
+    board.mpremote("exec", fill + "f.write(bytes(4088))")
+    board.spec["mpy_version"] = 7
+    assert "flash is full" in flash(board, fails=True).stderr
+    assert board.ask("machine.WDT.timeout_ms") == 8000
+    board.spec["mpy_version"] = None
+    assert " ok " in flash(board).stdout
 
 
 def test_a_blank_board_gets_the_steps_to_install_micropython(byre, monkeypatch):

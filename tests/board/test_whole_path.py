@@ -5,7 +5,7 @@ import numpy as np
 from byre.store import nodes, passages
 from evaluation.firmware import SAVED_AFTER_MS, TRACE, run_daemon, through_the_firmware
 from rig.board import checksum
-from rig.lockstep import stored_samples
+from rig.lockstep import count_stored, stored_samples
 
 MINUTE_MS = 60_000
 
@@ -60,9 +60,9 @@ def test_a_daemon_that_is_killed_loses_and_repeats_nothing(make_board, home, db)
             daemon.wait_for(lambda: board.ask("usb.written") > written + 7000)  # noqa: B023
             daemon.kill()
             printed += daemon.findings
-        assert nodes.get_node(db, node).backlog_bytes, "the kill came too late to test anything"
+        assert count_stored(db, node) < taken, "the kill came too late to test anything"
     with run_daemon(home, board) as daemon:
-        daemon.wait_for(lambda: not nodes.get_node(db, node).backlog_bytes)
+        daemon.wait_for(lambda: count_stored(db, node) >= taken)
         daemon.wait_for(lambda: len(verdicts(printed + daemon.findings)) >= 4)
         daemon.stop()
         printed += daemon.findings

@@ -39,6 +39,10 @@ class LockstepHost:
         close_port(self._port)
         self._ingest.__exit__(*exception)
 
+    def noise(self, data):
+        """Send this too in the next step."""
+        self._reply += data
+
     def step(self, ms=50):
         board = self._board
         message = self._reply + self.talk.poll(self.now_ms) or KEEPALIVE
@@ -70,3 +74,7 @@ class LockstepHost:
 def stored_samples(db, node):
     chunks = list(read_samples(db, node))
     return Samples(np.concatenate([c.time_ms for c in chunks]), np.vstack([c.mg for c in chunks]))
+
+
+def count_stored(db, node):
+    return sum(len(chunk.mg) for chunk in read_samples(db, node))

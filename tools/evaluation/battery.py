@@ -91,10 +91,10 @@ def main(data: Path) -> None:
             f"{chip}: {served.wakes_per_s:.2f} wakes a second, stalled {served.stalled_share:.2%}, "
             f"radio {served.radio_share:.2%} ({unheard.radio_share:.2%} unheard)"
         )
+        slow = days(replace(served, wake_ms=2 * WAKE_MS), currents)
+        hungry = days(served, replace(currents, radio_ma=3 * currents.radio_ma))
         print(
             f"  on {CAPACITY_MAH} mAh: {days(served, currents):.1f} days (target {TARGET_DAYS}); "
-            f"unheard {days(unheard, currents):.1f}; "
-            f"if a wake takes twice as long {days(replace(served, wake_ms=2 * WAKE_MS), currents):.1f}; "
-            f"if the radio draws three times as much "
-            f"{days(served, replace(currents, radio_ma=3 * currents.radio_ma)):.1f}"
+            f"unheard {days(unheard, currents):.1f}; with wakes twice as long {slow:.1f}; "
+            f"with three times the radio's current {hungry:.1f}"
         )

@@ -13,19 +13,21 @@ import numpy as np
 
 from byre.config import Settings, save_settings
 from byre.ingest.replay import replay_capture
-from byre.store import activity, gaps, nodes, passages
+from byre.store import activity, gaps, passages
 from byre.store.database import Database, scratch_database
 from byre.times import HOUR_MS, MINUTE_MS
 from environment import ROOT
 from evaluation._cow_leg import read_cow_leg
 from rig.board import RigBoard, checksum
 from rig.daemon import Running
-from rig.lockstep import stored_samples
+from rig.lockstep import count_stored, stored_samples
 
 TRACE = ROOT / "tests/data/flap-traces/real-huebner.txt"
 # By then everything sampled earlier has left the node's RAM.
 SAVED_AFTER_MS = 5 * MINUTE_MS
-LIS3DH_STEP_MG = 4
+# What a LIS3DH can give: 12 bits of 4 mg.
+STEP_MG = 4
+STEPS = (-2048, 2047)
 
 
 @dataclass(frozen=True)
@@ -53,7 +55,7 @@ def through_the_firmware(folder: Path, offsets_ms, mg, passages_played: int) -> 
     save_settings(home, Settings(timezone="UTC"))
     with RigBoard(folder / "board", real_time=False) as board, closing(Database(home)) as db:
         node = board.install(home, "both")
-        board.play_samples(np.round(mg / LIS3DH_STEP_MG) * LIS3DH_STEP_MG, offsets_ms=offsets_ms)
+        board.play_samples(np.round(mg / STEP_MG).clip(*STEPS) * STEP_MG, offsets_ms=offsets_ms)
         for _ in range(passages_played):
             board.play_reeds(TRACE.read_text())
             board.run(int(offsets_ms[-1]) // passages_played + 1, timeout_s=1000)
@@ -64,11 +66,8 @@ def through_the_firmware(folder: Path, offsets_ms, mg, passages_played: int) -> 
         with run_daemon(home, board, "--capture", capture) as daemon:
 
             def collected():
-                status = nodes.get_node(db, node)
                 final = [each for each in passages.read_passages(db) if each.final]
-                return (
-                    status.heard_ms and not status.backlog_bytes and len(final) >= passages_played
-                )
+                return len(final) >= passages_played and count_stored(db, node) >= taken
 
             daemon.wait_for(collected, limit_s=60 + taken / 200)
             daemon.stop()

@@ -11,12 +11,15 @@ import mpy_cross
 from byre.errors import ByreError
 
 PACKAGES = ("byre_shared", "byre_node")
+# Each file takes a block of flash from the spool.
+HOST_ONLY = ("byre_shared/decoding", "byre_shared/host_side")
 MPY_VERSION = 6  # what mpy-cross writes; bytecode does not depend on the minor version
 
 
 def bundle_for(board_mpy: int) -> dict[str, bytes]:
     """Path on the board to content. Source is the fallback: compiling it takes the board's RAM."""
-    return compiled() if board_mpy & 0xFF == MPY_VERSION else sources()
+    files = compiled() if board_mpy & 0xFF == MPY_VERSION else sources()
+    return {path: code for path, code in files.items() if path.split(".")[0] not in HOST_ONLY}
 
 
 @cache

@@ -4,6 +4,7 @@ The order makes an interruption harmless. main.py goes first and comes back last
 of one version never runs with half of another; the spool is never touched.
 """
 
+import math
 from collections.abc import Callable
 from contextlib import closing
 from dataclasses import dataclass, field
@@ -56,21 +57,23 @@ class Flashed:
 def flash_board(
     home: Path, port: str, choices: Choices, tell: Callable[[str], None] = lambda message: None
 ) -> Flashed:
-    with held(home, port) as remote, closing(Database(home)) as db:
+    with closing(Database(home)) as db, held(home, port) as remote:
         board, mpy = identify(remote)
         before = read_node_file(remote)
         node = _node_file(remote, board, before, choices)
+        files = bundle_for(mpy)
+        _need_room(remote, files)
         if choices.name is not None:
             nodes.rename(db, node.id, choices.name)  # refuses a name that is taken
         _set_aside_main(remote, tell)
         write_node_file(remote, node)
         key, name = bytes.fromhex(node.key), choices.name or ""
         nodes.enrol(db, nodes.Enrolment(node.id, key, node.role, name, wall_clock_ms()))
-        _copy_packages(remote, bundle_for(mpy), tell)
+        _copy_packages(remote, files, tell)
         remote.run("import byre_node.app")
         has_radio = remote.succeeds("import bluetooth")
-        remote.write(MAIN, MAIN_CODE)
         reading = next(readings(remote, node.pins))
+        remote.write(MAIN, MAIN_CODE)
     fault = reading.fault(node.role, node.pins)
     return Flashed(node.id, node.role, board, before is None, has_radio, reading, fault)
 
@@ -114,6 +117,25 @@ def _node_file(remote: Remote, board: Board, before: NodeFile | None, choices: C
     return NodeFile(
         FORMAT, node_id, key.hex(), role, pins, chosen_pins, always_awake, firmware_version()
     )
+
+
+def _need_room(remote: Remote, files: dict[str, bytes]) -> None:
+    """Refuse before touching the old firmware: only it can send the data that is in the way."""
+    _, block_bytes, _, _, free_blocks, *_ = remote.value("os.statvfs(os.getcwd())")
+    installed = remote.names().keys() & PACKAGES
+    old = [size for package in installed for size in remote.names(package).values()]
+    new = list(map(len, files.values()))
+
+    def blocks(sizes: list[int]) -> int:
+        return sum(math.ceil(size / block_bytes) for size in sizes)
+
+    # A file is there twice while it is replaced, and a folder takes two blocks.
+    needed = blocks([*new, max(new)]) - blocks(old) + 2 * (len(PACKAGES) - len(installed))
+    if needed > free_blocks:
+        raise ByreError(
+            f"{remote.port}: the board's flash is full; let `byre run` collect its data, "
+            "or remove other files from it with mpremote"
+        )
 
 
 def _set_aside_main(remote: Remote, tell: Callable[[str], None]) -> None:

@@ -1,6 +1,5 @@
 """A board held in its raw REPL by mpremote."""
 
-import errno
 import hashlib
 import io
 import struct
@@ -51,8 +50,9 @@ class Remote:
     def value(self, expression: str) -> Any:
         return self._transport.eval(expression)
 
-    def names(self, folder: str = "") -> list[str]:
-        return [entry.name for entry in self._transport.fs_listdir(folder)]
+    def names(self, folder: str = "") -> dict[str, int]:
+        """What is in the folder, with its size."""
+        return {entry.name: entry.st_size for entry in self._transport.fs_listdir(folder)}
 
     def read(self, path: str) -> bytes:
         return bytes(self._transport.fs_readfile(path, CHUNK_BYTES))
@@ -94,12 +94,7 @@ def held(home: Path, port: str) -> Iterator[Remote]:
         except TransportExecError as error:
             cause = error.error_output.strip().splitlines()[-1]
             raise ByreError(f"{port}: the board answered {cause}") from None
-        except (TransportError, OSError, struct.error) as error:
-            if getattr(error, "errno", None) == errno.ENOSPC:
-                raise ByreError(
-                    f"{port}: the board's flash is full; let `byre run` collect its data, "
-                    "or remove other files from it with mpremote"
-                ) from None
+        except (TransportError, OSError, struct.error):
             raise ByreError(
                 f"{port}: the board stopped answering; plug it in again and repeat the command. "
                 "Its identity and unsent data are kept."
