@@ -10,19 +10,18 @@ from byre.links.broker import BrokerClient
 from byre.links.conversation import Conversation
 from byre.links.relay import Relay
 from byre.sim.radio import ROUND_TRIP_MS
-from soaking.host import done_topic
 
 
 def serve(pipe: Connection, name: str, broker: Broker) -> None:
     relay = Relay()
     relay.report(names.BLE, None, 0)
-    inbox: queue.SimpleQueue[tuple[str, bytes]] = queue.SimpleQueue()
+    inbox: queue.SimpleQueue[bytes] = queue.SimpleQueue()
     talks: dict[int, tuple[ExitStack, Conversation]] = {}
     with BrokerClient(
         broker,
         on_state=lambda problem: problem or pipe.send("ready"),
-        topics=[envelopes.topic(name, "down"), done_topic(name)],
-        on_message=lambda *message: inbox.put(message),
+        topics=[envelopes.topic(name, "down")],
+        on_message=lambda _, payload: inbox.put(payload),
     ) as client:
         while True:
             now_ms, chunks, patience_s = pipe.recv()
@@ -35,14 +34,10 @@ def serve(pipe: Connection, name: str, broker: Broker) -> None:
                 if chunk:
                     talks[key][1].feed(chunk, now_ms - ROUND_TRIP_MS)
 
-            waits = relay.is_due(now_ms)
-            if waits:
+            while not inbox.empty():
+                relay.receive(inbox.get())
+            if relay.is_due(now_ms):
                 client.publish(envelopes.topic(name, "up"), relay.take(now_ms))
-            with suppress(queue.Empty):
-                while True:
-                    topic, payload = inbox.get(timeout=patience_s * waits)
-                    if topic == done_topic(name):
-                        waits = False
-                    else:
-                        relay.receive(payload)
+                with suppress(queue.Empty):
+                    relay.receive(inbox.get(timeout=patience_s))
             pipe.send({key: talk.poll(now_ms) for key, (_, talk) in talks.items()})

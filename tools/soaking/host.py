@@ -24,11 +24,7 @@ from byre.times import SECOND_MS
 
 # Places in the memory that is shared with the soak, and so outlives a kill.
 NOW_MS, CPU_S, MONITORS_CPU_S, PEAK_MB = range(4)
-
-
-def done_topic(gateway: str) -> str:
-    """Tells a gateway that its message has been dealt with, so that time may move on."""
-    return f"byre-soak/{gateway}"
+NOTHING_TO_SAY = envelopes.seal(envelopes.Down([]))
 
 
 class Host:
@@ -62,14 +58,23 @@ class Host:
             topics=[envelopes.topic("+", "up")],
             on_message=lambda *message: inbox.put(message),
         ) as client:
-            hub = Hub(self._station, client.publish)
+            answered: set[str] = set()
+
+            def publish(topic: str, payload: bytes) -> None:
+                answered.add(topic)
+                client.publish(topic, payload)
+
+            hub = Hub(self._station, publish)
             while True:
                 topic, payload = inbox.get()
                 now_ms = int(self._shared[NOW_MS])
+                answered.clear()
                 hub.receive(topic, payload, now_ms)
+                # The gateway waits for an answer before simulated time moves on.
+                if not answered:
+                    client.publish(envelopes.topic(topic.split("/")[1], "down"), NOTHING_TO_SAY)
                 if self._watch(now_ms):
                     hub.poll(now_ms)
-                client.publish(done_topic(topic.split("/")[1]), b"")
 
     def _watch(self, now_ms: int) -> bool:
         """Run the monitors if a new second has begun, and say so. Keeps the accounts."""

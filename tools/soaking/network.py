@@ -15,7 +15,7 @@ from soaking import gateway, host
 
 # Children fork from a small server, so that the soak's own memory is not counted as theirs.
 PROCESSES = multiprocessing.get_context("forkserver")
-PROCESSES.set_forkserver_preload(["soaking.gateway"])
+PROCESSES.set_forkserver_preload(["soaking.gateway", "soaking.host"])
 PATIENCE_S = 120
 # How long the others wait for a part that is being killed.
 SHORT_PATIENCE_S = 0.5

@@ -3,7 +3,7 @@
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from itertools import chain
+from itertools import chain, islice
 from random import Random
 
 import numpy as np
@@ -20,6 +20,7 @@ from byre_shared.ticks import TICKS_MASK
 
 FIRMWARE = "simulated"
 REBOOT_MS = 5000
+TENDED_EVERY = 16
 
 Milligs = NDArray[np.integer]
 
@@ -83,7 +84,10 @@ class SimNode:
         while (next_ms := self._next_turn_ms()) <= until_ms:
             self._clock_ms = next_ms
             try:
-                self._turn()
+                if self.on and self.sensor_works and not (self._changes or self._watching):
+                    self._sample_until(until_ms)
+                else:
+                    self._turn()
             except PowerCut:
                 self.cut_power()
         self._clock_ms = max(until_ms, self._clock_ms)
@@ -151,12 +155,30 @@ class SimNode:
             sample = next(self._samples, None)
             if sample and on and self.sensor_works:
                 recorder.add_sample(ticks, *sample)
-                if self.taken and self.taken[-1][0] + self.taken[-1][1] == self._index:
-                    self.taken[-1][1] += 1
-                else:
-                    self.taken.append([self._index, 1])
+                self._note_taken(1)
             self._index += 1
         self._tend()
+
+    def _sample_until(self, until_ms: int) -> None:
+        """Many turns with nothing but sampling. The recorder is tended only when it has work."""
+        recorder, segments, ticks = self.recorder, self.recorder.segments, self.ticks
+        most = min((until_ms - self._clock_ms) // SAMPLE_MS + 1, TENDED_EVERY)
+        count = 0
+        for x_mg, y_mg, z_mg in islice(self._samples, most):
+            recorder.add_sample(ticks + count * SAMPLE_MS & TICKS_MASK, x_mg, y_mg, z_mg)
+            count += 1
+            if segments.closed:
+                break
+        if count:
+            self._note_taken(count)
+        self._index += count or most
+        self._clock_ms = (self._index - 1) * SAMPLE_MS
+        self._tend()
+
+    def _note_taken(self, count: int) -> None:
+        if not self.taken or sum(self.taken[-1]) != self._index:
+            self.taken.append([self._index, 0])
+        self.taken[-1][1] += count
 
     def _tend(self) -> None:
         if self.on:
