@@ -125,6 +125,10 @@ def test_one_column_of_dates_settles_the_order_of_another(save):
     assert table.dates("due").tolist() == [date(2027, 2, 11)]
 
 
+def test_a_name_that_looks_like_a_unit_is_data(save):
+    assert read_table(save("sow,pen\nS,L\nM,4a\n"), OPTIONS).text("sow").tolist() == ["S", "M"]
+
+
 def test_lines_are_counted_across_pieces(save, monkeypatch):
     monkeypatch.setattr(sources, "PIECE_CHARS", 50)
     path = save("a,b\n" + '1,"two\nlines"\n' * 30 + "oops,3\n")

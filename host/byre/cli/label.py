@@ -71,8 +71,7 @@ def label(
         from byre.transfer.label_plot import plot_alignment
 
         plot_alignment(plot, labelling, agreement, offset_ms, zone)
-    animals = labelling.timelines
-    write_pieces(out, (sample_columns(name, labelling.labelled(name), zone) for name in animals))
+    write_pieces(out, (sample_columns(*piece, zone) for piece in labelling.labelled()))
 
     def amount(samples: int) -> str:
         return f"{samples:,} samples ({spoken_duration(samples * SAMPLE_MS)})"

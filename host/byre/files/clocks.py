@@ -90,7 +90,7 @@ def _tidy_times(cells: pl.Series) -> pl.Series:
     text = text.str.replace(r"(\d)(st|nd|rd|th)\b", "$1").str.replace(r"(?i)sept\b", "Sep")
     text = text.str.replace(r"(:\d\d:\d\d)[,:](\d)|^(\d+),(\d+)$", "$1$3.$2$4")
     text = text.str.replace(r" ?(UTC|GMT)$", "Z").str.replace(r"(UTC|GMT)([-+])", "$2")
-    return text.str.replace_all(r"\s+", " ")
+    return text.str.replace(r"^\d{4}-\d\d$", "$0-01").str.replace_all(r"\s+", " ")
 
 
 def _read_as(cells: pl.Series, spelling: str, date_order: Callable[[], DateOrder]) -> Readings:

@@ -15,6 +15,7 @@ Row = Sequence[str]
 
 CELLS_THAT_SHOW_A_HEADER = 30
 HEAD_LINES = 100
+TIME_NAMES = ("t", "time", "timestamp", "date", "day", "year", "tick", "step", "index")
 SEPARATORS = ",;\t|"
 BRACKETS = re.compile(r"[(\[]([^)\]]*)[)\]]")
 # A cell that holds a number, a date or a time of day.
@@ -89,7 +90,7 @@ def find_layout(rows: Sequence[Row], expect: Sequence[Names], separator: str | N
     # MSR loggers put sections named UNIT and DATA below the header.
     sections = ["".join(row[:1]).strip(" *") for row in rows]
     units_at = sections.index("UNIT") + 1 if "UNIT" in sections[first:] else first
-    if has_header and units_at < len(rows) and _is_units(rows[units_at]):
+    if has_header and _heads_values(rows[units_at:]):
         units = [unit.strip(" ()[]") for unit in [*rows[units_at], *[""] * width][:width]]
         first = units_at + 1
     if "DATA" in sections[first:] and "UNIT" in sections:
@@ -108,13 +109,21 @@ def _is_header(row: Row) -> bool:
     cells = cells[:CELLS_THAT_SHOW_A_HEADER]
     values = sum(cell.lower() in MISSING or bool(VALUE.fullmatch(cell)) for cell in cells)
     # Channels may be named by numbers, but "Date,2027-01-02" above a table is no header.
-    timed = len(cells) > 2 and cells[0].casefold() in ("time", "date", "t")
+    timed = len(cells) > 2 and cells[0].casefold() in TIME_NAMES
     return numbered or timed or values * 2 < len(cells)
 
 
 def _is_units(row: Row) -> bool:
     cells = _filled(row)
     return bool(cells) and all(UNIT.fullmatch(cell) for cell in cells)
+
+
+def _heads_values(rows: Sequence[Row]) -> bool:
+    """Whether the first row holds units. A sow named S has no numbers below her."""
+    if not rows or not _is_units(rows[0]):
+        return False
+    pairs = (pair for row in rows[1:] for pair in zip(rows[0], row, strict=False))
+    return any(unit.strip() and VALUE.fullmatch(cell.strip()) for unit, cell in pairs)
 
 
 def _usual_width(rows: Sequence[Row]) -> int:

@@ -19,7 +19,8 @@ def read_shares(table: Table) -> Recording:
     readings = table.readings(SHARE_TIME, strict=False)
     active = table.numbers(ACTIVE, strict=False)
     in_percent = "%" in table.layout.units[table.position(ACTIVE)]
-    if (in_percent and (active > 1).any()) or (active > 1.5).sum() > (active > 0).sum() / 2:
+    mostly_large = (active > 1.5).sum() > (active > 0).sum() / 2 and not (active > 100).any()
+    if mostly_large or (in_percent and (active > 1).any()):
         in_percent, active = True, active / 100
     codes, nameless = tally.animal_codes(table)
     faults: list[Fault] = [

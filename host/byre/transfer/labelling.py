@@ -1,5 +1,6 @@
 """Joining labelled intervals to samples, and checking that their two clocks agree."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -15,6 +16,7 @@ UNLABELLED, CONFLICTING = -1, -2
 # Offsets that are tried around the given one. Our choice: what a logger drifts in some weeks.
 TRIED_MS = np.arange(-120, 121) * SECOND_MS
 MOST_SPANS_TRIED = 5000
+PIECE_SAMPLES = 250_000
 
 
 @dataclass(frozen=True)
@@ -35,11 +37,14 @@ class Labelling:
     names: Text  # of the labels, by code
     strangers: list[str]  # animals with labels but no samples
 
-    def labelled(self, animal: str) -> Samples:
-        samples = self.samples[animal]
-        codes = self.timelines[animal].at(samples.time_ms)
-        kept = codes >= 0
-        return Samples(samples.time_ms[kept], samples.mg[kept], self.names[codes[kept]])
+    def labelled(self) -> Iterator[tuple[str, Samples]]:
+        """The samples with just one label, in pieces that keep memory small."""
+        for animal, timeline in self.timelines.items():
+            samples = self.samples[animal]
+            for first in range(0, len(samples.time_ms), PIECE_SAMPLES):
+                codes = timeline.at(samples.time_ms[first : first + PIECE_SAMPLES])
+                rows, labels = first + np.flatnonzero(codes >= 0), self.names[codes[codes >= 0]]
+                yield animal, Samples(samples.time_ms[rows], samples.mg[rows], labels)
 
     def counts(self) -> dict[int, int]:
         """The number of samples with each code."""
@@ -61,9 +66,11 @@ class Labelling:
             spans = spans[:: len(spans) // MOST_SPANS_TRIED + 1]
             edges_ms = timeline.edges_ms[[spans, spans + 1], None] + TRIED_MS
             firsts, ends = np.searchsorted(samples.time_ms, edges_ms)
-            for power, total in enumerate(totals):
-                running = np.r_[0, np.cumsum(level**power)]
-                np.add.at(total, timeline.codes[spans], running[ends] - running[firsts])
+            np.add.at(totals[0], timeline.codes[spans], ends - firsts)
+            running = np.zeros(len(level) + 1)
+            for power in 1, 2:
+                np.cumsum(level**power, out=running[1:])
+                np.add.at(totals[power], timeline.codes[spans], running[ends] - running[firsts])
         counts, sums, squares = totals
         common = sums.sum(axis=0) ** 2 / counts.sum(axis=0).clip(1)
         between = (sums**2 / counts.clip(1)).sum(axis=0) - common
