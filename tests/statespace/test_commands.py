@@ -94,7 +94,9 @@ def test_shuffled_animals_give_what_each_gives_alone(monitor, method):
         for cow, n in (("a", 60), ("c", 1))
     ]
     mixed = pl.concat([short, *rest]).sample(fraction=1, shuffle=True, seed=0)
-    together = monitor(mixed, "--by", "cow", "--method", *method).filter(series="b")
+    together = monitor(mixed, "--by", "cow", "--time", "day", "--method", *method).filter(
+        series="b"
+    )
     alone = monitor(short, "--method", *method)
     numbers = alone.drop("alarm").columns
     np.testing.assert_allclose(
@@ -120,6 +122,12 @@ def test_rows_of_one_time_are_averaged_by_weight(monitor):
     assert table["value"].to_list() == [20, 5]
 
 
+def test_rows_stay_in_the_files_order_when_asked_or_named_in_words(monitor):
+    named = monitor({"month": ["Nov", "Dec", "Jan"], "gain": [3.0, 1.0, 1234567.8]})
+    asked = monitor({"week": [51, 52, 1], "gain": [3.0, 1.0, 1234567.8]}, "--time", "none")
+    assert named["value"].to_list() == asked["value"].to_list() == [3.0, 1.0, 1234567.8]
+
+
 def test_zeros_survive_the_log_scale(monitor):
     table = monitor({"gain": [3, 0, 5, 2, 0, 4]}, "--log")
     assert table["value"].to_list() == [3, 0, 5, 2, 0, 4]
@@ -134,7 +142,8 @@ def test_zeros_survive_the_log_scale(monitor):
         ({"gain": [1, -1]}, ["--log"], "line 3: gain '-1' is negative"),
         ({"gain": [1] * 20}, ["--method", "mpkf"], "give --sd"),
         ({"gain": [1, 2]}, ["--method", "cusum", "--season", 7], "--season has no effect"),
-        ({"gain": [1, 2]}, ["--slack", "nan"], "must be a number"),
+        ({"gain": [1, 2]}, ["--slack", "nan"], "ordinary number"),
+        ({"gain": [1, 2, 3], "week": [51, 52, 1]}, [], "line 4: week '1' goes back"),
         ({"gain": [1, 2, 3, 4], "day": [1, 2, 3, 9_000_000]}, [], "line 5: this comes"),
     ],
 )
@@ -164,6 +173,12 @@ def test_validate_passes_with_its_own_bank_and_a_trained_one(byre, recording, tm
         assert 0 < found["max_state_error_mg"] < 0.5
         assert 1 << 28 < found["max_abs_integer"] < 1 << 30
         assert (found["class_agreement"], found["windows"]) == (1, windows)
+
+
+def test_validate_passes_on_one_activity_at_full_scale(byre, recording):
+    jumps = np.random.default_rng(0).choice([-16.0, 16.0], (3, 1993))
+    pl.read_csv(recording).with_columns(**dict(zip("xyz", jumps, strict=True))).write_csv(recording)
+    assert "Passed" in byre("validate", recording, "--units", "g").stdout
 
 
 def test_a_failed_validation_exits_with_an_error(byre, recording, monkeypatch):

@@ -30,7 +30,7 @@ APPLIES = {
     "discount": ("dlm",),
     "drift": ("mpkf",),
 }
-POSITIVE = click.FloatRange(0, 1e100, min_open=True)
+POSITIVE = click.FloatRange(0, min_open=True)
 SHARE = click.FloatRange(0.01, 1)
 
 
@@ -39,7 +39,7 @@ SHARE = click.FloatRange(0.01, 1)
 @click.option("--column", required=True, metavar="NAME", help="The column to watch.")
 @click.option("--method", type=click.Choice([*CHARTS, *FORECASTERS, "mpkf"]), default="dlm")
 @click.option("--by", metavar="NAME", help="Watch each animal or herd of this column on its own.")
-@click.option("--time", metavar="NAME", help="Order by this column. [default: time, date, day...]")
+@click.option("--time", metavar="NAME", help="Order by it, or `none`. [default: time, day...]")
 @click.option("--log", is_flag=True, help="Work on the logarithm, as for cell counts.")
 @click.option("--out", type=OUTPUT_FILE, help="Write the table here: .csv, .xlsx or .parquet.")
 @click.option("--plot", type=OUTPUT_FILE, help="Draw it here: .png, .svg or .pdf.")
@@ -58,9 +58,7 @@ SHARE = click.FloatRange(0.01, 1)
     help="Set the limit for one false alarm in N observations.",
 )
 @click.option("--limit", type=POSITIVE, metavar="SD", help="Or set it yourself; h of a cusum.")
-@click.option(
-    "--target", type=click.FloatRange(-1e100, 1e100), metavar="X", help="The expected value."
-)
+@click.option("--target", type=float, metavar="X", help="The expected value.")
 @click.option(
     "--sd", type=POSITIVE, metavar="X", help="Of the noise; with --log, of its logarithm."
 )
@@ -121,8 +119,8 @@ def _refuse_idle_options(method: str, in_use: set[str], given: dict[str, Any]) -
     for name, flag in flags.items():
         if name in APPLIES and in_use.isdisjoint(APPLIES[name]):
             raise click.UsageError(f"{flag} has no effect with --method {method} as it is set")
-        if given.get(name) != given.get(name):
-            raise click.UsageError(f"{flag} must be a number")
+        if isinstance(given.get(name), float) and not abs(given[name]) < 1e100:
+            raise click.UsageError(f"{flag} must be an ordinary number")
     if {"limit", "run_length"} <= flags.keys():
         raise click.UsageError("give --limit or --false-alarm-every, not both")
     for name, needed in (("harmonics", "season"), ("show", "plot"), ("show", "by")):

@@ -49,7 +49,9 @@ def report(
     when = reading.when.astype(np.int64) if (reading.when % 1 == 0).all() else reading.when
     table: dict[str, Any] = {"series": reading.names[reading.panel.series]} if wanted.by else {}
     table["time"] = time_column(when.astype(np.int64), options.zone) if reading.is_time else when
-    rounded = {name: _rounded(column) for name, column in found.items()}
+    rounded = {
+        name: _rounded(column, 12 if name == "value" else 6) for name, column in found.items()
+    }
     write_table(given["out"], table | rounded | {"alarm": alarms})
     tell(summary if plot else f"{summary} To see it, add --plot {file.stem}.png")
 
@@ -106,8 +108,8 @@ def _summary(found: Columns, alarms: Text, interval: float) -> str:
     )
 
 
-def _rounded(column: Floats) -> Floats:
-    """To six digits of the column's usual size."""
+def _rounded(column: Floats, digits: int) -> Floats:
+    """To so many digits of the column's usual size."""
     sizes = np.abs(column[np.isfinite(column) & (column != 0)])
     usual = np.quantile(sizes, 0.9) if len(sizes) else 1.0
-    return column.round(int(np.clip(5 - np.floor(np.log10(usual)), 0, 15)))
+    return column.round(int(np.clip(digits - 1 - np.floor(np.log10(usual)), 0, 30)))

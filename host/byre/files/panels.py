@@ -6,13 +6,15 @@ from pathlib import Path
 import numpy as np
 
 from byre.errors import ByreError
+from byre.files.clocks import NO_TIME
 from byre.files.options import ReadOptions
 from byre.files.tables import TIME, Table, Text, read_table
 from byre.records import Floats
 from byre.statespace.panel import Panel
 from byre.statespace.recursions import Indices
 
-COUNTERS = ("day", "week", "month", "quarter", "year", "hour")
+COUNTERS = ("hour", "day", "week", "month", "quarter", "year")
+FILE_ORDER = "none"
 LARGEST_COUNTER = 1e7  # a larger number is a time, such as 20270314 or seconds since 1970
 MOST_ABSENT_TICKS = 5_000_000
 
@@ -56,7 +58,7 @@ class Reading:
 def read_panel(path: Path, wanted: Wanted, options: ReadOptions) -> Reading:
     """Rows are put in time order, and those of one series with the same time are averaged."""
     named = [wanted.column, wanted.by, wanted.time, wanted.weights, *wanted.inputs]
-    table = read_table(path, options, [name for name in named if name])
+    table = read_table(path, options, [name for name in named if name and name != FILE_ORDER])
     notes: list[str] = []
     values, weights, inputs = _numbers(table, wanted)
     log_offset = _log_offset(table, wanted.column, values, notes) if wanted.log else None
@@ -115,18 +117,43 @@ def _log_offset(table: Table, column: str, values: Floats, notes: list[str]) -> 
 def _when(
     table: Table, wanted: Wanted, series: Indices, notes: list[str]
 ) -> tuple[str, Floats, bool]:
-    at = table.position(wanted.time) if wanted.time else table.find((*TIME, *COUNTERS))
-    taken = [table.position(name) for name in (wanted.column, wanted.by) if name]
-    if at is None or (at in taken and not wanted.time):
-        notes.append("Rows were taken in the file's order; to order them by a column, give --time.")
+    order = np.argsort(series, kind="stable")
+    at = _time_column(table, wanted)
+    if at is None:
+        if not wanted.time:
+            notes.append("Rows were taken in the file's order; to order by a column, give --time.")
         place = np.empty(len(series))
-        place[np.argsort(series, kind="stable")] = np.arange(len(series))
+        place[order] = np.arange(len(series))
         return "row", place - np.cumsum(np.bincount(series + 1))[series] + 1, False
     name = table.header[at].strip()
-    if (np.abs(table.take(np.arange(1)).numbers(at, strict=False)) < LARGEST_COUNTER).all():
-        table.refuse(table.missing(at), at, "is needed to order the rows")
-        return name, table.numbers(at), False
-    return name, table.times(at, series=not wanted.by).astype(float), True
+    if not _counts(table, at):
+        return name, table.times(at, series=not wanted.by).astype(float), True
+    table.refuse(table.missing(at), at, "is needed to order the rows")
+    numbers = table.numbers(at)
+    if not wanted.time and at != table.find(TIME):
+        # Week 1 after week 52 may be the next year, or a row out of place.
+        back = (np.diff(numbers[order]) < 0) & (np.diff(series[order]) == 0)
+        advice = f"give --time {name} to sort by it, or --time {FILE_ORDER} for the file's order"
+        table.take(order[1:]).refuse(back, at, f"goes back; {advice}")
+    return name, numbers, False
+
+
+def _time_column(table: Table, wanted: Wanted) -> int | None:
+    if wanted.time:
+        return None if wanted.time == FILE_ORDER else table.position(wanted.time)
+    taken = [table.position(name) for name in (wanted.column, wanted.by) if name]
+    if (at := table.find(TIME)) is not None:
+        return None if at in taken else at
+    if (at := table.find(COUNTERS)) is None or at in taken:
+        return None
+    in_words = not _counts(table, at) and (table.times(at, strict=False) == NO_TIME).all()
+    return None if in_words else at
+
+
+def _counts(table: Table, at: int) -> bool:
+    first = table.take(np.arange(1)).numbers(at, strict=False)[0]
+    # A spreadsheet's dates can be small numbers too.
+    return bool(abs(first) < LARGEST_COUNTER) and "date" not in table.header[at].lower()
 
 
 def _ticks(table: Table, rows: Indices, series: Indices, when: Floats, notes: list[str]) -> Indices:

@@ -13,6 +13,7 @@ from byre.statespace.integer_check import IntegerCheck, check_integers
 
 OWN_WINDOW_MS = 10_000
 OWN_MODELS = 5
+LEAST_APART = 1.5  # in variance, from each of those models to the next
 WINDOWS_AT_ONCE = 5000
 FITTED_WINDOWS = 60  # for each model: the lecture's ten minutes
 
@@ -41,4 +42,9 @@ def _own_bank(windows: Floats) -> Bank:
     order = np.nanvar(usable, axis=1).sum(axis=1).argsort()
     shares = np.array_split(order, min(OWN_MODELS, len(order)))
     examples = [list(usable[share[:: -(-len(share) // FITTED_WINDOWS)]]) for share in shares]
-    return fit_bank({str(rank): series for rank, series in enumerate(examples)})
+    fitted = fit_bank({str(rank): series for rank, series in enumerate(examples)})
+    # A recording of one activity would give five copies of one model, and only ties to compare.
+    V, W = fitted.arrays()
+    size = np.linalg.slogdet(V + W)[1] / 3 - np.log(LEAST_APART) * np.arange(len(V))
+    stretch = np.exp(np.maximum.accumulate(size) - size)[:, None, None]
+    return Bank(fitted.labels, (V * stretch).tolist(), (W * stretch).tolist())

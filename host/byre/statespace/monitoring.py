@@ -10,7 +10,13 @@ from byre.errors import ByreError
 from byre.records import Floats
 from byre.statespace import charts, run_lengths
 from byre.statespace.model import Dlm, compose, level, regression, seasonal, trend
-from byre.statespace.multiprocess import STEPS_BACK, Regime, multiprocess_filter, standard_regimes
+from byre.statespace.multiprocess import (
+    STEPS_BACK,
+    USUAL_DRIFT,
+    Regime,
+    multiprocess_filter,
+    standard_regimes,
+)
 from byre.statespace.panel import Panel, Stack
 from byre.statespace.unknown_variance import ScaledBelief, filter_unknown_variance
 
@@ -100,6 +106,8 @@ def fit_regimes(
     seen = ~np.isnan(pieces)
     changes = np.diff(pieces[seen])[np.diff(np.nonzero(seen)[0]) == 0]
     if np.count_nonzero(changes) < FEWEST_CHANGES:
+        if sd:
+            return sd, USUAL_DRIFT
         raise ByreError("too few values differ from the one before to tell the noise; give --sd")
     typical = np.log(np.median(np.abs(changes[changes != 0])))
 

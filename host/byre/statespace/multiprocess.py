@@ -17,6 +17,7 @@ from byre.statespace.kalman import LOG_2PI, with_channels
 from byre.statespace.model import UNINFORMED, Belief, Dlm, compose, level, trend
 
 STEPS_BACK = 3
+USUAL_DRIFT = 0.02  # about what West and Harrison's discount of 0.9 gives a level and slope
 MOST_HISTORIES = 4096
 WILDEST_SD = 1e6  # a larger error, such as a typing slip, would drown the covariances in rounding
 
@@ -81,7 +82,7 @@ class Mixed:
         return result
 
 
-def standard_regimes(V: float, drift: float = 0.02, slope: bool = True) -> list[Regime]:
+def standard_regimes(V: float, drift: float = USUAL_DRIFT, slope: bool = True) -> list[Regime]:
     """Normal, outlier, level shift and, with `slope`, slope change. `drift` is the normal W / V.
 
     The priors and the outlier's variance are West and Harrison's (section 12.4). They give the
