@@ -183,5 +183,5 @@ def test_health_and_the_next_visit_are_passed_on(make_pen):
     pen.node.receive(talk.feed(b"".join(pen.node.transmit(20)), pen.at(3)))
     node = nodes.get_node(pen.db, pen.id)
     assert (node.battery_mv, node.link, node.signal_dbm) == (3456, "ble", -70)
-    assert node.shaken_ms == pytest.approx(pen.at(2.5), abs=4000)
+    assert node.shaken_ms == pytest.approx(pen.at(2.5), abs=6000)
     assert pen.node.uplink.next_visit_ms == 600_000

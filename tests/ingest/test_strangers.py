@@ -135,3 +135,14 @@ def test_newer_protocol_is_refused_in_words(make_pen, monkeypatch):
     talk = make_pen().ingest.open("ble")
     talk.feed(frame, 0)
     assert "version 2" in talk.refused
+
+
+def test_node_that_is_removed_in_mid_session_is_heard_no_more(make_pen):
+    pen = make_pen()
+    node, talk, now_ms = pen.node, pen.ingest.open("ble"), pen.at(9)
+    node.run_until(now_ms)
+    node.receive(talk.poll(now_ms))
+    node.receive(talk.feed(b"".join(node.transmit(244)), now_ms))
+    nodes.forget(pen.db, pen.id)
+    assert frames.REPLY not in kinds([talk.feed(b"".join(node.transmit(244)), now_ms)])
+    assert raw.sources(pen.db) == []

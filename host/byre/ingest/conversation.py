@@ -146,7 +146,8 @@ class NodeConversation:
         assert self._session
         signer, intake = self._session
         body = signer.verify(auth.FOR_DATA, self._number + 1, signed)
-        if body is None:
+        enrolled = nodes.enrolment(self._ingest.db, intake.node.id)
+        if body is None or enrolled is None or enrolled.key != intake.node.key:
             return False
         data = host_side.Data(body)
         self._ingest.take_data(intake, data, body, now_ms, self.signal_dbm)
