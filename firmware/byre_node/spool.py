@@ -28,12 +28,17 @@ class Spool:
     """Knows only its oldest and its newest file, so a full flash costs no memory."""
 
     def __init__(self, folder: "Folder") -> None:
+        self.backlog_bytes = 0
         self.lost_bytes = 0
         self._folder = folder
         self._oldest = ""
         self._oldest_size = 0
         self._done = 0  # acknowledged bytes of the oldest file
         self._unacknowledged = 0  # bytes read from it since
+        self._open = ""  # the file that is appended to
+        self._open_size = 0
+        self._order = 0  # of the next file
+        self._used = 0
         self._position = 0  # of the end of this boot's log
         self._survey()
         self._capacity = folder.free_bytes() + self._used - KEEP_FREE_BYTES

@@ -137,6 +137,7 @@ class Uplink:
             try:
                 if tables is not None:
                     self._recorder.segments.use_model(tables)
+                    self._recorder.health.faults &= ~MODEL_REFUSED
             except (ValueError, MemoryError):
                 self._recorder.health.faults |= MODEL_REFUSED
 
