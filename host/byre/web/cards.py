@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from byre.alarms.kinds import KINDS
-from byre.alarms.life import LoggedAlarm
+from byre.alarms.life import LoggedAlarm, State
 from byre.links.names import spoken
 from byre.store import herd, outbox, tags
 from byre.store.herd import Sow
@@ -22,6 +22,9 @@ class Card:
     href: str
     sow: Sow | None
     alarms: list[LoggedAlarm] = field(default_factory=list)
+
+    def in_state(self, now_ms: int, *states: State) -> list[int]:
+        return [logged.id for logged in self.alarms if logged.state(now_ms) in states]
 
 
 def card_of(visit: Visit, logged: LoggedAlarm) -> Card:

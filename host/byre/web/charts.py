@@ -11,7 +11,8 @@ import numpy as np
 from byre.records import Floats, Times
 from byre.times import HOUR_MS, to_local
 
-MOST_TICKS = 8
+# What fits on a phone: so many labels, and none in the last part of the axis.
+MOST_TICKS, LABELLED_SHARE = 5, 0.86
 
 
 @dataclass(frozen=True)
@@ -59,8 +60,9 @@ def figures(values: Iterable[float | None], scale: float = 1) -> list[float | No
     return [round(v * scale, 2) if v is not None and isfinite(v) else None for v in values]
 
 
-def spread_ticks(names: dict[int, str]) -> dict[int, str]:
-    return dict(list(names.items())[:: -(-len(names) // MOST_TICKS) or 1])
+def spread_ticks(names: dict[int, str], columns: int) -> dict[int, str]:
+    spread = list(names.items())[:: -(-len(names) // MOST_TICKS) or 1]
+    return {column: name if column < LABELLED_SHARE * columns else "" for column, name in spread}
 
 
 def day_chart(title: str, series: list[Series], unit: str = "") -> Chart:
@@ -77,8 +79,8 @@ class HourAxis:
         hours = [to_local(hour * HOUR_MS, zone) for hour in range(self.first, self.end)]
         self.columns = [f"{hour:%a} {hour.day} {hour:%b %H:%M}" for hour in hours]
         self.ticks = spread_ticks(
-            {index: f"{hour:%a} {hour.day}" for index, hour in enumerate(hours) if hour.hour == 0}
-        )
+            {index: f"{hour:%a} {hour.day}" for index, hour in enumerate(hours) if hour.hour == 0},
+ len(hours)        )
 
     def place(self, start_ms: Times, values: Floats, scale: float = 1) -> list[float | None]:
         """Each value in the column of its hour."""

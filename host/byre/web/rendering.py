@@ -83,6 +83,7 @@ def sheet_of(rows: Sequence[T], number: int) -> Sheet[T]:
 def render(visit: Visit, template: str, **values: Any) -> HTMLResponse:
     return render_bare(
         template,
+        200,
         url=visit.request.url.replace(scheme="", netloc=""),
         settings=visit.settings,
         clock=words.Clock(visit.zone, visit.now_ms),
@@ -92,6 +93,6 @@ def render(visit: Visit, template: str, **values: Any) -> HTMLResponse:
     )
 
 
-def render_bare(template: str, status: int = 200, **values: Any) -> HTMLResponse:
+def render_bare(template: str, status: int = 200, /, **values: Any) -> HTMLResponse:
     """A page that tells nothing of the site."""
     return HTMLResponse(TEMPLATES.get_template(f"{template}.html").render(values), status)

@@ -1,11 +1,12 @@
 """Times and figures in the words of a page."""
 
 from dataclasses import dataclass
-from datetime import time, tzinfo
+from datetime import time, timedelta, tzinfo
 
-from byre.times import SECOND_MS, spoken_duration, to_local
+from byre.times import HOUR_MS, SECOND_MS, spoken_duration, to_local
 
 NEAR_DAYS = {-1: "yesterday", 0: "today", 1: "tomorrow"}
+NIGHT_ENDS = timedelta(hours=6)
 MOMENT_MS = 90 * SECOND_MS
 
 
@@ -32,6 +33,17 @@ class Clock:
     def span(self, start_ms: int, end_ms: int) -> str:
         end = self.when(end_ms).removeprefix(f"{self.day(start_ms)} ")
         return f"{self.when(start_ms)} to {end}"
+
+    def around(self, time_ms: int) -> str:
+        """A forecast, to the hour. The small hours belong to the night before."""
+        hour_ms = round(time_ms / HOUR_MS) * HOUR_MS
+        then, now = to_local(hour_ms, self.zone), to_local(self.now_ms, self.zone)
+        is_tonight = (then - NIGHT_ENDS).date() == now.date() and (then - NIGHT_ENDS).hour >= 12
+        return f"{'tonight' if is_tonight else self.day(hour_ms)} around {then:%H:%M}"
+
+    def window(self, start_ms: int, end_ms: int) -> str:
+        """Widened to whole hours."""
+        return self.span(start_ms // HOUR_MS * HOUR_MS, -(-end_ms // HOUR_MS) * HOUR_MS)
 
     def ago(self, time_ms: int) -> str:
         past_ms = self.now_ms - time_ms

@@ -136,5 +136,5 @@ def _habit_charts(habits: Habits) -> list[Chart]:
         Series("Usual", "ink", [daily[d].expected if d in daily else None for d in days], "line"),
     ]
     mondays = {index: names[index] for index, day in enumerate(days) if day.weekday() == 0}
-    charts.append(Chart("Passages a day", names, spread_ticks(mondays), counts))
+    charts.append(Chart("Passages a day", names, spread_ticks(mondays, len(days)), counts))
     return charts

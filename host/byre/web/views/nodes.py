@@ -109,4 +109,4 @@ def _battery_chart(visit: Visit, node: Node) -> Chart | None:
         return None
     names = [f"{day.day} {day:%b}" for day in days]
     series = [Series("Charge", "accent", [charge.get(day) for day in days])]
-    return Chart("Battery", names, spread_ticks(dict(enumerate(names))), series, unit="%", top=100)
+    return Chart("Battery", names, spread_ticks(dict(enumerate(names)), len(days)), series, unit="%", top=100)

@@ -70,7 +70,7 @@ def score_page(visit: Visit) -> Response:
         score=score(visit),
         model=model,
         refitted=model != HerdModel(),
-        chart=day_chart("A sow's usual day, which a new sow starts from", rhythm, "%"),
+        chart=day_chart("Restlessness on a usual day", rhythm, "%"),
     )
 
 

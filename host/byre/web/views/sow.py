@@ -28,7 +28,6 @@ from byre.web.words import Clock, sentence
 routes = Routes()
 
 FIRST_DAY, LAST_DAY = date(1971, 1, 1), date(2200, 1, 1)
-NEXT_EVENT = {"farrowed": "weaned", "weaned": "served"}
 MOST_GAPS = 20
 LITTER_WORDS = {"parity": "parity {}", "born_alive": "{} alive", "stillborn": "{} stillborn"}
 
@@ -86,7 +85,7 @@ def sow_page(
         gaps=_gaps(visit, name, start_ms, end_ms)[-MOST_GAPS:],
         gap_reasons=gaps.REASONS,
         lines=_book_lines(visit, name),
-        next_event=NEXT_EVENT.get(status.stage.kind, "farrowed"),
+        next_event=_next_event(status),
         spare=[node for node in all_tags if node.id not in worn],
         shaken=[node for node in just_shaken(all_tags, now_ms) if node.id != status.tag],
         litter=next((each for each in outlook_of(visit).sows if each.sow == name), None),
@@ -118,6 +117,12 @@ def _status_of(visit: Visit, name: str) -> SowStatus:
     if sow := herd.find_sow(visit.db, name):
         return sow_status(visit.db, visit.settings, sow, visit.now_ms)
     raise HTTPException(404, f"there is no sow {name!r} in the herd book")
+
+
+def _next_event(status: SowStatus) -> str:
+    if status.stage.kind == "farrowed":
+        return "weaned"
+    return "served" if status.outlook == "not_expecting" else "farrowed"
 
 
 def _book_lines(visit: Visit, name: str) -> list[Line]:
