@@ -26,7 +26,7 @@ def boar(file: Path, out: Path | None, options: ReadOptions) -> None:
     a row for each lasting rise in a sow's time at the boar.
     """
     from byre.files.tables import ANIMAL, read_table
-    from byre.files.writing import time_column, write_table
+    from byre.files.writing import Columns, time_column, write_table
     from byre.sow.boar import find_heats
 
     table = read_table(file, options, expect=[ANIMAL, START])
@@ -50,7 +50,7 @@ def boar(file: Path, out: Path | None, options: ReadOptions) -> None:
         f"{file}: {len(table):,} visits of {len(set(animals))} sows, times in {options.zone}; "
         f"{len(heats)} to check for heat. Experimental: tried on simulated visits only."
     )
-    columns = {
+    columns: Columns = {
         "animal": [heat.animal for heat in heats],
         "time": time_column([heat.time_ms for heat in heats], options.zone),
         "since": time_column([heat.since_ms for heat in heats], options.zone),

@@ -175,11 +175,11 @@ def _write_report(
 ) -> None:
     from itertools import product
 
-    from byre.files.writing import time_column, write_table
+    from byre.files.writing import Columns, time_column, write_table
 
     folder.mkdir(parents=True, exist_ok=True)
     write_table(folder / "scores.csv", scores)
-    predictions = {
+    predictions: Columns = {
         "animal": left_out.examples.animal,
         "start": time_column(left_out.examples.start_ms, zone),
         "true": left_out.examples.label,

@@ -99,7 +99,8 @@ def _urge(count: int, urges: dict[int, float], random: np.random.Generator) -> F
 
 def _rises(urge: Floats, chance: Floats) -> NDArray[np.bool_]:
     """With a standard normal urge, she is up with just that chance."""
-    return urge < _QUANTILES[np.rint(chance.clip(0, 1) * (len(_QUANTILES) - 1)).astype(int)]
+    steps = np.rint(chance.clip(0, 1) * (len(_QUANTILES) - 1)).astype(int)
+    return np.asarray(urge < _QUANTILES[steps])
 
 
 def _chances_up(
@@ -139,7 +140,8 @@ def _rhythm(time_ms: Times, feeds: tuple[float, ...], zone: tzinfo) -> Floats:
     steps = np.arange(0, 24, 0.25)
     shape = np.max([np.interp(steps, day + feed, RHYTHM, period=24) for feed in feeds], axis=0)
     # More feeds spread her time up over the day, and do not add to it.
-    return np.interp(clock, steps, shape / shape.mean() * np.mean(RHYTHM) / 100, period=24)
+    shape *= np.mean(RHYTHM) / 100 / shape.mean()
+    return np.asarray(np.interp(clock, steps, shape, period=24))
 
 
 def _during(time_ms: Times, span: Span) -> NDArray[np.bool_]:
@@ -153,4 +155,5 @@ def _bouts(
     picks = random.choice(len(kinds), count // shortest.min() + 1, p=shares)
     lengths = random.integers(shortest[picks], longest[picks] + 1)
     needed = np.searchsorted(lengths.cumsum(), count) + 1
-    return np.array(list(kinds), np.int8)[picks[:needed]].repeat(lengths[:needed])[:count]
+    types = np.array(list(kinds))[picks[:needed]].repeat(lengths[:needed])
+    return np.asarray(types[:count], np.int8)

@@ -56,18 +56,14 @@ def find_heats(animal: NDArray[np.str_], start_ms: Times, seconds: Floats) -> li
     chance, level = shifts.sum(axis=0).clip(max=1), mixed.mean[..., 0]
     known = np.isfinite(logs).cumsum(axis=1) > LEARNING_PERIODS
 
-    heats, last = [], {}
+    heats, armed_from = [], np.zeros(len(names))
     for row, now in np.argwhere((chance > SHIFT_CHANCE) & known & np.isfinite(logs)).tolist():
         began = now - int(shifts[:, row, now].argmax())
         rose = level[row, now] - level[row, began - 1] > np.log(LEAST_RISE)
         usual_s = np.nanmedian(_by_day(totals[row, :began]))
         now_s = np.nanmean(totals[row, began : now + 1]) * PERIODS_A_DAY
-        if (
-            rose
-            and now_s > LEAST_RISE * usual_s
-            and now >= last.get(row, -np.inf) + SAME_HEAT_PERIODS
-        ):
-            last[row] = now
+        if rose and now_s > LEAST_RISE * usual_s and now >= armed_from[row]:
+            armed_from[row] = now + SAME_HEAT_PERIODS
             times_ms = (first + now + 1) * PERIOD_MS, (first + began) * PERIOD_MS
             heats.append(Heat(str(names[row]), *times_ms, chance[row, now], usual_s, now_s))
     return sorted(heats, key=lambda heat: heat.time_ms)

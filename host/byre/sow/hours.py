@@ -148,7 +148,8 @@ def _is_up(start_ms: Times, movement_mg: NDArray[np.int32]) -> NDArray[np.bool_]
         movement_mg[old:new] for old, new in zip(oldest, newest, strict=True)
     ):
         lively_mg[day] = np.sort(known)[int(LIVELY_QUANTILE * len(known))]
-    return movement_mg > (UP_SHARE * lively_mg).clip(*UP_LIMITS_MG).repeat(np.diff(todays))
+    limits_mg: Floats = (UP_SHARE * lively_mg).clip(*UP_LIMITS_MG)
+    return movement_mg > limits_mg.repeat(np.diff(todays))
 
 
 def _share_totals(shares: Shares, edges_ms: Times) -> Floats:
@@ -160,4 +161,4 @@ def _share_totals(shares: Shares, edges_ms: Times) -> Floats:
     # Whole milliseconds, so that the sums do not depend on where the history starts.
     whole_ms = np.rint(values * lengths_ms)
     before_ms = whole_ms.cumsum(axis=1) - whole_ms
-    return np.diff(before_ms[:, last] + np.rint(values[:, last] * inside_ms))
+    return np.asarray(np.diff(before_ms[:, last] + np.rint(values[:, last] * inside_ms)))

@@ -108,7 +108,7 @@ class Onsets:
         far = self.prior[index + len(near) :][:HORIZON_H]
         by_then = np.append(0, np.append(near, far).cumsum()[AFTER_H:])
         points_h = np.interp(np.linspace(0, by_then[-1], 101), by_then, range(len(by_then)))
-        low = (points_h[WINDOW_PERCENT:] - points_h[:-WINDOW_PERCENT]).round(6).argmin()
+        low = int((points_h[WINDOW_PERCENT:] - points_h[:-WINDOW_PERCENT]).round(6).argmin())
         now_ms = (self.first + index + 1) * HOUR_MS
         expected, earliest, latest = (
             now_ms + round(60 * ahead_h) * MINUTE_MS
