@@ -1,4 +1,6 @@
 import sqlite3
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import numpy as np
 import pytest
@@ -48,3 +50,10 @@ def test_summaries_do_not_depend_on_batches_or_their_order(batches):
                 fullest[start_ms] = max(count, fullest.get(start_ms, 0))
         stored = activity.read_summaries(db, "tag")
     assert stored[["start_ms", "count"]].tolist() == sorted(fullest.items())
+
+
+def test_new_home_can_be_opened_by_several_at_once(tmp_path):
+    with ThreadPoolExecutor(4) as pool:
+        for attempt in range(15):
+            opened = pool.map(partial(Database, durable=False), [tmp_path / str(attempt)] * 4)
+            assert all(activity.span(db, "tag") is None for db in opened)

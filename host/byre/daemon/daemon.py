@@ -24,6 +24,7 @@ from byre.mqtt.bridge import Bridge
 from byre.notify import heartbeat
 from byre.notify.office import PostOffice
 from byre.store.database import Database
+from byre.store.raw import raw_database
 from byre.times import wall_clock_ms
 from byre.transfer.backup import upkeep
 
@@ -74,6 +75,7 @@ class Daemon:
             stack.enter_context(sole_use(self._db.home))
             for number in signal.SIGINT, signal.SIGTERM:
                 stack.callback(signal.signal, number, signal.signal(number, self._on_signal))
+            raw_database(self._db)  # created once, before the threads that share it
             if self._options.capture:
                 # A bad path is refused now; later the links would only keep retrying.
                 CaptureWriter(self._options.capture).close()

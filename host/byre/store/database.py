@@ -3,6 +3,7 @@
 import sqlite3
 import tempfile
 import threading
+import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from importlib import resources
@@ -38,7 +39,7 @@ class Database:
     def connection(self) -> sqlite3.Connection:
         if not hasattr(self._local, "connection"):
             connection = sqlite3.connect(self.path, BUSY_TIMEOUT_S, isolation_level=None)
-            connection.execute("PRAGMA journal_mode = WAL")
+            _use_wal(connection)
             connection.execute(f"PRAGMA synchronous = {'FULL' if self.durable else 'OFF'}")
             connection.execute("PRAGMA foreign_keys = ON")
             self._local.connection = connection
@@ -104,6 +105,19 @@ def scratch_database() -> Iterator[Database]:
         closing(Database(Path(folder), durable=False)) as db,
     ):
         yield db
+
+
+def _use_wal(connection: sqlite3.Connection) -> None:
+    """When two switch a new file at once, SQLite refuses one of them instead of making it wait."""
+    deadline = time.monotonic() + BUSY_TIMEOUT_S
+    while True:
+        try:
+            connection.execute("PRAGMA journal_mode = WAL")
+            return
+        except sqlite3.OperationalError as error:
+            if error.sqlite_errorcode != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
+                raise
+            time.sleep(0.01)
 
 
 def migrations() -> list[str]:
