@@ -28,7 +28,10 @@ class NodeStatus:
     problems: tuple[str, ...]  # open alarms, and what the node itself reports
 
 
-def node_statuses(db: Database, settings: Settings, now_ms: int) -> list[NodeStatus]:
+def node_statuses(
+    db: Database, settings: Settings, now_ms: int, *, batteries: bool = True
+) -> list[NodeStatus]:
+    """Batteries take most of the time, so a caller that shows few nodes can leave them out."""
     worn = tags.worn(db, now_ms)
     titles = defaultdict(list)
     for logged in alarms.open_alarms(db, kinds_about("node")):
@@ -37,7 +40,7 @@ def node_statuses(db: Database, settings: Settings, now_ms: int) -> list[NodeSta
         NodeStatus(
             node,
             worn[node.id].sow if node.id in worn else None,
-            battery_of(db, node, settings, now_ms),
+            battery_of(db, node, settings, now_ms) if batteries else None,
             tuple(dict.fromkeys(titles[node.id] + _reported(node))),
         )
         for node in nodes.list_nodes(db)

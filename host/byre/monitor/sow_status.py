@@ -11,14 +11,13 @@ from byre.sow.calendar import Stage, stage_at
 from byre.store import forecasts, herd, tags
 from byre.store.database import Database
 from byre.store.herd import Sow
-from byre.times import DAY_MS, MINUTE_MS, iso
+from byre.store.overview import present_events
+from byre.times import MINUTE_MS, iso
 
 Outlook = Literal["watching", "learning", "no_data", "stale", "no_tag", "not_expecting"]
 
 # A forecast that has missed its renewal by this much is no longer shown.
 STALE_MS = RECHECK_MS + 30 * MINUTE_MS
-# Over two cycles; older lines of the book do not bear on her present stage.
-BOOK_MS = 365 * DAY_MS
 
 
 @dataclass(frozen=True)
@@ -33,7 +32,7 @@ class SowStatus:
 def herd_statuses(db: Database, settings: Settings, now_ms: int) -> list[SowStatus]:
     """Of the sows in the herd, in walking order."""
     days, latest = gestation_days(db, settings), forecasts.of_herd(db)
-    events = herd.all_events(db, since_ms=now_ms - BOOK_MS)
+    events = present_events(db, now_ms)
     tag_of = {tag.sow: node for node, tag in tags.worn(db, now_ms).items()}
     return [
         _status(

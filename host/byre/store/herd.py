@@ -2,7 +2,9 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Any
 
 from byre.errors import ByreError
 from byre.records import EventKind, SowEvent
@@ -157,6 +159,11 @@ def all_events(
         kind,
         since_ms,
     )
+    return by_sow(rows)
+
+
+def by_sow(rows: Iterable[tuple[Any, ...]]) -> dict[str, list[SowEvent]]:
+    """Of rows that hold a sow and then the columns of EVENT."""
     events = defaultdict(list)
     for sow, *fields in rows:
         events[sow].append(SowEvent(*fields))

@@ -1,13 +1,42 @@
 """Quick questions about the whole site, which pages ask at every refresh."""
 
+from typing import Any
+
+from byre.records import SowEvent
 from byre.store.database import Database
+from byre.store.herd import EVENT, by_sow
+
+EventRows = tuple[tuple[Any, ...], ...]
 
 
 def node_roles(db: Database) -> set[str]:
     return {role for (role,) in db.execute("SELECT DISTINCT role FROM nodes")}
 
 
-def litters_stamp(db: Database) -> int:
-    """Changes when a farrowing, death or culling is entered, corrected or removed."""
-    rows = db.execute("SELECT * FROM sow_events WHERE kind IN ('farrowed', 'died', 'culled')")
-    return hash(tuple(rows))
+def alarm_kinds(db: Database, since_ms: int) -> list[tuple[int, str]]:
+    """The id and kind of every alarm from that time on, newest first."""
+    sql = "SELECT id, kind FROM alarms WHERE time_ms >= ? ORDER BY time_ms DESC, id DESC"
+    return db.execute(sql, since_ms).fetchall()
+
+
+def present_events(db: Database, now_ms: int) -> dict[str, list[SowEvent]]:
+    """Each sow's events from her last service, farrowing or weaning, which settle her stage."""
+    return by_sow(
+        db.execute(
+            f"SELECT sow, {EVENT} FROM sows CROSS JOIN sow_events ON sow = name"
+            " AND time_ms >= coalesce((SELECT time_ms FROM sow_events WHERE sow = name"
+            " AND time_ms <= ? AND kind IN ('served', 'farrowed', 'weaned')"
+            " ORDER BY time_ms DESC LIMIT 1), 0) ORDER BY name, time_ms",
+            now_ms,
+        )
+    )
+
+
+def litter_rows(db: Database) -> EventRows:
+    """All that the litter model reads, in a form that is cheap to compare with the last time."""
+    return tuple(
+        db.execute(
+            f"SELECT sow, {EVENT} FROM sow_events WHERE kind IN ('farrowed', 'died', 'culled')"
+            " ORDER BY sow, time_ms"
+        )
+    )

@@ -80,7 +80,8 @@ class HourAxis:
         self.columns = [f"{hour:%a} {hour.day} {hour:%b %H:%M}" for hour in hours]
         self.ticks = spread_ticks(
             {index: f"{hour:%a} {hour.day}" for index, hour in enumerate(hours) if hour.hour == 0},
- len(hours)        )
+            len(hours),
+        )
 
     def place(self, start_ms: Times, values: Floats, scale: float = 1) -> list[float | None]:
         """Each value in the column of its hour."""

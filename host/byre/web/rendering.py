@@ -80,6 +80,12 @@ def sheet_of(rows: Sequence[T], number: int) -> Sheet[T]:
     return Sheet(rows[first : first + PAGE_ROWS], number, first, len(rows))
 
 
+def compile_templates() -> None:
+    """Done ahead, so that no first visit waits for it."""
+    for name in TEMPLATES.list_templates():
+        TEMPLATES.get_template(name)
+
+
 def render(visit: Visit, template: str, **values: Any) -> HTMLResponse:
     return render_bare(
         template,

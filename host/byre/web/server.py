@@ -16,6 +16,7 @@ from byre.errors import ByreError
 from byre.store.database import Database
 from byre.web.addresses import is_loopback, machine_name
 from byre.web.app import create_app
+from byre.web.rendering import compile_templates
 
 log = logging.getLogger(__name__)
 
@@ -29,6 +30,7 @@ def serving(db: Database, web: Web) -> Iterator[str]:
     url = _url_of(server.listener)
     thread = threading.Thread(target=server.serve_until_stopped, name="web", daemon=True)
     thread.start()
+    threading.Thread(target=compile_templates, name="templates", daemon=True).start()
     try:
         yield url
     finally:

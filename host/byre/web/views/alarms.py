@@ -1,6 +1,5 @@
 """The alarm log, and what a person does about an alarm."""
 
-from dataclasses import replace
 from typing import Annotated, Any, Literal
 
 from msgspec import Meta
@@ -12,6 +11,7 @@ from byre.alarms.life import Judgement, State
 from byre.alarms.wording import logged_json
 from byre.errors import ByreError
 from byre.store import alarms
+from byre.store.overview import alarm_kinds
 from byre.times import DAY_MS, HOUR_MS, parse_time
 from byre.web.cards import card_of
 from byre.web.rendering import render, sheet_of
@@ -23,13 +23,14 @@ routes = Routes()
 
 @routes.get("/alarms")
 def log_page(visit: Visit, kind: str = "", days: Days = 30, page: PageNumber = 1) -> Response:
-    logged = alarms.recent(visit.db, visit.now_ms - days * DAY_MS)
-    kinds = {each.alarm.kind for each in logged} | {kind}
-    sheet = sheet_of([each for each in logged if kind in ("", each.alarm.kind)], page)
+    logged = alarm_kinds(visit.db, visit.now_ms - days * DAY_MS)
+    kinds = {its_kind for _, its_kind in logged} | {kind}
+    sheet = sheet_of([number for number, its_kind in logged if kind in ("", its_kind)], page)
     return render(
         visit,
         "alarms",
-        sheet=replace(sheet, rows=[card_of(visit, each) for each in sheet.rows]),  # type: ignore[misc]
+        sheet=sheet,
+        cards=[card_of(visit, alarms.get(visit.db, number)) for number in sheet.rows],
         kinds={name: each.title for name, each in KINDS.items() if name in kinds},
         kind=kind,
         days=days,

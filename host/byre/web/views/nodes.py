@@ -1,6 +1,7 @@
 """The tags and flaps: how they are doing, and enrolling, naming and finding them."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any
 
 from starlette.datastructures import UploadFile
@@ -8,8 +9,8 @@ from starlette.exceptions import HTTPException
 from starlette.responses import Response
 
 from byre.links.names import spoken
-from byre.monitor.battery import battery_percent
-from byre.monitor.node_status import node_statuses, status_json, stranger_json
+from byre.monitor.battery import battery_of, battery_percent
+from byre.monitor.node_status import NodeStatus, node_statuses, status_json, stranger_json
 from byre.store import alarms, links, nodes, tags
 from byre.store.nodes import Node
 from byre.times import DAY_MS, MINUTE_MS, to_local
@@ -34,15 +35,18 @@ def just_shaken(among: Iterable[Node], now_ms: int) -> list[Node]:
 
 @routes.get("/nodes")
 def nodes_page(visit: Visit, find: str = "", page: PageNumber = 1) -> Response:
-    statuses, wanted = node_statuses(visit.db, visit.settings, visit.now_ms), find.casefold()
+    statuses = node_statuses(visit.db, visit.settings, visit.now_ms, batteries=False)
+    wanted = find.strip().casefold()
     by_id = {status.node.id: status for status in statuses}
     found = [s for s in statuses if wanted in f"{s.node.id} {s.node.name} {s.sow or ''}".casefold()]
+    sheet = sheet_of(sorted(found, key=lambda status: not status.problems), page)
     shaken = just_shaken((status.node for status in statuses), visit.now_ms)
     return render(
         visit,
         "nodes",
         enrolled=len(statuses),
-        sheet=sheet_of(sorted(found, key=lambda status: not status.problems), page),
+        sheet=sheet,
+        statuses=[_with_battery(visit, status) for status in sheet.rows],
         shaken=[by_id[node.id] for node in shaken],
         strangers=nodes.strangers(visit.db),
         links=sorted(links.states(visit.db).items()),
@@ -57,13 +61,12 @@ def node_page(visit: Visit, id: str) -> Response:
     node = nodes.find_node(visit.db, id)
     if node is None:
         raise HTTPException(404, f"no node {id!r} is enrolled")
+    statuses = node_statuses(visit.db, visit.settings, visit.now_ms, batteries=False)
     current = [each for each in alarms.open_alarms(visit.db) if each.alarm.subject == node.id]
     return render(
         visit,
         "node",
-        status=next(
-            s for s in node_statuses(visit.db, visit.settings, visit.now_ms) if s.node.id == node.id
-        ),
+        status=_with_battery(visit, next(each for each in statuses if each.node.id == node.id)),
         cards=cards_of(visit, current),
         chart=_battery_chart(visit, node),
         fittings=tags.of_node(visit.db, node.id)[::-1],
@@ -97,6 +100,10 @@ def remove(visit: Visit, node: str) -> str:
     return f"Removed {found.label}. Its data stays."
 
 
+def _with_battery(visit: Visit, status: NodeStatus) -> NodeStatus:
+    return replace(status, battery=battery_of(visit.db, status.node, visit.settings, visit.now_ms))
+
+
 def _battery_chart(visit: Visit, node: Node) -> Chart | None:
     """The last reading of each day."""
     times_ms = [visit.now_ms - back * DAY_MS for back in reversed(range(BATTERY_DAYS))]
@@ -109,4 +116,6 @@ def _battery_chart(visit: Visit, node: Node) -> Chart | None:
         return None
     names = [f"{day.day} {day:%b}" for day in days]
     series = [Series("Charge", "accent", [charge.get(day) for day in days])]
-    return Chart("Battery", names, spread_ticks(dict(enumerate(names)), len(days)), series, unit="%", top=100)
+    return Chart(
+        "Battery", names, spread_ticks(dict(enumerate(names)), len(days)), series, unit="%", top=100
+    )

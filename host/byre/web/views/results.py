@@ -11,8 +11,7 @@ from byre.monitor.outcomes import farm_score, refit_herd, use_model
 from byre.monitor.sows import herd_model
 from byre.sow.herd_model import HerdModel
 from byre.store import herd
-from byre.store.database import Database
-from byre.store.overview import litters_stamp
+from byre.store.overview import EventRows, litter_rows
 from byre.web.charts import Series, day_chart, figures
 from byre.web.rendering import render, sheet_of
 from byre.web.routing import PageNumber, Routes, Visit
@@ -24,12 +23,12 @@ FEW_LITTERS = 200
 
 
 def outlook_of(visit: Visit) -> Outlook:
-    return _outlook(visit.db, visit.settings.prices, litters_stamp(visit.db))
+    return _outlook(litter_rows(visit.db), visit.settings.prices)
 
 
 @lru_cache(1)
-def _outlook(db: Database, prices: Prices, _stamp: object) -> Outlook:
-    return herd_outlook(herd.all_events(db), prices)
+def _outlook(rows: EventRows, prices: Prices) -> Outlook:
+    return herd_outlook(herd.by_sow(rows), prices)
 
 
 @routes.get("/replacement")
