@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 from byre.config import Destination, Notify, Settings, Storage, load_settings
+from byre.errors import DiskFull
 from byre.ingest.service import Ingest
 from byre.monitor.sows import check_sows
 from byre.monitor.storage import RAW_STOPPED, check_storage
@@ -92,6 +93,24 @@ def test_a_farrowing_alarm_arrives_from_a_disk_that_fills_up(tmp_path, filled_by
         assert disk_report(db, None, end_ms).room_bytes > MB
         raw.raw_database(db).close()
         db.close()
+
+
+def test_nothing_is_acknowledged_while_even_summaries_do_not_fit(db):
+    taken = noise(START_MS, 30 * 240)
+    node, ingest = SimNode(NODE, KEY, START_MS, taken.mg), Ingest(db)
+    nodes.enrol(db, nodes.Enrolment(NODE, KEY, "tag", enrolled_ms=START_MS))
+    assert visit(node, ingest.open("sim"), START_MS)
+    db.execute("PRAGMA max_page_count = 1")  # SQLite takes this as "no more than now"
+    with pytest.raises(DiskFull):
+        for hour in range(1, 1000):
+            activity.add_summaries(db, "other", summarise(noise(START_MS + hour * HOUR_MS, 9)))
+
+    assert not visit(node, ingest.open("sim"), START_MS + 31 * MINUTE_MS, limit_ms=5000)
+    db.execute("PRAGMA max_page_count = 1000000")
+    assert visit(node, ingest.open("sim"), START_MS + 35 * MINUTE_MS)
+    assert np.array_equal(activity.read_summaries(db, NODE)["count"], [480] * 15)
+    stored_ms = np.concatenate([chunk.time_ms for chunk in raw.read_samples(db, NODE)])
+    assert np.array_equal(stored_ms, taken.time_ms)
 
 
 def test_an_import_without_room_says_so_and_can_be_finished_later(tmp_path, byre, monkeypatch):

@@ -88,7 +88,8 @@ def _keep(db: "Database", settings: "Settings", answer: str) -> "Settings":
         raise ByreError(f"{answer!r} is neither a number of days from 1 to 36500 nor `{ALL}`")
     days = None if answer.lower() == ALL else int(answer)
     settings = replace(settings, storage=replace(settings.storage, keep_raw_days=days))
-    save_settings(db.home, settings)
+    # Deleting comes first: a full disk may have no room for the settings until then.
     if days:
         raw.remove_before(db, wall_clock_ms() - days * DAY_MS)
+    save_settings(db.home, settings)
     return settings

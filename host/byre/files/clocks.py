@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import zip_longest
 
 import numpy as np
 import polars as pl
@@ -20,6 +21,7 @@ EXCEL_DAYS = (20_000, 80_000)  # 1954 to 2119
 EXCEL_DAY_OF_1970 = 25_569
 MOST_SPELLINGS = 200
 FEW_ROWS = 2000
+LONGEST_BYTES = 40
 
 # Matches a cell whose digits are all written as 0.
 SPELLING = re.compile(
@@ -31,7 +33,7 @@ SPELLING = re.compile(
         (?: (?P<gap>[T_, ]+)
             (?: (?P<packed>0{6}) | 00?(?P<colon>[:.])00(?P<seconds>(?P=colon)00)? )
             (?P<fraction>\.0+)? (?P<half>\ ?[ap]m)? (?P<offset>\ ?(?:Z|[-+]00(?::?00)?))? )?""",
-    re.VERBOSE | re.IGNORECASE,
+    re.VERBOSE | re.IGNORECASE | re.ASCII,
 )
 DAY_AND_MONTH = r"^\s*(\d\d?)[-/. ]+(\d\d?)[-/. ]+(?:\d\d|\d{4})\b"
 TIME_OF_DAY = r"^\s*\d\d?:\d\d(:\d\d([.,]\d+)?)?\s*([AaPp][Mm])?\s*$"
@@ -52,20 +54,27 @@ def read_clock(cells: pl.Series, date_order: Callable[[], DateOrder]) -> Reading
         return _from_numbers(cells.cast(pl.Float64).to_numpy())
     if cells.dtype == pl.Datetime or cells.dtype == pl.Date:
         zoned = getattr(cells.dtype, "time_zone", None) is not None
-        return _readings(cells.dt.epoch("ms"), zoned, cells.dtype == pl.Date)
+        return _readings(_epoch_ms(cells), zoned, cells.dtype == pl.Date)
     cells = cells.cast(pl.String)
-    # A clean column has one spelling, and is read in one pass.
-    first = next(iter(cells.head(20).drop_nulls()), "")
-    readings = _read_as(cells, re.sub(r"[0-9]", "0", first), date_order)
-    odd = np.flatnonzero((readings.ms == NO_TIME) & cells.is_not_null().to_numpy())
+    readings = _readings(np.full(len(cells), NO_TIME), False, False)
+
+    def read(rows: NDArray[np.intp] | slice, alike: pl.Series) -> None:
+        part = _read_alike(alike, date_order)
+        readings.ms[rows], readings.exact[rows] = part.ms, part.exact
+        readings.date_only[rows] = part.date_only
+
+    # In a clean column the cells of one length share a spelling, and need no tidying.
+    lengths = cells.str.len_bytes().fill_null(0).clip(0, LONGEST_BYTES + 1).to_numpy()
+    for length in np.flatnonzero(np.bincount(lengths)[1 : LONGEST_BYTES + 1]) + 1:
+        same = lengths == length
+        read(*((slice(None), cells) if same.all() else (np.flatnonzero(same), cells.filter(same))))
+    odd = np.flatnonzero((readings.ms == NO_TIME) & (lengths > 0))
     if len(odd):
         text = _tidy_times(cells[odd])
         spellings = text.str.replace_all(r"[0-9]", "0")
         for spelling in spellings.value_counts(sort=True)[:MOST_SPELLINGS, 0]:
             alike = (spellings == spelling).to_numpy()
-            read, rows = _read_as(text.filter(alike), spelling, date_order), odd[alike]
-            readings.ms[rows], readings.exact[rows] = read.ms, read.exact
-            readings.date_only[rows] = read.date_only
+            read(odd[alike], text.filter(alike))
     return readings
 
 
@@ -93,7 +102,9 @@ def _tidy_times(cells: pl.Series) -> pl.Series:
     return text.str.replace(r"^\d{4}-\d\d$", "$0-01").str.replace_all(r"\s+", " ")
 
 
-def _read_as(cells: pl.Series, spelling: str, date_order: Callable[[], DateOrder]) -> Readings:
+def _read_alike(cells: pl.Series, date_order: Callable[[], DateOrder]) -> Readings:
+    """Read cells of one length in the spelling of the first."""
+    spelling = re.sub(r"[0-9]", "0", cells[0])
     parts = SPELLING.fullmatch(spelling)
     if parts is None:
         if re.fullmatch(r"0+(\.0*)?(e\+?0+)?", spelling, re.IGNORECASE):
@@ -101,32 +112,48 @@ def _read_as(cells: pl.Series, spelling: str, date_order: Callable[[], DateOrder
         return _from_numbers(np.full(len(cells), np.nan))
     pattern = _date_format(parts, date_order) + _time_format(parts)
     if parts["seconds"] and len(cells) > FEW_ROWS:
-        zone_chars = len(parts["half"] or "") + len(parts["offset"] or "")
-        ms = _parse_by_minute(cells, pattern, parts.start("seconds") + 1, zone_chars)
+        ms = _parse_by_minute(cells, pattern, parts)
     else:
         ms = _parse(cells, pattern)
     return _readings(ms, bool(parts["offset"]), not parts["gap"])
 
 
-def _parse(cells: pl.Series, pattern: str) -> pl.Series:
-    return cells.str.to_datetime(pattern, time_unit="ms", strict=False, cache=False).dt.epoch("ms")
+def _parse(cells: pl.Series, pattern: str) -> Times:
+    return _epoch_ms(cells.str.to_datetime(pattern, time_unit="ms", strict=False, cache=False))
 
 
-def _parse_by_minute(cells: pl.Series, pattern: str, seconds_at: int, zone_chars: int) -> pl.Series:
-    """Three times as fast for a recording: each minute is parsed once, its seconds as numbers."""
-    minutes, rest = cells.str.head(seconds_at), cells.str.slice(seconds_at)
-    changed = minutes.ne_missing(minutes.shift())
-    if zone_chars:
-        zones, rest = rest.str.tail(zone_chars), rest.str.head(-zone_chars)
-        changed |= zones.ne_missing(zones.shift())
-    firsts = np.flatnonzero(np.r_[True, changed.to_numpy()[1:]])
-    whole = minutes[firsts] + "00" + (zones[firsts] if zone_chars else "")
-    minute_ms = _parse(whole, pattern).cast(pl.Float64).to_numpy()
-    seconds = rest.cast(pl.Float64, strict=False).to_numpy()
-    # The small excess cuts off what is finer than a millisecond, as the parser does.
-    within_ms = np.where((seconds >= 0) & (seconds < 61), np.floor(seconds * 1000 + 1e-6), np.nan)
-    ms = np.repeat(minute_ms, np.diff(firsts, append=len(cells))) + within_ms
-    return pl.Series(ms).cast(pl.Int64, strict=False)
+def _epoch_ms(moments: pl.Series) -> Times:
+    return moments.dt.epoch("ms").fill_null(NO_TIME).to_numpy(writable=True)
+
+
+def _parse_by_minute(cells: pl.Series, pattern: str, parts: re.Match[str]) -> Times:
+    """Far faster for a recording: each minute is parsed once, and its seconds are added as digits.
+
+    The cells are as many bytes long as the spelling.
+    """
+    width, seconds_at = len(parts.string), parts.start("seconds") + 1
+    text = cells.str.join("").cast(pl.Binary)[0]
+    grid = np.frombuffer(text, np.uint8).reshape(-1, width).copy()
+    places = [
+        seconds_at,
+        seconds_at + 1,
+        *range(parts.start("fraction") + 1, parts.end("fraction")),
+    ]
+    within_ms, unread = np.zeros(len(grid), np.int32), grid[:, seconds_at] > ord("5")
+    for place, worth_ms in zip_longest(
+        places, (10_000, 1000, 100, 10, 1)[: len(places)], fillvalue=0
+    ):
+        digits = grid[:, place] - np.uint8(ord("0"))
+        unread |= digits > 9
+        within_ms += digits * np.int32(worth_ms)
+        grid[:, place] = ord("0")
+    changed = np.r_[True, np.zeros(len(grid) - 1, bool)]
+    changed[np.flatnonzero(grid[1:] != grid[:-1]) // width + 1] = True
+    firsts = np.flatnonzero(changed)
+    # No time holds a byte past ASCII, and half of a letter would not be text.
+    minutes = pl.Series(grid[firsts].clip(max=127).view(f"S{width}").ravel()).cast(pl.String)
+    minute_ms = np.repeat(_parse(minutes, pattern), np.diff(firsts, append=len(grid)))
+    return np.where(unread | (minute_ms == NO_TIME), NO_TIME, minute_ms + within_ms)
 
 
 def _date_format(parts: re.Match[str], date_order: Callable[[], DateOrder]) -> str:
@@ -152,10 +179,9 @@ def _time_format(parts: re.Match[str]) -> str:
     return parts["gap"] + (parts["colon"] or "").join(fields + seconds) + half + offset
 
 
-def _readings(ms: pl.Series, exact: bool, date_only: bool) -> Readings:
-    values = ms.fill_null(NO_TIME).to_numpy(writable=True)
-    values[(values < EARLIEST_MS) | (values > LATEST_MS)] = NO_TIME
-    return Readings(values, np.full(len(ms), exact), np.full(len(ms), date_only))
+def _readings(ms: Times, exact: bool, date_only: bool) -> Readings:
+    ms[(ms < EARLIEST_MS) | (ms > LATEST_MS)] = NO_TIME
+    return Readings(ms, np.full(len(ms), exact), np.full(len(ms), date_only))
 
 
 def _from_numbers(numbers: Floats) -> Readings:

@@ -14,7 +14,8 @@ from byre.files.clocks import NO_TIME
 from byre.files.loggers import SampleColumns, elapsed_unit_ms
 from byre.files.options import Units
 from byre.files.series import Fault, Recording, Tally, rows_by_code
-from byre.files.tables import ANIMAL, Spellings, Table
+from byre.files.spellings import Spellings
+from byre.files.tables import ANIMAL, Table
 from byre.records import Floats, Samples, Times
 from byre_shared.summary import SAMPLE_MS
 
@@ -53,8 +54,8 @@ def read_samples(
 class _Reader:
     def __init__(self, first: Table, columns: SampleColumns, with_labels: bool) -> None:
         options = first.options
-        self.columns, self.tally = columns, Tally(first.path, options)
-        self.labels = Spellings() if with_labels else None
+        self.columns, self.tally = columns, Tally(first)
+        self.labels = Spellings(first.text_of) if with_labels else None
         self.units = options.units or columns.units
         self.rate_hz = options.rate_hz or (columns.rate_hz if columns.time is None else None)
         self.elapsed_ms = None if columns.time is None else elapsed_unit_ms(first, columns.time)
@@ -89,7 +90,7 @@ class _Reader:
         usable = self.tally.usable(table, [*faults, (nameless, ANIMAL, "names no animal")])
         columns = {"ms": clock_ms, "exact": exact, "mg": self._to_mg(np.array(axes), usable)}
         if self.labels:
-            columns["label"] = self.labels.encode(table, LABEL)
+            columns["label"] = self.labels.encode(table.raw(LABEL))
         for code, rows in rows_by_code(codes).items():
             own = {name: column[rows] for name, column in columns.items()}
             self._keep(self.animals[code], own, usable[rows])

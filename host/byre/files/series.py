@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from byre.errors import ByreError
-from byre.files.options import ReadOptions
-from byre.files.tables import ANIMAL, Column, Spellings, Table
+from byre.files.spellings import Spellings
+from byre.files.tables import ANIMAL, Column, Table
 from byre.files.zones import to_utc
 from byre.records import Samples, Shares, Summaries, Times
 from byre.times import iso
@@ -41,22 +41,20 @@ class Recording:
 class Tally:
     """Keeps count while the pieces of one file are read."""
 
-    def __init__(self, path: Path, options: ReadOptions) -> None:
-        self.path, self.options = path, options
+    def __init__(self, first: Table) -> None:
+        self.path, self.options = first.path, first.options
         self.rows = self.unusable = self.unreadable = self.repeated = self.in_skipped_hour = 0
         self.local = False
         self.ends_ms: list[int] = []
         self._first_unusable = self._first_unreadable = ""
-        self._animals = Spellings()
-        self._has_animals: bool | None = None
+        self._animals = Spellings(first.text_of)
+        self._has_animals = first.has(ANIMAL) and not _numbers_the_rows(first)
 
     def animal_codes(self, table: Table) -> tuple[NDArray[np.int32], NDArray[np.bool_]]:
         """A number for each row's animal, and the rows that name none though others do."""
-        if self._has_animals is None:
-            self._has_animals = table.has(ANIMAL) and not _numbers_the_rows(table)
         if not self._has_animals:
             return np.zeros(len(table), np.int32), np.zeros(len(table), bool)
-        codes = self._animals.encode(table, ANIMAL)
+        codes = self._animals.encode(table.raw(ANIMAL))
         names = self._animals.names()
         if len(names) > MAX_ANIMALS:
             raise ByreError(

@@ -15,7 +15,7 @@ USUAL_INTERVAL_MS = 15 * MINUTE_MS
 
 
 def read_shares(table: Table) -> Recording:
-    tally, recording = Tally(table.path, table.options), Recording(table.path)
+    tally, recording = Tally(table), Recording(table.path)
     readings = table.readings(SHARE_TIME, strict=False)
     active = table.numbers(ACTIVE, strict=False)
     in_percent = "%" in table.layout.units[table.position(ACTIVE)]

@@ -1,7 +1,6 @@
 """The one way in for tables: typed columns by name, with errors that name file, line and cause."""
 
 import re
-from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -18,6 +17,7 @@ from byre.files.clocks import NO_TIME, Readings
 from byre.files.layout import Layout, Names, aliases, find_column
 from byre.files.options import DateOrder, ReadOptions
 from byre.files.sources import MAX_CELLS, read_pieces
+from byre.files.spellings import Spellings
 from byre.files.zones import to_utc
 from byre.records import Floats, Times
 from byre.times import DAY_MS, to_local
@@ -115,8 +115,8 @@ class Table:
 
     def names(self, column: Column) -> Text:
         """Text in which `sow1` and `SOW1` both take the more common spelling."""
-        spellings = Spellings()
-        codes = spellings.encode(self, column)
+        spellings = Spellings(self.text_of)
+        codes = spellings.encode(self.raw(column))
         return spellings.names()[codes]
 
     def numbers(self, column: Column, *, strict: bool = True) -> Floats:
@@ -238,39 +238,6 @@ class Table:
     @staticmethod
     def _holds_times_of_day(raw: pl.Series) -> bool:
         return bool(raw.head(20).cast(pl.String).str.contains(clocks.TIME_OF_DAY).any())
-
-
-class Spellings:
-    """Numbers the names in a column, over all pieces of a file. Letter case does not count."""
-
-    def __init__(self) -> None:
-        self._codes: dict[str, int] = {}
-        self._counts: list[Counter[str]] = []
-
-    def encode(self, table: Table, column: Column) -> NDArray[np.int32]:
-        raw = table.raw(column)
-        if not len(raw):
-            return np.empty(0, np.int32)
-        firsts = np.zeros(1, np.intp)
-        if not raw.eq_missing(raw[:1]).all():
-            firsts = np.flatnonzero(np.r_[True, raw[1:].ne_missing(raw[:-1]).to_numpy()])
-        lengths, texts = np.diff(firsts, append=len(raw)), table.text_of(raw[firsts])
-        runs = pl.DataFrame({"text": texts, "rows": lengths})
-        distinct = runs.group_by("text", maintain_order=True).sum()
-        codes = []
-        for key, (text, count) in zip(
-            cells.keywords(distinct["text"]), distinct.rows(), strict=True
-        ):
-            codes.append(code := self._codes.setdefault(key, len(self._codes)))
-            if code == len(self._counts):
-                self._counts.append(Counter())
-            self._counts[code][text] += count
-        run_codes = texts.replace_strict(distinct["text"], codes, return_dtype=pl.Int32)
-        return np.repeat(run_codes.to_numpy(), lengths)
-
-    def names(self) -> Text:
-        """The most common spelling for each code."""
-        return np.array([counts.most_common(1)[0][0] for counts in self._counts], np.str_)
 
 
 def read_in_pieces(

@@ -97,7 +97,8 @@ def _write(file: IO[bytes], form: Format, pieces: Iterable[Columns]) -> int:
 
 def _write_parquet(file: IO[bytes], frames: Iterator[pl.DataFrame]) -> None:
     """Parquet cannot be appended to, so the pieces wait on disk rather than in memory."""
-    beside = Path(file.name).parent if hasattr(file, "name") else None
+    name = str(getattr(file, "name", ""))
+    beside = Path(name).parent if name.endswith(".partial") else None
     with tempfile.TemporaryDirectory(".partial", dir=beside) as folder:
         paths: list[Path] = []
         for frame in frames:
@@ -157,6 +158,9 @@ def _replacing(path: Path | None) -> Iterator[IO[bytes]]:
             with partial.open("wb") as file:
                 yield file
             partial.replace(target)
+        except (OSError, pl.exceptions.ComputeError) as error:
+            cause = getattr(error, "strerror", None) or str(error).rpartition(": ")[2]
+            raise ByreError(f"cannot write {path}: {cause}") from error
         finally:
             partial.unlink(missing_ok=True)
 
@@ -213,7 +217,7 @@ def _write_workbook(file: IO[bytes], rows: Iterable[Sequence[Any]]) -> None:
         "default_date_format": "yyyy-mm-dd",
         "nan_inf_to_errors": True,
     }
-    with xlsxwriter.Workbook(file, settings) as book:
+    with xlsxwriter.Workbook(packed := io.BytesIO(), settings) as book:
         sheet = book.add_worksheet()
         # Left to itself the library turns some text into formulas and links.
         sheet.add_write_handler(
@@ -225,3 +229,4 @@ def _write_workbook(file: IO[bytes], rows: Iterable[Sequence[Any]]) -> None:
             if index > EXCEL_ROWS:
                 raise ByreError(f"a sheet holds {EXCEL_ROWS:,} rows at most; write CSV or Parquet")
             sheet.write_row(index, 0, row)
+    file.write(packed.getbuffer())

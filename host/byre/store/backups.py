@@ -1,12 +1,12 @@
 """Copies of a live database, and the record of how backups have gone."""
 
 import sqlite3
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 
 import msgspec
 
-from byre.errors import ByreError
+from byre.errors import ByreError, DiskFull
 from byre.store import documents
 from byre.store.database import Database
 
@@ -26,7 +26,9 @@ def read_record(db: Database) -> BackupRecord:
 
 
 def note_success(db: Database, path: Path, made_ms: int) -> None:
-    documents.save(db, DOCUMENT, BackupRecord(made_ms, str(path)))
+    # A backup that rescues a full disk is good even if that cannot be noted.
+    with suppress(DiskFull), db.transaction():
+        documents.save(db, DOCUMENT, BackupRecord(made_ms, str(path)))
 
 
 def amend_record(db: Database, **changes: object) -> None:

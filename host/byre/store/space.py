@@ -8,7 +8,7 @@ from byre.store.database import Database
 from byre.times import DAY_MS
 
 # What a day of one tag adds to the databases, rounded up; `tools/bench files` measures it.
-RAW_BYTES_A_DAY = 1_300_000
+RAW_BYTES_A_DAY = 1_000_000
 SUMMARY_BYTES_A_DAY = 25_000
 IN_USE_MS = 2 * DAY_MS
 
