@@ -16,20 +16,9 @@ LOG_2PI = float(np.log(2 * np.pi))
 
 
 @dataclass(frozen=True)
-class Filtered:
-    """Results for each tick, from the observations up to it.
-
-    `forecast`, `errors`, `variance` and `scores` have the shape of the observations.
-    """
-
-    model: Dlm
-    forecast: Floats  # made one tick before
-    errors: Floats  # NaN where missing
-    weights: Floats  # (..., ticks, channels); 0 where missing
+class States:
     means: Floats  # (..., 1 + ticks, states): the start comes first
     covs: Covariances  # likewise
-    density: Floats  # (..., ticks)
-    started_vague: bool
 
     @property
     def mean(self) -> Floats:
@@ -39,6 +28,21 @@ class Filtered:
     @property
     def cov(self) -> Covariances:
         return Covariances(self.covs.table, self.covs.index[..., 1:])
+
+
+@dataclass(frozen=True)
+class Filtered(States):
+    """Results for each tick, from the observations up to it.
+
+    `forecast`, `errors`, `variance` and `scores` have the shape of the observations.
+    """
+
+    model: Dlm
+    forecast: Floats  # made one tick before
+    errors: Floats  # NaN where missing
+    weights: Floats  # (..., ticks, channels); 0 where missing
+    density: Floats  # (..., ticks)
+    started_vague: bool
 
     @property
     def last(self) -> Belief:
@@ -115,12 +119,12 @@ def kalman_filter(
     index = np.column_stack([len(tables[0]) + np.arange(series), index])
     del tables[1:]  # with many states they are large
     return Filtered(
+        means.reshape(*stack, ticks + 1, states),
+        Covariances(np.concatenate([tables[0], start_cov]), index.reshape(*stack, ticks + 1)),
         model,
         forecast.reshape(given.shape),
         (values - forecast.reshape(values.shape)).reshape(given.shape),
         weight,
-        means.reshape(*stack, ticks + 1, states),
-        Covariances(np.concatenate([tables[0], start_cov]), index.reshape(*stack, ticks + 1)),
         density.reshape(*stack, ticks),
         started_vague=start is None,
     )

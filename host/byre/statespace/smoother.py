@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from byre.records import Floats
-from byre.statespace.kalman import Filtered
+from byre.statespace.kalman import Filtered, States
 from byre.statespace.model import Belief, Dlm, times
 from byre.statespace.recursions import Covariances, Indices, iterate, recur
 from byre.statespace.updates import ROWS_AT_ONCE
@@ -22,21 +22,10 @@ class Moments:
 
 
 @dataclass(frozen=True)
-class Smoothed:
-    """The state at each tick, given all observations. The start comes first in each field."""
+class Smoothed(States):
+    """The state at each tick, given all observations."""
 
-    means: Floats
-    covs: Covariances
     gains: Covariances  # how a change in the next state moves this one; none for the last
-
-    @property
-    def mean(self) -> Floats:
-        """(..., ticks, states)"""
-        return self.means[..., 1:, :]
-
-    @property
-    def cov(self) -> Covariances:
-        return Covariances(self.covs.table, self.covs.index[..., 1:])
 
     @property
     def start(self) -> Belief:
