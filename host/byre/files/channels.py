@@ -1,0 +1,163 @@
+"""A table of co-evolving series: every column of numbers is a channel, and each row a tick."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from byre.errors import ByreError
+from byre.files.clocks import NO_TIME
+from byre.files.options import ReadOptions
+from byre.files.panels import COUNTERS, _counts
+from byre.files.tables import ANIMAL, TIME, Table, read_table
+from byre.files.writing import time_column
+from byre.records import Floats
+from byre.statespace.recursions import Indices
+
+CLOCKS = (*TIME, *COUNTERS, "frame", "tick", "step", "index", "sample")
+LABELS = (*ANIMAL, "name", "label", "group", "batch", "pen", "room", "herd", "farm", "tag")
+MOST_CHANNELS = 1000
+MOST_ABSENT_CELLS = 20_000_000
+LARGEST = 1e100
+
+
+@dataclass(frozen=True)
+class Series:
+    """The rows of one animal, or of the whole table, in time order."""
+
+    name: str
+    rows: Indices
+    ticks: Indices  # of each row; a skipped step is a tick with no row
+    values: Floats  # (ticks, channels)
+    when: Floats | None  # of each row, if the clock column orders them
+
+
+@dataclass(frozen=True)
+class Channels:
+    table: Table
+    columns: list[int]  # the position of each channel
+    by: int | None  # the column that names each row's series
+    clock: int | None
+    is_time: bool  # then `when` is in ms
+    series: list[Series]
+    notes: list[str]
+
+    @property
+    def names(self) -> list[str]:
+        return [self.name_of(at) for at in self.columns]
+
+    def name_of(self, at: int) -> str:
+        """A column's name, made distinct by its number where it must be."""
+        name = self.table.header[at].strip()
+        repeated = [each.strip() for each in self.table.header].count(name) > 1
+        return f"{name} ({at + 1})".lstrip() if repeated or not name else name
+
+    def by_row(self, tables: list[Floats]) -> Floats:
+        """Values for each series' ticks, as (the file's rows, channels)."""
+        whole = np.full((len(self.table), len(self.columns)), np.nan)
+        for series, values in zip(self.series, tables, strict=True):
+            whole[series.rows] = values[series.ticks]
+        return whole
+
+    def clock_cells(self, when: Floats) -> pl.Series:
+        if self.is_time:
+            return time_column(np.rint(when).astype(np.int64), self.table.options.zone)
+        return pl.Series(when.astype(np.int64) if (when % 1 == 0).all() else when.round(9))
+
+
+def read_channels(path: Path, options: ReadOptions, by: str | None = None) -> Channels:
+    """Rows are split by `by`, or else by an animal column in which names recur."""
+    table = read_table(path, options, keep_empty=True)
+    if not len(table):
+        raise ByreError(f"{path} has no rows")
+    notes: list[str] = []
+    by_at = table.position(by) if by else _animal_column(table)
+    clock = table.find(CLOCKS) if table.layout.has_header else None
+    if clock is None and table.layout.has_header and not table.header[0].strip():
+        clock = 0  # a data frame's index
+    labels = {by_at, clock, *(table.find(name) for name in (*TIME, *LABELS))}
+    numbers = {at: _numbers(table, at) for at in range(len(table.header)) if at not in labels}
+    columns = {at: values for at, values in numbers.items() if values is not None}
+    if not 0 < len(columns) <= MOST_CHANNELS:
+        raise ByreError(
+            f"{path} has {len(columns):,} columns of numbers besides times and names; "
+            f"it needs 1 to {MOST_CHANNELS:,}"
+        )
+    values = np.column_stack(list(columns.values()))
+    if np.isnan(values).all():
+        raise ByreError(f"{path} holds no number besides times and names")
+    if left := [repr(name.strip()) for at, name in enumerate(table.header) if at not in columns]:
+        notes.append(f"Not taken as measurements: {', '.join(left)[:200]}.")
+
+    when, is_time = _when(table, clock)
+    names, groups = np.array([""]), np.zeros(len(table), np.intp)
+    if by_at is not None:
+        names, groups = np.unique(table.names(by_at), return_inverse=True)
+    parts = np.split(np.argsort(groups, kind="stable"), np.bincount(groups).cumsum()[:-1])
+    series = [
+        _series(table, str(name), rows, when[rows], values)
+        for name, rows in zip(names, parts, strict=True)
+    ]
+    if len(series) > 1 and by_at is not None:
+        notes.append(f"Each {table.header[by_at].strip()} is a series of its own: {len(series):,}.")
+    if clock is not None and any(one.when is None for one in series):
+        notes.append(
+            f"{table.header[clock].strip()!r} does not give every row a time of its own, "
+            "so rows count as equal steps in the file's order."
+        )
+    if absent := sum(len(one.values) - len(one.rows) for one in series):
+        notes.append(f"Steps with no row count as missing: {absent:,}.")
+    return Channels(table, list(columns), by_at, clock, is_time, series, notes)
+
+
+def _animal_column(table: Table) -> int | None:
+    at = table.find(ANIMAL)
+    return at if at is not None and table.raw(at).n_unique() <= len(table) / 2 else None
+
+
+def _numbers(table: Table, at: int) -> Floats | None:
+    """None for a column that is mostly words. A word among numbers is refused."""
+    if not (table.raw(at).dtype.is_numeric() or table.raw(at).dtype in (pl.String, pl.Null)):
+        return None
+    values = table.numbers(at, strict=False)
+    unread = np.isnan(values)
+    words = unread & ~table.missing(at) if unread.sum() > table.raw(at).null_count() else None
+    if words is not None:
+        if words.sum() > (~unread).sum():
+            return None
+        table.refuse(words, at, "is not a number; empty the cell to have it filled")
+    table.refuse(np.abs(values) > LARGEST, at, "is too large")
+    return values
+
+
+def _when(table: Table, clock: int | None) -> tuple[Floats, bool]:
+    """NaN where a row has no time, or the column holds none."""
+    if clock is None:
+        return np.full(len(table), np.nan), False
+    if _counts(table, clock):
+        return table.numbers(clock, strict=False), False
+    time_ms = table.times(clock, required=False, strict=False, series=True)
+    return np.where(time_ms == NO_TIME, np.nan, time_ms), True
+
+
+def _series(table: Table, name: str, rows: Indices, when: Floats, values: Floats) -> Series:
+    # A row with neither a time nor a value is left out, and so stays empty.
+    timed = ~np.isnan(when)
+    order = np.argsort(when[timed], kind="stable")
+    apart = np.diff(when[timed][order])
+    blank = np.isnan(values[rows]).all(axis=1)
+    if not len(apart) or not apart.all() or (~timed & ~blank).any():
+        return Series(name, rows, np.arange(len(rows)), values[rows], None)
+    rows = rows[timed][order]
+    steps = np.rint(apart / np.quantile(apart, 0.5, method="lower")).clip(1)
+    if (steps - 1).sum() * values.shape[1] > MOST_ABSENT_CELLS:
+        raise table.error(
+            int(rows[steps.argmax() + 1]),
+            f"this comes {steps.max():,.0f} times the usual step after the row before it; "
+            "correct the time, or split the file",
+        )
+    ticks = np.append(0, steps.cumsum()).astype(np.intp)
+    spaced = np.full((ticks[-1] + 1, values.shape[1]), np.nan)
+    spaced[ticks] = values[rows]
+    return Series(name, rows, ticks, spaced, when[timed][order])

@@ -1,0 +1,98 @@
+"""Filling and forecasting any table, in blocks, so that time and memory go with its length."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from byre.errors import ByreError
+from byre.records import Floats
+from byre.statespace.dynammo.blend import blend
+from byre.statespace.dynammo.gaps import draw_trials, find_gaps, interpolate, past_forecasts
+from byre.statespace.dynammo.scaling import find_scaling
+from byre.statespace.dynammo.smoothing import Estimate
+from byre.statespace.recursions import Flags, Indices
+
+# Our choices. Each block has a model of its own, which also follows a table that drifts.
+BLOCK_TICKS = 4500
+MARGIN_TICKS = 500
+FEWEST_VALUES = 8  # a channel with fewer shows no dynamics
+MOST_AHEAD = 5000
+
+
+def fill(values: Floats, progress: Callable[[float], None] | None = None) -> Estimate:
+    """Observed cells come back as they were, with an sd of 0. An empty channel stays NaN."""
+    seen = ~np.isnan(values)
+    filled, sd = values.copy(), np.where(seen, 0.0, np.nan)
+    for block in blocks(len(values)):
+        if not seen[block][:, seen.any(axis=0)].all():
+            rows = _rows_for(block, seen)
+            found, inside = _estimate(_take(values, rows), 0), np.isin(rows, block)
+            filled[block], sd[block] = found.values[inside], found.sd[inside]
+        if progress:
+            progress((block[-1] + 1) / len(values))
+    return Estimate(filled, sd)
+
+
+def forecast(values: Floats, ahead: int) -> Estimate:
+    """The next `ahead` ticks, as a black-out at the end."""
+    if not 1 <= ahead <= MOST_AHEAD:
+        raise ByreError(f"a forecast reaches 1 to {MOST_AHEAD:,} steps ahead, not {ahead:,}")
+    rows = _rows_for(np.arange(len(values))[-BLOCK_TICKS:], ~np.isnan(values))
+    found = _estimate(_take(values, np.append(rows, np.full(ahead, -1))), ahead)
+    return Estimate(found.values[-ahead:], found.sd[-ahead:])
+
+
+def blocks(ticks: int) -> list[Indices]:
+    return np.array_split(np.arange(ticks), -(-ticks // BLOCK_TICKS))
+
+
+def floor_of(values: Floats) -> Floats:
+    """What has never been negative, such as a count or a concentration, is not made so."""
+    return np.where(np.fmin.reduce(values) >= 0, 0, -np.inf)
+
+
+def _rows_for(block: Indices, seen: Flags) -> Indices:
+    """A block with its margins and, for a channel that is missing all through, its nearest rows.
+
+    Rows of -1 keep apart what does not follow on.
+    """
+    taken = np.zeros(len(seen), bool)
+    taken[max(block[0] - MARGIN_TICKS, 0) : block[-1] + 1 + MARGIN_TICKS] = True
+    for channel in np.flatnonzero(seen[taken].sum(axis=0) < MARGIN_TICKS):
+        if seen[taken, channel].sum() < MARGIN_TICKS and taken.sum() < 2 * BLOCK_TICKS:
+            known = np.flatnonzero(seen[:, channel])
+            taken[known[np.argsort(np.abs(known - block.mean()))[:MARGIN_TICKS]]] = True
+    rows = np.flatnonzero(taken)
+    skipped = np.minimum(np.diff(rows) - 1, MARGIN_TICKS // 5)
+    return np.insert(rows, np.repeat(np.arange(1, len(rows)), skipped), -1)
+
+
+def _take(values: Floats, rows: Indices) -> Floats:
+    return np.where(rows[:, None] < 0, np.nan, values[rows])
+
+
+def _estimate(values: Floats, ahead: int) -> Estimate:
+    seen = ~np.isnan(values)
+    some, filled, sd = seen.any(axis=0), values.copy(), np.full(values.shape, np.nan)
+    filled[:, some], sd[:, some] = _plain(values[:, some]) if some.any() else (0, 0)
+    enough = seen.sum(axis=0) >= FEWEST_VALUES
+    scaling = find_scaling(values[:, enough])
+    scaled = scaling.apply(values[:, enough])
+    if np.isnan(scaled).any():
+        known = ~np.isnan(scaled)
+        gaps = find_gaps(known)
+        if ahead:
+            gaps = [gap for gap in gaps if gap.end == len(known)]
+        rng = np.random.default_rng(0)
+        rounds = past_forecasts(known, ahead) if ahead else draw_trials(known, gaps, rng)
+        found = blend(scaled, gaps, rounds)
+        filled[:, enough], sd[:, enough] = scaling.undo(found.values), scaling.widen(found.sd)
+    return Estimate(np.where(seen, values, filled.clip(floor_of(values))), np.where(seen, 0.0, sd))
+
+
+def _plain(values: Floats) -> tuple[Floats, Floats]:
+    """Straight lines, as unsure as the channel is varied. One value shows no variation."""
+    scaling = find_scaling(values)
+    counts = (~np.isnan(values)).sum(axis=0)
+    widening = np.sqrt((counts + 1) / np.where(counts > 1, counts - 1, np.nan))
+    return interpolate(values), scaling.spread * scaling.varies * widening

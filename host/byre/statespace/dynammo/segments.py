@@ -1,0 +1,120 @@
+"""Cutting a table where one set of dynamics stops reconstructing it.
+
+A peak in one model's error shows a jump, but not a change of rhythm or of vigour. So a cut is
+judged by how much less error is left when each side has dynamics of its own.
+"""
+
+import heapq
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from byre.records import Floats
+from byre.statespace.dynammo.filling import fill
+from byre.statespace.dynammo.learning import principal_axes
+from byre.statespace.dynammo.scaling import find_scaling
+from byre.statespace.recursions import Indices
+
+# Our choices, from simulation.
+FACTORS, LAGS = 3, 2
+SHORTEST_TICKS = 30
+# Errors under this share of a factor's variance are all alike, as where a sensor rests on a value.
+LEAST_ERROR = 1e-4
+PENALTY = 1.5  # times that of the Bayesian information criterion
+
+
+@dataclass(frozen=True)
+class Segmentation:
+    cuts: Indices  # the first tick of each later segment
+    strengths: Floats  # what each cut gains, as a multiple of the least that is kept
+    errors: Floats  # of each tick under one model for the whole table, in sd; NaN if unknown
+
+
+class Stretches:
+    """The reconstruction error of any stretch under its own dynamics, from running sums."""
+
+    def __init__(self, inputs: Floats, now: Floats) -> None:
+        rows = np.column_stack([inputs, now])
+        self._inputs = inputs.shape[1]
+        self._sums = np.zeros((len(rows) + 1, rows.shape[1], rows.shape[1]))
+        np.cumsum(rows[:, :, None] * rows[:, None, :], axis=0, out=self._sums[1:])
+        numbers = now.shape[1] * (self._inputs + (now.shape[1] + 1) / 2) + 2
+        self.penalty = PENALTY * numbers / 2 * float(np.log(len(rows)))
+
+    def cost(self, starts: ArrayLike, ends: ArrayLike) -> Floats:
+        """Minus the log-likelihood, but for a constant."""
+        first, last = np.asarray(starts), np.asarray(ends)
+        means = (self._sums[last] - self._sums[first]) / (last - first)[..., None, None]
+        root = np.linalg.cholesky(means + LEAST_ERROR * np.eye(means.shape[-1]))
+        errors = np.einsum("...ii->...i", root)[..., self._inputs :]
+        return np.asarray((last - first) * np.log(errors).sum(axis=-1))
+
+    def gain(self, start: ArrayLike, cut: ArrayLike, end: ArrayLike) -> Floats:
+        apart = self.cost(start, cut) + self.cost(cut, end)
+        return (self.cost(start, end) - apart) / self.penalty
+
+
+def find_segments(values: Floats, count: int | None = None) -> Segmentation:
+    """With `count`, the strongest so many cuts, if the table has room for them."""
+    scaled = find_scaling(values).apply(values)
+    seen = ~np.isnan(scaled)
+    # Filled ticks would pass for a calm spell, so they serve only as the past of an observed tick.
+    ticks = np.flatnonzero(seen.sum(axis=1)[LAGS:] > seen.shape[1] / 2) + LAGS
+    errors = np.full(len(values), np.nan)
+    if len(ticks) < 2 * SHORTEST_TICKS:
+        return Segmentation(np.empty(0, np.intp), np.empty(0), errors)
+
+    hidden = _factors(scaled)
+    lagged = [hidden[ticks - lag] for lag in range(1, LAGS + 1)]
+    inputs, now = np.column_stack([np.ones(len(ticks)), *lagged]), hidden[ticks]
+    misses = now - inputs @ np.linalg.lstsq(inputs, now)[0]
+    errors[ticks] = np.sqrt((misses**2 / (misses.var(axis=0) + 1e-12)).mean(axis=1))
+
+    stretches = Stretches(inputs, now)
+    edges = [*range(0, len(ticks) - SHORTEST_TICKS + 1, SHORTEST_TICKS), len(ticks)]
+    # A block that straddles a switch is like neither side until its edges have been moved.
+    for slack in (4, 2, 1):
+        edges = _moved(stretches, _merged(stretches, edges, count, slack))
+    strengths = stretches.gain(edges[:-2], edges[1:-1], edges[2:]) if edges[2:] else np.empty(0)
+    return Segmentation(ticks[edges[1:-1]], strengths, errors)
+
+
+def _factors(scaled: Floats) -> Floats:
+    """The main components of the filled table, at unit variance."""
+    guess = fill(scaled).values
+    variances, axes = principal_axes(guess, FACTORS)
+    return np.asarray(guess @ axes / np.sqrt(variances))
+
+
+def _merged(stretches: Stretches, edges: list[int], count: int | None, slack: int) -> list[int]:
+    """Take out the weakest cut again and again. `slack` leaves that many times more to stand."""
+    before = {later: earlier for earlier, later in pairwise(edges)}
+    after = dict(pairwise(edges))
+    gains = stretches.gain(edges[:-2], edges[1:-1], edges[2:]).tolist() if edges[2:] else []
+    current = dict(zip(edges[1:-1], gains, strict=True))
+    heap = sorted((gain, cut) for cut, gain in current.items())
+    while heap:
+        gain, cut = heapq.heappop(heap)
+        if current.get(cut) != gain:
+            continue
+        if gain * slack >= 1 if count is None else len(current) <= count * slack:
+            break
+        del current[cut]
+        after[before[cut]], before[after[cut]] = after[cut], before[cut]
+        for other in {before[cut], after[cut]} & current.keys():
+            current[other] = float(stretches.gain(before[other], other, after[other]))
+            heapq.heappush(heap, (current[other], other))
+    return [edges[0], *sorted(current), edges[-1]]
+
+
+def _moved(stretches: Stretches, edges: list[int]) -> list[int]:
+    """Each cut at the best tick near it."""
+    edges = edges.copy()
+    for index in range(1, len(edges) - 1):
+        start, cut, end = edges[index - 1 : index + 2]
+        near = np.arange(cut - 2 * SHORTEST_TICKS, cut + 2 * SHORTEST_TICKS)
+        near = near[(near >= start + SHORTEST_TICKS) & (near <= end - SHORTEST_TICKS)]
+        edges[index] = int(near[stretches.gain(start, near, end).argmax()])
+    return edges
