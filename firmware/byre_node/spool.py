@@ -19,7 +19,7 @@ _SMALLEST_FILE_BYTES = 4 * BLOCK_BYTES
 _LARGEST_FILE_BYTES = 16 * BLOCK_BYTES
 _NEARLY_FULL_BYTES = 400
 # For a firmware update, and for littlefs to copy a block before it changes it.
-KEEP_FREE_BYTES = 20 * 1024
+KEEP_FREE_BYTES = 16 * 1024
 # Samples are kept only while this much is left: two weeks of summaries.
 SUMMARY_RESERVE_BYTES = 212 * 1024
 

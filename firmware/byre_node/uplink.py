@@ -145,7 +145,7 @@ class Uplink:
         body = self._session and self._session.verify(auth.FOR_REPLY, self._number, signed)
         if not body:
             return
-        reply = messages.Reply(body)
+        samples_refused, next_visit_s, edge_ms, window_ms = messages.read_reply(body)
         recorder = self._recorder
         if self._hello:
             recorder.host_listens = True
@@ -153,12 +153,12 @@ class Uplink:
             self._spoke_ticks = -1  # so that an open pattern goes out at once
         if self._has_records:
             freed_bytes = recorder.spool.acknowledge()
-            recorder.spool.lost_bytes += freed_bytes * reply.samples_refused
-        if abs(reply.window_ms - WINDOW_MS) < WINDOW_MS // 20:
-            to_edge_ms = (reply.edge_ms - recorder.uptime_ms(ticks)) % reply.window_ms
-            recorder.segments.align(ticks, to_edge_ms, reply.window_ms)
+            recorder.spool.lost_bytes += freed_bytes * samples_refused
+        if abs(window_ms - WINDOW_MS) < WINDOW_MS // 20:
+            to_edge_ms = (edge_ms - recorder.uptime_ms(ticks)) % window_ms
+            recorder.segments.align(ticks, to_edge_ms, window_ms)
         self.replies += 1
-        self.next_visit_ms = reply.next_visit_ms
+        self.next_visit_ms = 1000 * next_visit_s or None
         self.drained = not self._more
         self._hello = b""
         self._length = 0

@@ -25,13 +25,11 @@ def pack_data_head(open_pattern: bytes, boot: bytes, position: int) -> bytes:
     return varint.pack(len(open_pattern)) + open_pattern + boot + varint.pack(position)
 
 
-class Reply:
-    """The host's word that a message is stored."""
+def read_reply(body: bytes) -> "list[int]":
+    """The host's word that a message is stored, as four numbers.
 
-    def __init__(self, body: bytes) -> None:
-        reader = varint.Reader(body)
-        self.samples_refused = bool(reader.number())  # its disk took only the summaries
-        self.next_visit_ms = reader.number() * 1000 or None
-        # A window of the host's clock starts at this uptime and lasts this long on the node's.
-        self.edge_ms = reader.number()
-        self.window_ms = reader.number()
+    1 if its disk took only the summaries; seconds until the next visit, or 0; an uptime at which
+    a window of its clock starts; and how long a window lasts on the node's clock.
+    """
+    reader = varint.Reader(body)
+    return [reader.number() for _ in range(4)]

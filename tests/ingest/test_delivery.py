@@ -102,7 +102,7 @@ def test_host_that_dies_between_its_two_databases_stores_once(make_pen, monkeypa
 
 
 def test_full_spool_keeps_summaries_and_then_the_newest(make_pen):
-    pen = make_pen(minutes=90, flash=SimFlash(104 * 1024))
+    pen = make_pen(minutes=90, flash=SimFlash(80 * 1024))
     pen.visit(0)
     pen.drain(91)
     (gap,) = [gap for gap in pen.gaps() if gap[0] != "uncertain"]

@@ -36,8 +36,8 @@ def test_hello_is_these_bytes():
 def test_signed_reply_is_these_bytes():
     body = host_side.pack_reply(False, 600_000, 130_000, 120_002)
     assert session().sign(auth.FOR_REPLY, 7, body) == SIGNED_REPLY
-    reply = messages.Reply(session().verify(auth.FOR_REPLY, 7, SIGNED_REPLY))
-    assert (reply.next_visit_ms, reply.edge_ms, reply.window_ms) == (600_000, 130_000, 120_002)
+    reply = messages.read_reply(session().verify(auth.FOR_REPLY, 7, SIGNED_REPLY))
+    assert reply == [0, 600, 130_000, 120_002]
 
 
 def test_signature_holds_for_one_session_purpose_number_and_body():
