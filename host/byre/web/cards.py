@@ -35,10 +35,11 @@ def card_of(visit: Visit, logged: LoggedAlarm) -> Card:
         name = tags.wearer(visit.db, alarm.subject, alarm.ended_ms or visit.now_ms)
     if name and (sow := herd.find_sow(visit.db, name)):
         return Card(f"Sow {sow.name}", link("/sow", name=sow.name), sow, [logged])
-    who = name_of(visit.db, visit.settings, alarm)
     if alarm.kind in ("link_down", "gateway_down"):
-        return Card(sentence(spoken(who)) or "Receiver", "/nodes", None, [logged])
-    href = {"cat": "/cat", "node": link("/node", id=alarm.subject)}.get(about, "/settings#disk")
+        return Card(sentence(spoken(alarm.subject)) or "Receiver", "/nodes", None, [logged])
+    who = name_of(visit.db, visit.settings, alarm)
+    panel = "backup" if alarm.kind == "backup_stale" else "disk"
+    href = {"cat": "/cat", "node": link("/node", id=alarm.subject)}.get(about, f"/settings#{panel}")
     return Card(who or "This computer", href, None, [logged])
 
 

@@ -57,6 +57,8 @@ def show_settings(visit: Visit) -> dict[str, Any]:
 
 @routes.post("/api/settings")
 def change(visit: Visit, /, **fields: list[Any]) -> str:
+    if "web.listen" in fields:
+        raise ByreError("web.listen is set with the password")
     before = flatten(visit.settings)
     # The closing comma makes an empty list empty, where empty text would restore its default.
     changes = {
