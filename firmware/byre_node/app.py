@@ -33,6 +33,8 @@ if TYPE_CHECKING:
 
 # A sleeping ESP32 is deaf on USB, so a tag waits this long for `byre flash` or a restarted host.
 _STAY_AWAKE_MS = const(120_000)
+# Collecting early keeps the free heap in one piece, and lets it wait while the flap moves.
+_COLLECT_AFTER_BYTES = const(2048)
 _BATTERY_EVERY_MS = const(60_000)
 _BATTERY_SETTLE_MS = const(200)
 
@@ -85,7 +87,6 @@ class Node:
 
     def run(self) -> None:
         """Until Ctrl-C or a crash; then save what there is."""
-        gc.threshold(-1)  # main.py set one for start-up; now the loop chooses the moments
         try:
             while True:
                 self.turn()
@@ -110,12 +111,12 @@ class Node:
         recorder.tend(ticks)
         self._recording = False
 
+        gc.threshold(-1 if recorder.moving() else _COLLECT_AFTER_BYTES)
         self._measure_battery(ticks)
         self._communicate(ticks)
         # Begun just after a sample, a save can take twice the interval before one is missed.
         if slot_began and recorder.save_due(ticks):
             recorder.save()
-            gc.collect()
         self._rest(ticks)
 
     def _measure_battery(self, ticks: int) -> None:

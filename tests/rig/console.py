@@ -117,7 +117,7 @@ class Console:
         del self._to_board[:count]
         self.delivered += count
         output = _read(self._board)
-        self.transcript = (self.transcript + (output or b""))[-4096:]
+        self.transcript = (self.transcript + (output or b""))[-800:]
         self._to_host += output or b""
         del self._to_host[: _write(self._host, self._to_host)]
         del self._to_host[:-BACKLOG_BYTES]

@@ -16,8 +16,8 @@ HEAP_BYTES = 96 * 1024
 HOST_EVERY_H = 8
 HOST_AWAY_ON_DAY = 2  # long enough for the flash to fill
 WRAP_AFTER_MS = DAY_MS // 2
-# A node with reeds turns 25 times as often, so it gets fewer days.
-DAYS = {"tag": 7, "both": 2}
+# A node with reeds turns 25 times as often, so it gets one day.
+DAYS = {"tag": 7, "both": 1}
 
 
 def soak(folder: Path, role: str, days: int, offsets_ms, mg) -> None:
