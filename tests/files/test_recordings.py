@@ -151,6 +151,7 @@ LOGGERS = {
     "ActiGraph without names": (ACTIGRAPH, "{x},{y},{z}", {}),
     "MSR": (MSR, "{when:%d.%m.%Y %X.%f};{x};{y};{z};", {}),
     "Axivity": ("", "{unix:.4f},{x},{y},{z}\r", {}),
+    "Axivity, edited": ("Pen 4,,,\n\n", '"{unix:,.4f}",{x},{y},{z}', {}),
     "Axivity with a gyroscope": ("", "{when:%F %X.%f},{x},{y},{z},250.1,-30.5,7", {}),
     "Axivity without times": ("", "{x},{y},{z},250.1,-30.5,7", {"rate_hz": 40, "start_ms": True}),
     "seconds from the start": ("Time (s),ax,ay,az\n", "{s},{x},{y},{z}", {"start_ms": True}),

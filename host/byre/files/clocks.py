@@ -97,6 +97,7 @@ def order_evidence(cells: pl.Series) -> tuple[str | None, str | None, str | None
 def _tidy_times(cells: pl.Series) -> pl.Series:
     text = plain(cells).str.replace(r"(?i)^(mon|tue|wed|thu|fri|sat|sun)[a-z]*[,.]? +", "")
     text = text.str.replace(r"(\d)(st|nd|rd|th)\b", "$1").str.replace(r"(?i)sept\b", "Sep")
+    text = text.str.replace(r"^(\d)[,. ](\d{3})[,. ](\d{3})[,. ](\d{3})\b", "$1$2$3$4")  # Unix time
     text = text.str.replace(r"(:\d\d:\d\d)[,:](\d)|^(\d+),(\d+)$", "$1$3.$2$4")
     text = text.str.replace(r" ?(UTC|GMT)$", "Z").str.replace(r"(UTC|GMT)([-+])", "$2")
     return text.str.replace(r"^\d{4}-\d\d$", "$0-01").str.replace_all(r"\s+", " ")

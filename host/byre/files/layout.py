@@ -88,7 +88,7 @@ def find_layout(rows: Sequence[Row], expect: Sequence[Names], separator: str | N
     units = list(units_in(header))
     first = at + has_header
     # MSR loggers put sections named UNIT and DATA below the header.
-    sections = ["".join(row[:1]).strip(" *") for row in rows]
+    sections = ["".join(_filled(row)[:1]).strip(" *") for row in rows]
     units_at = sections.index("UNIT") + 1 if "UNIT" in sections[first:] else first
     if has_header and _heads_values(rows[units_at:]):
         units = [unit.strip(" ()[]") for unit in [*rows[units_at], *[""] * width][:width]]
@@ -111,6 +111,10 @@ def _is_header(row: Row) -> bool:
     # Channels may be named by numbers, but "Date,2027-01-02" above a table is no header.
     timed = len(cells) > 2 and cells[0].casefold() in TIME_NAMES
     return numbered or timed or values * 2 < len(cells)
+
+
+def _is_title(row: Row) -> bool:
+    return not _filled(row) or _is_header(row)
 
 
 def _is_units(row: Row) -> bool:
@@ -166,7 +170,8 @@ def _likely_header(rows: Sequence[Row]) -> int:
         return names[-1] if fullest == 1 else max(names, key=lambda at: len(_filled(rows[at])))
     if wide[0] < first_values:  # names that look like units, such as `s` and `v`
         return wide[0]
-    return next(at for at, row in enumerate(rows) if len(row) == width and _filled(row))
+    # There is no header, and the first rows of values may have most of their cells empty.
+    return next(at for at, row in enumerate(rows) if len(row) >= width - 1 and not _is_title(row))
 
 
 def _fit(rows: Sequence[Row], expect: Sequence[Names]) -> tuple[int, bool, int, int]:
