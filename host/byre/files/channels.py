@@ -9,7 +9,7 @@ import polars as pl
 from byre.errors import ByreError
 from byre.files.clocks import NO_TIME
 from byre.files.options import ReadOptions
-from byre.files.panels import COUNTERS, _counts
+from byre.files.panels import COUNTERS, holds_counts
 from byre.files.tables import ANIMAL, TIME, Table, read_table
 from byre.files.writing import time_column
 from byre.records import Floats
@@ -135,7 +135,7 @@ def _when(table: Table, clock: int | None) -> tuple[Floats, bool]:
     """NaN where a row has no time, or the column holds none."""
     if clock is None:
         return np.full(len(table), np.nan), False
-    if _counts(table, clock):
+    if holds_counts(table, clock):
         return table.numbers(clock, strict=False), False
     time_ms = table.times(clock, required=False, strict=False, series=True)
     return np.where(time_ms == NO_TIME, np.nan, time_ms), True

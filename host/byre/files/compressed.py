@@ -10,7 +10,7 @@ import polars as pl
 from byre.errors import ByreError
 from byre.files.channels import MOST_CHANNELS, Channels
 from byre.files.sources import MAX_CELLS
-from byre.files.writing import Columns, _replacing
+from byre.files.writing import Columns, replacing
 from byre.records import Floats
 from byre.statespace.dynammo.compression import SIZES, Summary
 
@@ -59,7 +59,7 @@ def save_compressed(path: Path, channels: Channels, summaries: list[Summary]) ->
     table, every = channels.table, range(len(channels.table.header))
     kept = {at: table.text(at).tolist() for at in every if at not in channels.columns}
     document = Document([channels.name_of(at) for at in every], len(table), kept, parts)
-    with _replacing(path) as file:
+    with replacing(path) as file:
         return file.write(MARK + bytes([VERSION]) + zlib.compress(msgspec.msgpack.encode(document)))
 
 

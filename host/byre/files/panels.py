@@ -126,7 +126,7 @@ def _when(
         place[order] = np.arange(len(series))
         return "row", place - np.cumsum(np.bincount(series + 1))[series] + 1, False
     name = table.header[at].strip()
-    if not _counts(table, at):
+    if not holds_counts(table, at):
         return name, table.times(at, series=not wanted.by).astype(float), True
     table.refuse(table.missing(at), at, "is needed to order the rows")
     numbers = table.numbers(at)
@@ -146,11 +146,11 @@ def _time_column(table: Table, wanted: Wanted) -> int | None:
         return None if at in taken else at
     if (at := table.find(COUNTERS)) is None or at in taken:
         return None
-    in_words = not _counts(table, at) and (table.times(at, strict=False) == NO_TIME).all()
+    in_words = not holds_counts(table, at) and (table.times(at, strict=False) == NO_TIME).all()
     return None if in_words else at
 
 
-def _counts(table: Table, at: int) -> bool:
+def holds_counts(table: Table, at: int) -> bool:
     first = table.take(np.arange(1)).numbers(at, strict=False)[0]
     # A spreadsheet's dates can be small numbers too.
     return bool(abs(first) < LARGEST_COUNTER) and "date" not in table.header[at].lower()

@@ -65,7 +65,7 @@ def write_table(path: Path | None, columns: Columns) -> None:
 def write_pieces(path: Path | None, pieces: Iterable[Columns]) -> int:
     """Write a long table from at least one piece, all of the same types. Returns its rows."""
     form = format_of(path)
-    with _replacing(path) as file:
+    with replacing(path) as file:
         return _write(file, form, pieces)
 
 
@@ -128,7 +128,7 @@ def write_filled(path: Path, table: Table, values: Mapping[int, Floats]) -> None
     if form != "xlsx" and not layout.separator:
         columns = list(map(_guard_words, columns))
     frame = pl.DataFrame(columns).fill_nan(None)
-    with _replacing(path) as file:
+    with replacing(path) as file:
         if form == "xlsx":
             _write_workbook(file, chain(layout.above, _times_as_text(frame).iter_rows()))
             return
@@ -140,7 +140,7 @@ def write_filled(path: Path, table: Table, values: Mapping[int, Floats]) -> None
 
 
 @contextmanager
-def _replacing(path: Path | None) -> Iterator[IO[bytes]]:
+def replacing(path: Path | None) -> Iterator[IO[bytes]]:
     """A file that takes the place of `path` only once it is whole."""
     if path is None:
         sys.stdout.flush()

@@ -14,11 +14,12 @@ import polars as pl
 from byre.files.options import Progress, no_progress
 from byre.files.summaries import SUMMARY_COLUMNS
 from byre.files.writing import Columns, repeated, sample_columns, time_column
-from byre.records import Alarm, Gap, Samples, SowHistory, Times
+from byre.records import Alarm, Floats, Gap, Samples, SowHistory, Times
 from byre.sow.activity_types import TYPES, UPRIGHT_MEMORY_MS, minutes_per_hour
 from byre.sow.hours import USUAL_DAYS, data_span, hourly
 from byre.store import alarms, flaps, gaps, passages
 from byre.store.database import Database
+from byre.store.filled_hours import filled_hours
 from byre.times import DAY_MS, HOUR_MS
 from byre.transfer.subjects import Selection, Subject, find_subjects
 from byre_shared.summary import WINDOW_MS
@@ -95,11 +96,12 @@ def hours_table(source: Source) -> Iterator[Columns]:
     for history in source.histories(CONTEXT_MS):
         if span := data_span(history):
             first, end = span[0] // HOUR_MS, -(-span[1] // HOUR_MS)
-            columns = pl.DataFrame(dict(hour_columns(history, first, end)))
+            filled = filled_hours(source.db, history.name, first, end)
+            columns = pl.DataFrame(dict(hour_columns(history, first, end, filled)))
             yield columns[max(source.selection.start_ms // HOUR_MS - first, 0) :].to_dict()
 
 
-def hour_columns(history: SowHistory, first: int, end: int) -> Columns:
+def hour_columns(history: SowHistory, first: int, end: int, filled: Floats) -> Columns:
     hours = hourly(history, first, end)
     minutes = np.full((end - first, len(TYPES)), np.nan)
     if len(history.summaries):
@@ -110,6 +112,7 @@ def hour_columns(history: SowHistory, first: int, end: int) -> Columns:
         np.arange(first, end) * HOUR_MS,
         coverage=hours.coverage.round(4),
         active=hours.active.round(4),
+        active_filled=np.where(hours.coverage > 0, np.nan, filled).round(4),
         **{f"{name}_min": minutes[:, index] for index, name in enumerate(TYPES)},
         model=repeated(BYRE, end - first),
     )
@@ -193,7 +196,11 @@ TABLES: dict[str, tuple[Callable[[Source], Iterator[Columns]], str]] = {
     "samples": (samples_table, "4 Hz; x, y, z in g; time_uncertain is 1 if over 1 s may be off"),
     "summaries": (summaries_table, "the two minutes from `time`; mg is milli-g"),
     "shares": (shares_table, "imported; the share of the `minutes` from `time` spent active"),
-    "hours": (hours_table, "the hour from `time`; coverage and active 0 to 1; minutes by type"),
+    "hours": (
+        hours_table,
+        "the hour from `time`; coverage and active 0 to 1; minutes by type; "
+        "active_filled is an estimate, not a measurement, for an hour without data",
+    ),
     "gaps": (gaps_table, "time without samples, or with uncertain times, and the reason"),
     "alarms": (alarms_table, "the log; earliest to latest is an 80% interval"),
     "passages": (passages_table, "a flap's final verdicts; `decoded` is before any correction"),

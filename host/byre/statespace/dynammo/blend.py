@@ -12,7 +12,8 @@ from byre.statespace.dynammo.learning import learn
 from byre.statespace.dynammo.smoothing import Estimate, expect
 
 # Our choices. The mean of several sizes of system pays only in black-outs.
-STATES, BLACK_OUT_STATES = (24,), (12, 24, 40)
+STATES = 26  # with one channel, enough to see yesterday in hourly data
+BLACK_OUT_STATES = (10, STATES, 40, 56)
 TRIAL_EFFORT = 0.2
 MOST_SWEEPS, WORTH_A_SWEEP = 6, 0.93
 # Weights go as the squared error to minus these powers, so that near-equals are averaged.
@@ -51,7 +52,9 @@ def blend(values: Floats, gaps: list[Gap], rounds: list[Round]) -> Estimate:
     """Fill `gaps`. Only their cells of the result mean anything."""
     seen = ~np.isnan(values)
     guess, bent = _borrow(values, gaps, [gap for each in rounds for gap in each.gaps])
-    sizes = BLACK_OUT_STATES if any(gap.kind == "black-out" for gap in gaps) else STATES
+    sizes = [STATES]
+    if any(gap.kind == "black-out" for gap in gaps):
+        sizes = [n for n in BLACK_OUT_STATES if n <= max(STATES, 2 * values.shape[1])][-3:]
 
     def opinions(table: Floats, wanted: list[Gap], effort: float) -> Estimate:
         ticks, rough = np.zeros(len(table), bool), guess[: len(table)].copy()
@@ -96,11 +99,11 @@ def _borrow(values: Floats, gaps: list[Gap], trials: list[Gap]) -> tuple[Floats,
     seen, guess = ~np.isnan(values), interpolate(values)
     gaps, trials = ([gap for gap in some if gap.kind == "occlusion"] for some in (gaps, trials))
     bent: dict[Gap, Floats] = {}
-    least = np.inf
+    least, ridges = np.inf, RIDGES
     for _ in range(MOST_SWEEPS if trials else 0):
         neighbours = Neighbours(guess, seen)
         tried = {
-            gap: np.array([bend(guide, guess, gap) for guide in neighbours.guides(gap, RIDGES)])
+            gap: np.array([bend(guide, guess, gap) for guide in neighbours.guides(gap, ridges)])
             for gap in trials
         }
         errors = np.sum([_squares(tried[gap] - values[gap.cells]) for gap in trials], axis=0)
@@ -109,9 +112,10 @@ def _borrow(values: Floats, gaps: list[Gap], trials: list[Gap]) -> tuple[Floats,
         least, ridge = errors.min(), int(errors.min(axis=1).argmin())
         bent = {gap: tried[gap][ridge] for gap in trials}
         for gap in gaps:
-            bent[gap] = bend(neighbours.guides(gap, (RIDGES[ridge],))[0], guess, gap)
+            bent[gap] = bend(neighbours.guides(gap, ridges[ridge : ridge + 1])[0], guess, gap)
         for gap in gaps:
             guess[gap.cells] = bent[gap][errors[ridge].argmin()]
+        ridges = ridges[ridge:]  # cleaner inputs never call for more
     return guess, bent
 
 
@@ -131,7 +135,9 @@ def _recipe(trials: list[Trial]) -> Recipe:
     mixed = [recipe.mix(trial.expected, trial.sd, trial.bent) for trial in trials]
     scores = [(mean - trial.truth) / sd for trial, (mean, sd) in zip(trials, mixed, strict=True)]
     widening = np.quantile(np.abs(np.hstack(scores)), 0.9) / NINETY
-    return Recipe(recipe.bends, recipe.share, widening ** (1 / (1 + DOUBTED_TRIALS / len(trials))))
+    # Few trials have chosen the recipe that they score, and so flatter it.
+    doubt = 1 + DOUBTED_TRIALS / len(trials)
+    return Recipe(recipe.bends, recipe.share, widening ** (1 / doubt) * doubt**0.75)
 
 
 def _weights(errors: Floats, power: float) -> Floats:

@@ -59,9 +59,10 @@ def _rows_for(block: Indices, seen: Flags) -> Indices:
     taken = np.zeros(len(seen), bool)
     taken[max(block[0] - MARGIN_TICKS, 0) : block[-1] + 1 + MARGIN_TICKS] = True
     for channel in np.flatnonzero(seen[taken].sum(axis=0) < MARGIN_TICKS):
-        if seen[taken, channel].sum() < MARGIN_TICKS and taken.sum() < 2 * BLOCK_TICKS:
+        wanted = MARGIN_TICKS if taken.sum() < 3 * BLOCK_TICKS else FEWEST_VALUES
+        if seen[taken, channel].sum() < wanted:
             known = np.flatnonzero(seen[:, channel])
-            taken[known[np.argsort(np.abs(known - block.mean()))[:MARGIN_TICKS]]] = True
+            taken[known[np.argsort(np.abs(known - block.mean()))[:wanted]]] = True
     rows = np.flatnonzero(taken)
     skipped = np.minimum(np.diff(rows) - 1, MARGIN_TICKS // 5)
     return np.insert(rows, np.repeat(np.arange(1, len(rows)), skipped), -1)
@@ -95,4 +96,4 @@ def _plain(values: Floats) -> tuple[Floats, Floats]:
     scaling = find_scaling(values)
     counts = (~np.isnan(values)).sum(axis=0)
     widening = np.sqrt((counts + 1) / np.where(counts > 1, counts - 1, np.nan))
-    return interpolate(values), scaling.spread * scaling.varies * widening
+    return interpolate(values), scaling.sd * widening

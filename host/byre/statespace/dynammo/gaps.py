@@ -1,7 +1,7 @@
 """A table's gaps, and trial gaps like them, hidden where the truth is known."""
 
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -14,7 +14,7 @@ LONG_TICKS = 4
 NEIGHBOUR_SEEN = 0.8  # of a gap's ticks, for another channel to be of use in it
 # A round of trials hides little enough that the table is still like the real one.
 HIDDEN_SHARE = 0.1
-ROUNDS = 5
+ROUNDS, PAST_FORECASTS = 4, 10
 ENOUGH_TRIALS = {"short": 1000, "occlusion": 60, "black-out": 30}
 PLACES_TRIED = 20
 
@@ -29,6 +29,7 @@ class Gap:
     end: int
     channels: Indices
     kind: Kind
+    neighbours: Indices  # the other channels that are well observed in it
 
     @property
     def cells(self) -> tuple[slice, Indices]:
@@ -63,8 +64,7 @@ def find_gaps(seen: Flags) -> list[Gap]:
     return [_gap(seen, *span, np.array(missing)) for span, missing in channels.items()]
 
 
-def neighbours_of(seen: Flags, start: int, end: int, channels: Indices) -> Indices:
-    """The other channels that are well observed in a gap and at its edges."""
+def _neighbours(seen: Flags, start: int, end: int, channels: Indices) -> Indices:
     shares = seen[max(start - 2, 0) : end + 2].mean(axis=0)
     shares[channels] = 0
     useful = shares[shares >= NEIGHBOUR_SEEN]
@@ -74,9 +74,9 @@ def neighbours_of(seen: Flags, start: int, end: int, channels: Indices) -> Indic
 
 def _gap(seen: Flags, start: int, end: int, channels: Indices) -> Gap:
     if end - start < LONG_TICKS:
-        return Gap(start, end, channels, "short")
-    helped = len(neighbours_of(seen, start, end, channels))
-    return Gap(start, end, channels, "occlusion" if helped else "black-out")
+        return Gap(start, end, channels, "short", channels[:0])
+    neighbours = _neighbours(seen, start, end, channels)
+    return Gap(start, end, channels, "occlusion" if len(neighbours) else "black-out", neighbours)
 
 
 def draw_trials(seen: Flags, gaps: list[Gap], rng: np.random.Generator) -> list[Round]:
@@ -112,7 +112,7 @@ def _place(seen: Flags, like: Gap, rng: np.random.Generator) -> Gap | None:
         if min(around[0].mean(), around[1:-1].mean(), around[-1].mean()) > 0.5:
             trial = _gap(seen, start, start + length, like.channels)
             if trial.kind == like.kind or like.kind == "black-out":
-                return Gap(trial.start, trial.end, trial.channels, like.kind)
+                return replace(trial, kind=like.kind)
     return None
 
 
@@ -121,7 +121,7 @@ def past_forecasts(seen: Flags, ahead: int) -> list[Round]:
     known = len(seen) - ahead
     if not (length := min(ahead, known // 4)):
         return []
-    starts = np.unique(np.linspace(known // 2, known - length, 2 * ROUNDS).astype(int)).tolist()
+    starts = np.unique(np.linspace(known // 2, known - length, PAST_FORECASTS).astype(int)).tolist()
     every = np.arange(seen.shape[1])
     return [
         Round(start + length, [_gap(seen[: start + length], start, start + length, every)])

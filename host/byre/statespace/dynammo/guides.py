@@ -8,10 +8,10 @@ then bent to meet the channel's own values at the edges.
 from functools import lru_cache
 
 import numpy as np
-from scipy.linalg import cho_factor, cho_solve
+from scipy.linalg.lapack import dposv
 
 from byre.records import Floats
-from byre.statespace.dynammo.gaps import NEIGHBOUR_SEEN, Gap, neighbours_of
+from byre.statespace.dynammo.gaps import NEIGHBOUR_SEEN, Gap
 from byre.statespace.recursions import Flags
 
 # Our choices. Trial gaps decide among the ridges and among the bends.
@@ -40,15 +40,15 @@ class Neighbours:
         """(ridges, ticks with edges, channels). The gap's own cells are never read."""
         known = self._seen[:, gap.channels].all(axis=1)
         known[gap.start : gap.end] = False
+        used = np.append(gap.neighbours, -1)
         unknown = self._changes[~(known[1:] & known[:-1])]
-        products = self._products - unknown.T @ unknown
-        used = np.append(neighbours_of(self._seen, gap.start, gap.end, gap.channels), -1)
-        squares, across = (products.take(used, 0).take(at, 1) for at in (used, gap.channels))
+        left_out, products = unknown[:, used], self._products.take(used, axis=0)
+        squares = products.take(used, axis=1) - left_out.T @ left_out
+        across = products[:, gap.channels] - left_out.T @ unknown[:, gap.channels]
         sizes = self._products.diagonal()[used] + 1e-9
         penalty = np.diag(np.append(np.full(len(used) - 1, sizes[:-1].mean()), sizes[-1] / 1000))
         inputs = self._inputs[_with_edges(gap, len(known))][:, used]
-        factors = (cho_factor(squares + ridge * penalty, check_finite=False) for ridge in ridges)
-        return np.array([inputs @ cho_solve(one, across, check_finite=False) for one in factors])
+        return np.array([inputs @ dposv(squares + ridge * penalty, across)[1] for ridge in ridges])
 
 
 def repeats(guess: Floats, seen: Flags, gap: Gap) -> Floats | None:

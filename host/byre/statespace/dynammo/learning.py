@@ -21,8 +21,9 @@ TICKS_PER_STATE = 6
 # Where every channel is a factor, the start cannot tell noise from signal. EM finds the share,
 # but cannot leave a noise of zero.
 FIRST_NOISE = 0.1
-# With many factors the start is near the best, and more iterations cost time and gain nothing.
-FACTOR_ITERATIONS = 12
+# Limits on the iterations, times the factors and times the ticks. With many factors the start is
+# near the best, and EM gains nothing.
+FACTOR_ITERATIONS, TICK_ITERATIONS = 12, 3000
 
 
 @dataclass(frozen=True)
@@ -43,7 +44,10 @@ class System:
 def learn(values: Floats, guess: Floats, states: int, effort: float = 1) -> System:
     """A system of at most `states`. `guess` is `values` roughly filled, and gives the start."""
     system = first_system(values, guess, states)
-    for _ in range(int(effort * max(FACTOR_ITERATIONS // system.factors, 1))):
+    iterations = min(
+        FACTOR_ITERATIONS // max(system.factors, 2), max(TICK_ITERATIONS // len(values), 1)
+    )
+    for _ in range(int(effort * iterations)):
         system = improve(system, values)
     return system
 

@@ -18,11 +18,12 @@ from byre.statespace.dynammo.scaling import find_scaling
 from byre.statespace.recursions import Indices
 
 # Our choices, from simulation.
-FACTORS, LAGS = 3, 2
+FACTORS = 4
+PAST_VALUES = 8  # factors times lags
 SHORTEST_TICKS = 30
 # Errors under this share of a factor's variance are all alike, as where a sensor rests on a value.
 LEAST_ERROR = 1e-4
-PENALTY = 1.5  # times that of the Bayesian information criterion
+PLACE_PENALTY = 4  # times the logarithm of the places where a cut could be
 
 
 @dataclass(frozen=True)
@@ -35,18 +36,19 @@ class Segmentation:
 class Stretches:
     """The reconstruction error of any stretch under its own dynamics, from running sums."""
 
-    def __init__(self, inputs: Floats, now: Floats) -> None:
+    def __init__(self, inputs: Floats, now: Floats, lags: int) -> None:
         rows = np.column_stack([inputs, now])
-        self._inputs = inputs.shape[1]
+        self._inputs, self._lags = inputs.shape[1], lags
         self._sums = np.zeros((len(rows) + 1, rows.shape[1], rows.shape[1]))
         np.cumsum(rows[:, :, None] * rows[:, None, :], axis=0, out=self._sums[1:])
-        numbers = now.shape[1] * (self._inputs + (now.shape[1] + 1) / 2) + 2
-        self.penalty = PENALTY * numbers / 2 * float(np.log(len(rows)))
+        numbers = now.shape[1] * (self._inputs + (now.shape[1] + 1) / 2)
+        self.penalty = numbers + PLACE_PENALTY * float(np.log(len(rows)))
 
     def cost(self, starts: ArrayLike, ends: ArrayLike) -> Floats:
         """Minus the log-likelihood, but for a constant."""
         first, last = np.asarray(starts), np.asarray(ends)
-        means = (self._sums[last] - self._sums[first]) / (last - first)[..., None, None]
+        own = first + self._lags  # earlier ticks follow on from the stretch before
+        means = (self._sums[last] - self._sums[own]) / (last - own)[..., None, None]
         root = np.linalg.cholesky(means + LEAST_ERROR * np.eye(means.shape[-1]))
         errors = np.einsum("...ii->...i", root)[..., self._inputs :]
         return np.asarray((last - first) * np.log(errors).sum(axis=-1))
@@ -60,23 +62,25 @@ def find_segments(values: Floats, count: int | None = None) -> Segmentation:
     """With `count`, the strongest so many cuts, if the table has room for them."""
     scaled = find_scaling(values).apply(values)
     seen = ~np.isnan(scaled)
+    lags = PAST_VALUES // int(np.clip(seen.shape[1], 1, FACTORS))
     # Filled ticks would pass for a calm spell, so they serve only as the past of an observed tick.
-    ticks = np.flatnonzero(seen.sum(axis=1)[LAGS:] > seen.shape[1] / 2) + LAGS
+    ticks = np.flatnonzero(seen.sum(axis=1)[lags:] > seen.shape[1] / 2) + lags
     errors = np.full(len(values), np.nan)
     if len(ticks) < 2 * SHORTEST_TICKS:
         return Segmentation(np.empty(0, np.intp), np.empty(0), errors)
 
     hidden = _factors(scaled)
-    lagged = [hidden[ticks - lag] for lag in range(1, LAGS + 1)]
+    lagged = [hidden[ticks - lag] for lag in range(1, lags + 1)]
     inputs, now = np.column_stack([np.ones(len(ticks)), *lagged]), hidden[ticks]
     misses = now - inputs @ np.linalg.lstsq(inputs, now)[0]
     errors[ticks] = np.sqrt((misses**2 / (misses.var(axis=0) + 1e-12)).mean(axis=1))
 
-    stretches = Stretches(inputs, now)
+    stretches = Stretches(inputs, now, lags)
     edges = [*range(0, len(ticks) - SHORTEST_TICKS + 1, SHORTEST_TICKS), len(ticks)]
     # A block that straddles a switch is like neither side until its edges have been moved.
-    for slack in (4, 2, 1):
-        edges = _moved(stretches, _merged(stretches, edges, count, slack))
+    for slack in (4, 2, 1, 1):
+        edges = _merged(stretches, edges, count, slack)
+        edges = _moved(stretches, edges, may_join=count is None or len(edges) > 2 * count + 2)
     strengths = stretches.gain(edges[:-2], edges[1:-1], edges[2:]) if edges[2:] else np.empty(0)
     return Segmentation(ticks[edges[1:-1]], strengths, errors)
 
@@ -109,12 +113,21 @@ def _merged(stretches: Stretches, edges: list[int], count: int | None, slack: in
     return [edges[0], *sorted(current), edges[-1]]
 
 
-def _moved(stretches: Stretches, edges: list[int]) -> list[int]:
-    """Each cut at the best tick near it."""
-    edges = edges.copy()
-    for index in range(1, len(edges) - 1):
-        start, cut, end = edges[index - 1 : index + 2]
-        near = np.arange(cut - 2 * SHORTEST_TICKS, cut + 2 * SHORTEST_TICKS)
-        near = near[(near >= start + SHORTEST_TICKS) & (near <= end - SHORTEST_TICKS)]
-        edges[index] = int(near[stretches.gain(start, near, end).argmax()])
-    return edges
+def _moved(stretches: Stretches, edges: list[int], may_join: bool) -> list[int]:
+    """Each cut at the best tick near it. Two close cuts around one switch become one."""
+    moved, ahead = edges[:1], edges[:0:-1]
+    while len(ahead) > 1:
+        start, cut = moved[-1], ahead.pop()
+        if may_join and len(ahead) > 1 and ahead[-1] - cut <= 2 * SHORTEST_TICKS:
+            second, end = ahead[-1], ahead[-2]
+            both = stretches.gain(start, cut, second) + stretches.gain(start, second, end)
+            if stretches.gain(start, _best_cut(stretches, start, cut, end), end) > both - 1:
+                ahead.pop()
+        moved.append(_best_cut(stretches, start, cut, ahead[-1]))
+    return moved + ahead
+
+
+def _best_cut(stretches: Stretches, start: int, cut: int, end: int) -> int:
+    near = np.arange(cut - 2 * SHORTEST_TICKS, cut + 2 * SHORTEST_TICKS)
+    near = near[(near >= start + SHORTEST_TICKS) & (near <= end - SHORTEST_TICKS)]
+    return int(near[stretches.gain(start, near, end).argmax()])

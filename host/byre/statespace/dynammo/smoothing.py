@@ -7,11 +7,12 @@ import numpy as np
 from byre.records import Floats
 from byre.statespace.dynammo.gaps import runs
 from byre.statespace.dynammo.learning import System
-from byre.statespace.recursions import Flags
+from byre.statespace.recursions import Flags, Indices
 
 # Divided by the factors, the ticks smoothed on each side of a gap. Many factors mean many
 # channels, which pin the state down in a few ticks.
-MARGIN = 400
+MARGIN = 200
+PIECE_TICKS = 1500  # smoothed at once, which bounds the memory
 LONGEST_MEMORY = 0.995  # of a residual, from one tick to the next
 
 
@@ -31,20 +32,33 @@ def expect(systems: list[System], values: Floats, wanted: Flags) -> Estimate:
 
 
 def _expect(system: System, values: Floats, wanted: Flags) -> tuple[Floats, Floats]:
-    margin = max(MARGIN // system.factors, system.dlm.states // system.factors)
+    margin = max(MARGIN, system.dlm.states) // system.factors
+    # Distance is counted in ticks with an observation, so that no piece ends in a black-out.
+    place = (~np.isnan(values).all(axis=1)).cumsum()
     near = np.zeros(len(values), bool)
     for start, end in runs(wanted):
-        near[max(start - margin, 0) : end + margin] = True
+        near[_around(place, start, end, margin)] = True
     mean, variance = np.zeros_like(values), np.zeros_like(values)
     F = system.dlm.F
     for start, end in runs(near):
-        smoothed = system.smooth(values[start:end])
-        mean[start:end] = smoothed.mean @ F.T + system.offset
-        variance[start:end] = smoothed.cov.through(F).clip(0)
+        for first in range(start, end, PIECE_TICKS):
+            last = min(first + PIECE_TICKS, end)
+            span = _around(place, first, last, margin)
+            span = slice(max(span.start, start), min(span.stop, end))
+            smoothed, own = (
+                system.smooth(values[span]),
+                slice(first - span.start, last - span.start),
+            )
+            mean[first:last] = smoothed.mean[own] @ F.T + system.offset
+            variance[first:last] = smoothed.cov.through(F)[own].clip(0)
     carried, unexplained = _carry((values - mean)[near])
     mean[near] += carried
     variance[near] += unexplained * system.dlm.V
     return mean, variance
+
+
+def _around(place: Indices, start: int, end: int, margin: int) -> slice:
+    return slice(*np.searchsorted(place, [place[start] - margin, place[end - 1] + margin + 1]))
 
 
 def _carry(residuals: Floats) -> tuple[Floats, Floats]:
