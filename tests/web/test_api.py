@@ -13,12 +13,19 @@ from byre.config import load_settings
 from byre.store import alarms, herd, nodes, tags
 from byre.times import DAY_MS, wall_clock_ms
 from byre.transfer.nodes import export_nodes
+from byre.web import table_jobs
 from byre.web.app import VIEWS
 from byre.web.views import data
 from rig.smtp import PASSWORD, MailServer
 from rig.web_site import FLAP, ODD_NAMES, add_alarm, add_barn, add_cat, add_sow, add_tag
 
 CALLS = [route for view in VIEWS for route in view.routes if route.path.startswith("/api/")]
+
+
+@pytest.fixture
+def tables_here(monkeypatch):
+    """Spares each import and export the start of a process."""
+    monkeypatch.setattr(data, "run_apart", lambda db, job: job.run(db, load_settings(db.home)))
 
 
 def test_every_call_is_documented():
@@ -150,6 +157,7 @@ def test_destination_names_its_server_and_is_tested(post):
         assert "password" in post("destinations/test", fails=True, name="me")
 
 
+@pytest.mark.usefixtures("tables_here")
 def test_secrets_stay_out_of_pages_answers_logs_and_downloads(db, home, client, post, caplog):
     caplog.set_level(logging.DEBUG, "byre")
     add_barn(db)
@@ -178,6 +186,7 @@ def test_secrets_stay_out_of_pages_answers_logs_and_downloads(db, home, client, 
 
 
 @pytest.mark.parametrize("name", ODD_NAMES)
+@pytest.mark.usefixtures("tables_here")
 def test_odd_name_stays_text(db, client, post, name):
     node = add_sow(db, name, 1, chance=0.9)
     post("sows/place", sow=name, room=name, pen=name, batch=name)
@@ -198,6 +207,7 @@ def test_odd_name_stays_text(db, client, post, name):
     assert herd.list_sows(db) == before
 
 
+@pytest.mark.usefixtures("tables_here")
 def test_recording_goes_in_and_comes_out(client, monkeypatch):
     rows = "".join(f"Rosa,2025-03-01T{hour:02}:00,0.25\n" for hour in range(24))
     upload = {"file": ("../day.csv", "animal,time,active\n" + rows)}
@@ -205,7 +215,7 @@ def test_recording_goes_in_and_comes_out(client, monkeypatch):
     assert "Minutes of each hour" in client.get("/sow?name=Rosa").text
     query = "/api/export?table=shares&animal=Rosa&start=2025-03-01T12:00"
     assert client.get(query).text.count("0.25") == 12
-    monkeypatch.setattr(data, "MAX_ROWS", 11)
+    monkeypatch.setattr(table_jobs, "MAX_ROWS", 11)
     assert "over 11 rows" in client.get(query).json()["error"]
 
 
@@ -234,6 +244,7 @@ VALUES = ["", "1", "-1", "9" * 30, "nan", "Rosa", "T2", "due", "weaned", "0001-0
 VALUES += ["1969-12-31", "25:00", "\0", "ü" * 300]
 
 
+@pytest.mark.usefixtures("tables_here")
 @settings(max_examples=150, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(
     st.sampled_from(

@@ -151,6 +151,16 @@ def test_shaken_tag_is_found_and_put_on_a_sow(db, tab, url):
     assert tags.wearer(db, f"{30:08x}", wall_clock_ms()) == "Silent"
 
 
+def test_first_run_stays_put_when_a_node_is_enrolled(db, home, tab, url):
+    tab.goto(url)
+    tab.get_by_label("Time zone").fill("Europe/Dublin")
+    add_cat(db)
+    expect(tab.get_by_role("link", name="Finish")).to_be_visible()
+    tap(tab.locator("#place"), "Save")
+    expect(tab.locator("#toast")).to_have_text("Saved.")
+    assert load_settings(home).timezone == "Europe/Dublin"
+
+
 def test_oddly_named_sows_pages_open(db, tab, url):
     for pen, name in enumerate(ODD_NAMES, 1):
         add_sow(db, name, pen)

@@ -160,7 +160,7 @@ from byre.config import Web, find_home
 from byre.store.database import Database
 from byre.web.server import serving
 with serving(Database(find_home()), Web(port=0)) as url:
-    for path in {[*PAGES, "/sow?name=Rosa"]}:
+    for path in {[*PAGES, "/sow?name=Rosa", "/api/export?table=herd"]}:
         urllib.request.urlopen(url + path).read()
 print(sorted({{"scipy", "sklearn", "polars", "matplotlib"}} & set(sys.modules)))
 """

@@ -1,5 +1,6 @@
 """Every page and API call over HTTP on loopback, for a small, a large and a ten-times herd."""
 
+import os
 import statistics
 import time
 
@@ -66,6 +67,11 @@ WRITES = {
 }
 
 
+def cpu_s() -> float:
+    """With that of the processes that make downloads."""
+    return time.process_time() + sum(os.times()[2:4])
+
+
 def time_calls(db: Database) -> dict[str, tuple[float, float]]:
     """Milliseconds of CPU, client included: the first call after a start, and the median after."""
     found = {}
@@ -74,9 +80,9 @@ def time_calls(db: Database) -> dict[str, tuple[float, float]]:
         for path, body in [*((path, None) for path in READS), *WRITES.items()]:
             method, took_ms = "GET" if body is None else "POST", []
             for _ in range(1 + REPEATS):
-                start = time.process_time()
+                start = cpu_s()
                 client.request(method, path, json=body).raise_for_status()
-                took_ms.append(1000 * (time.process_time() - start))
+                took_ms.append(1000 * (cpu_s() - start))
             found[f"{method} {path}"] = took_ms[0], statistics.median(took_ms[1:])
     return found
 

@@ -60,8 +60,10 @@ async def _refusal(request: Request) -> Response | None:
             "and add the name with `byre settings web.host_names=NAME`.",
             400,
         )
-    if request.method not in ("GET", "HEAD") and _is_cross_site(request):
-        return json_response({"error": "another site may not change anything here"}, 403)
+    # An export changes nothing, but it is too much work to let another site start it.
+    is_guarded = request.method not in ("GET", "HEAD") or path == "/api/export"
+    if is_guarded and _is_cross_site(request):
+        return json_response({"error": "a page of another site may not do that"}, 403)
     if not web.password_hash:
         if is_loopback(_client(request)):
             return None

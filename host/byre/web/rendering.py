@@ -87,6 +87,7 @@ def compile_templates() -> None:
 
 
 def render(visit: Visit, template: str, **values: Any) -> HTMLResponse:
+    notify, mqtt = visit.settings.notify, visit.settings.mqtt
     return render_bare(
         template,
         200,
@@ -95,6 +96,7 @@ def render(visit: Visit, template: str, **values: Any) -> HTMLResponse:
         clock=words.Clock(visit.zone, visit.now_ms),
         animals=animals_of(visit),
         cat_name=cat_name(visit.settings),
+        reaches_nobody=not (notify.destinations or (mqtt.host and mqtt.home_assistant)),
         **values,
     )
 

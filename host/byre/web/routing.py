@@ -21,6 +21,7 @@ from byre.store.database import Database
 from byre.times import wall_clock_ms
 
 MAX_BODY_BYTES = 1_000_000
+FORM_BYTES = 10_000  # around an uploaded file
 MAX_FIELDS = 20_000  # every sow of a very large herd, ticked
 
 Handler = TypeVar("Handler", bound=Callable[..., object])

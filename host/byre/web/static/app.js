@@ -152,6 +152,7 @@ openAnchor();
 countChosen();
 drawCharts();
 if (live) {
+  if (live.dataset.address) history.replaceState(null, "", live.dataset.address + location.hash);
   addEventListener("visibilitychange", () => document.hidden || refresh());
   refreshTimer = setTimeout(refresh, live.dataset.every * 1000);
 }

@@ -43,10 +43,14 @@ class Seen:
 @routes.get("/cat")
 def cat_page(visit: Visit, last: Annotated[int, Meta(ge=1, le=200)] = 10) -> Response:
     db, everything = visit.db, not animals_of(visit).sows
+    # A flap's own troubles belong here: while it is silent, the place shown may be wrong.
+    known_flaps = flaps.list_flaps(db)
     current = [
         logged
         for logged in alarms.open_alarms(db)
-        if everything or KINDS[logged.alarm.kind].about == "cat"
+        if everything
+        or KINDS[logged.alarm.kind].about == "cat"
+        or logged.alarm.subject in known_flaps
     ]
     return render(
         visit,
@@ -55,7 +59,7 @@ def cat_page(visit: Visit, last: Annotated[int, Meta(ge=1, le=200)] = 10) -> Res
         cards=cards_of(visit, current),
         seen=[_seen(visit, passage) for passage in passages.recent_passages(db, last)],
         last=last,
-        several_flaps=len(flaps.list_flaps(db)) > 1,
+        several_flaps=len(known_flaps) > 1,
         undelivered=delivery_problems(visit),
     )
 

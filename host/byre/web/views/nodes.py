@@ -18,13 +18,12 @@ from byre.transfer.nodes import MAX_BYTES, import_nodes, remove_node
 from byre.web.cards import cards_of
 from byre.web.charts import Chart, Series, spread_ticks
 from byre.web.rendering import render, sheet_of
-from byre.web.routing import PageNumber, Routes, Visit
+from byre.web.routing import FORM_BYTES, PageNumber, Routes, Visit
 
 routes = Routes()
 
 SHAKEN_MS = 3 * MINUTE_MS
 BATTERY_DAYS = 30
-FORM_BYTES = 10_000  # around an uploaded file
 
 
 def just_shaken(among: Iterable[Node], now_ms: int) -> list[Node]:
