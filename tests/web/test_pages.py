@@ -102,7 +102,10 @@ def test_sows_charts_show_gap_window_and_the_alarms_limit(db, client):
     bands = {band["label"]: band for band in activity["bands"]}
     gap = range(int(bands["No data"]["start"]), int(bands["No data"]["end"]))
     assert len(gap) == 5
-    hours = list(zip(*(series["values"] for series in activity["series"]), strict=True))
+    *measured, filled = activity["series"]
+    assert "filled in" in filled["label"]
+    assert [column for column, value in enumerate(filled["values"]) if value is not None] == [*gap]
+    hours = list(zip(*(series["values"] for series in measured), strict=True))
     assert all(set(hours[column]) == {None} for column in gap)
     assert sum(hours[gap.start - 1]) == sum(hours[gap.stop]) == 60
     assert bands["Likely farrowing"]["end"] - bands["Likely farrowing"]["start"] == pytest.approx(

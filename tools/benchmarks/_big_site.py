@@ -21,6 +21,7 @@ PAST_ALARMS = 10  # a sow a year
 FLAP = "ffffffff"
 # She is about to farrow, and has a year of two-minute summaries where the others have hours.
 WATCHED = "1000"
+WITH_GAP = "1001"  # which her page fills in
 
 
 def build(db: Database, sows: int, history_days: int, now_ms: int) -> None:
@@ -41,6 +42,8 @@ def build(db: Database, sows: int, history_days: int, now_ms: int) -> None:
             Truth(now_ms + 5 * HOUR_MS),
         )
         activity.add_summaries(db, f"{0:08x}", life.summaries(0, now_ms))
+        gap = activity.file_source(WITH_GAP), now_ms - DAY_MS, now_ms - DAY_MS + 8 * HOUR_MS
+        db.execute("DELETE FROM shares WHERE source = ? AND start_ms BETWEEN ? AND ?", *gap)
         nodes.enrol(db, nodes.Enrolment(FLAP, bytes(32), "flap"))
         for pattern in cat_patterns(now_ms - YEAR_MS, now_ms - HOUR_MS, settings.zone):
             flaps.put_pattern(db, FLAP, pattern)

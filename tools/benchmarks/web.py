@@ -6,7 +6,7 @@ import time
 
 import httpx
 
-from benchmarks._big_site import WATCHED, build
+from benchmarks._big_site import WATCHED, WITH_GAP, build
 from byre.config import Web
 from byre.store.database import Database, scratch_database
 from byre.times import wall_clock_ms
@@ -22,7 +22,7 @@ READS = (
     "/herd",
     f"/sow?name={WATCHED}",
     f"/sow?name={WATCHED}&days=14",
-    "/sow?name=1001",
+    f"/sow?name={WITH_GAP}",
     "/replacement",
     "/score",
     "/alarms",
@@ -58,7 +58,7 @@ WRITES = {
     "/api/sows/add": {"sow": ROOM},
     "/api/sows/move": {"sow": ROOM, "room": "9"},
     "/api/sows/record": {"sow": ROOM, "event": "served"},
-    "/api/tags/assign": {"sow": "1001", "tag": "T2"},
+    "/api/tags/assign": {"sow": WITH_GAP, "tag": "T2"},
     "/api/nodes/name": {"node": "00000003", "name": "Spare"},
     "/api/cat/set": {"state": "in"},
     "/api/passages/correct": {"id": 1, "verdict": "peek"},

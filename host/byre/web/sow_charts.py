@@ -12,6 +12,7 @@ from byre.sow.episodes import Signal
 from byre.sow.hours import hourly
 from byre.sow.watch import explain, history_start_ms
 from byre.store import herd
+from byre.store.filled_hours import filled_hours
 from byre.store.history import sow_history
 from byre.times import DAY_MS, HOUR_MS, MINUTE_MS
 from byre.web.charts import Band, Chart, HourAxis, Series
@@ -68,6 +69,10 @@ def sow_charts(
     else:
         active = axis.place(hours.end_ms - HOUR_MS, hours.active * hours.coverage, 60)
         series = [Series("Active", "active-2", active)]
+    if empty.any():
+        filled = filled_hours(db, sow, hours.first, hours.first + len(empty))
+        minutes = axis.place(hours.end_ms - HOUR_MS, np.where(empty, filled, np.nan), 60)
+        series.append(Series("Active, filled in (a guess)", "filled", minutes))
     title = "Minutes of each hour"
     charts = [Chart(title, axis.columns, axis.ticks, series, bands, " min", 60)]
 
