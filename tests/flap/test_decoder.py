@@ -46,6 +46,10 @@ def test_nine_in_ten_simulated_traces_of_a_kind_are_right(kind):
         ("1:3 0:1 2:3 0:28 2:5 0:3 1:30", ["out"]),  # only the fall was seen
         ("1:9 0:150 1:4 3:1 2:4 0:20 2:7", ["out"]),  # the reeds' ranges overlap
         ("3:500", ["fault"]),
+        ("1:3000 0:3 2:8 0:15 2:10 0:4 1:30", ["peek"]),  # half a minute ajar
+        ("1:9000 0:3 2:8 0:15 2:10 0:4 1:30", ["fault"]),  # a jam comes free and swings
+        ("2:9 0:200 2:3 0:1 1:9000", ["in", "fault"]),  # it jams behind the cat
+        ("1:7000 0:100 1:3 0:200 1:7000", ["fault", "fault"]),  # a failing reed
         (
             "1:9 0:150 1:4 0:1 2:4 0:20 2:7 0:3 1:9000 0:200 2:8 0:99 2:3 0:1 1:30",
             ["out", "fault", "in"],

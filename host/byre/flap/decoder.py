@@ -50,18 +50,21 @@ class Decoded:
 @lru_cache(maxsize=512)
 def decode(runs: Runs) -> Decoded:
     contacts = contacts_of(runs)
+    decoded = _decode_contacts(contacts) if contacts else _no_single_reed(runs)
     stuck = stuck_stretches(runs)
     if not stuck:
-        return _decode_contacts(contacts) if contacts else _no_single_reed(runs)
+        return decoded
 
-    # Cats may pass before a reed sticks and after it comes free.
-    readings = [_stuck_reading(stretch) for stretch in stuck]
-    for _, part in groupby(contacts, lambda c: sum(c.start_ms >= s.end_ms for s in stuck)):
-        free = [c for c in part if not any(s.start_ms <= c.start_ms < s.end_ms for s in stuck)]
-        if free:
-            readings += [
-                reading for reading in _decode_contacts(free).readings if reading.is_passage
-            ]
+    # A failing reed may open now and then, but only a real swing reaches the other one.
+    has_swung = len({contact.reed for contact in contacts}) > 1
+    # Cats may pass before a reed sticks and after it comes free. A jam is not their hesitation.
+    readings = [_stuck_reading(stretch) for stretch in stuck] + [
+        replace(reading, hesitation_ms=None)
+        for reading in decoded.readings
+        if reading.is_passage
+        and has_swung
+        and not any(s.start_ms < reading.end_ms and reading.start_ms < s.end_ms for s in stuck)
+    ]
     return Decoded(tuple(sorted(readings, key=lambda reading: reading.start_ms)))
 
 

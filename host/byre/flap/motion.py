@@ -138,7 +138,8 @@ class Motion:
 
 def infer_motion(contacts: Sequence[Contact]) -> Motion:
     lengths_ms = np.array([contact.end_ms - contact.start_ms for contact in contacts])
-    through = _contact_table()[_rows(lengths_ms)]  # (contact, cause, before, after)
+    # However long a flap was ajar, or jammed, it swings back as it does after any hold.
+    through = _contact_table()[_rows(lengths_ms.clip(max=HOLD[1]))]  # (contact, cause, from, to)
     gaps = _gap_weights(contacts, lengths_ms)  # (gap, cause, motion entered, motion left)
 
     forward = np.empty((len(contacts), len(CAUSES), 1, MOTIONS))
