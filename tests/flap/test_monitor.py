@@ -1,6 +1,7 @@
 """What owners of other flaps complain of, and the life of a verdict."""
 
 from datetime import time
+from random import Random
 
 import pytest
 
@@ -15,7 +16,7 @@ from byre.sim.radio import visit
 from byre.store import flaps, nodes, passages
 from byre.store.database import Database
 from byre.times import DAY_MS, HOUR_MS, MINUTE_MS, iso
-from rig.flap_site import IN, OUT, PEEK_OUT, Site, runs_of
+from rig.flap_site import IN, KNOCKS, OUT, PEEK_OUT, Site, runs_of
 
 NIGHT = {"curfew_start": time(17), "curfew_end": time(5, 30)}
 
@@ -96,10 +97,23 @@ def test_presence_changes_within_two_seconds_of_rest(site):
     assert site.feed == [("new", "out"), ("confirmed", "out")]
 
 
+def test_garbage_and_a_dropped_link_leave_the_presence_alone(site):
+    node = enrolled_node(site)
+    node.play_reeds(site.now_ms + 1000, OUT)
+    with Ingest(site.db) as ingest:
+        talk = ingest.open("sim", None)
+        visit(node, talk, site.now_ms + MINUTE_MS)
+        site.wait(MINUTE_MS)
+        before = site.presence
+        talk.feed(Random(0).randbytes(5000) + b"2222000000002220111\n", site.now_ms)
+        site.wait(HOUR_MS)
+        visit(node, ingest.open("sim", None), site.now_ms)
+    site.wait(0)
+    assert (before.state, site.presence, site.feed) == ("out", before, [("new", "out")])
+
+
 def test_verdict_that_changes_is_corrected_once(site):
-    # Two knocks alone pass for a slow opening; those that follow show that the cat is playing.
-    knocks = runs_of("1:14 0:170 1:25 0:5 2:25 0:120" + " 1:6 0:12 1:12 0:4 2:30 0:90" * 6)[:-1]
-    states = [site.presence.state for _ in site.stream(knocks)]
+    states = [site.presence.state for _ in site.stream(KNOCKS)]
     assert site.feed == [("new", "out"), ("corrected", "fault")]
     assert (states[-1], site.presence.state) == ("out", "unknown")
 
@@ -225,6 +239,14 @@ def test_curfew_follows_the_wall_clock_through_a_change(db):
     assert iso(alarm.time_ms, site.settings.zone) == "2024-04-07T07:39:00+12:00"
 
 
+@pytest.mark.parametrize("night", ["2027-03-28", "2027-10-31"])
+@pytest.mark.parametrize(("clock", "is_curfew"), [("05:29", True), ("05:31", False)])
+def test_curfew_ends_by_the_wall_clock_in_the_night_of_a_change(db, night, clock, is_curfew):
+    site = Site(db, "Europe/Berlin", f"{night}T{clock}", **NIGHT)
+    site.play(OUT)
+    assert bool(site.alarms("cat_curfew")) == is_curfew
+
+
 @pytest.mark.parametrize("state", [1, 3])
 def test_reed_stuck_for_a_day_is_one_fault(site, state):
     start_ms = site.now_ms
@@ -264,6 +286,7 @@ def test_endless_pattern_is_kept_in_bounded_pieces(site):
 
 @pytest.mark.parametrize("node_lives", [True, False])
 def test_days_without_a_passage_are_drift_only_if_the_flap_was_watched(site, node_lives):
+    site.play(IN, "a node that has since been replaced")
     node = enrolled_node(site)
     with Ingest(site.db) as ingest:
         visit(node, ingest.open("sim", None), site.now_ms)

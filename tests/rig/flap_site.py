@@ -21,6 +21,8 @@ def runs_of(text):
 OUT = read_reeds(TRACES / "real-huebner.txt", 0)[0][0].runs
 IN = swapped(OUT)
 PEEK_OUT = runs_of("1:200")
+# Two knocks alone pass for a slow opening; those that follow show that the cat is playing.
+KNOCKS = runs_of("1:14 0:170 1:25 0:5 2:25 0:120" + " 1:6 0:12 1:12 0:4 2:30 0:90" * 6)[:-1]
 
 
 class Site:

@@ -51,12 +51,14 @@ def _watched_days(db: Database, settings: Settings, since_ms: int) -> set[date]:
     """Days on which no passage means that none was made: every flap worked from end to end."""
     zone, until_ms = settings.zone, END_OF_TIME_MS
     outer = [flap for flap in flaps.list_flaps(db) if flap not in settings.cat.inner_flaps]
-    for flap in outer:
-        node = nodes.find_node(db, flap)
-        if node is None or node.booted_ms is None or node.heard_ms is None or node.lost_bytes:
+    # A node that was removed, as when it is replaced, no longer has a say.
+    for node in filter(None, (nodes.find_node(db, flap) for flap in outer)):
+        if node.booted_ms is None or node.heard_ms is None or node.lost_bytes:
             return set()
         since_ms = max(since_ms, node.booted_ms)
         until_ms = min(until_ms, node.heard_ms + HEARD_WITHIN_MS)
+    if until_ms == END_OF_TIME_MS:
+        return set()
     watched = set(_days(since_ms, until_ms, zone)[1:-1])
     for flap in outer:
         for stuck in passages.stuck_since(db, flap, since_ms):

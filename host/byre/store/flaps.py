@@ -69,9 +69,8 @@ def move_patterns(db: Database, flap: str, since_ms: int, by_ms: int) -> None:
 def list_flaps(db: Database) -> list[str]:
     flaps = [""]
     # Hops from one name to the next, where DISTINCT would read every pattern.
-    while flap := db.execute("SELECT min(flap) FROM patterns WHERE flap > ?", flaps[-1]).fetchone()[
-        0
-    ]:
+    following = "SELECT min(flap) FROM patterns WHERE flap > ?"
+    while flap := db.execute(following, flaps[-1]).fetchone()[0]:
         flaps.append(flap)
     return flaps[1:]
 
