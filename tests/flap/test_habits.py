@@ -10,8 +10,9 @@ from byre.flap.chance import chance_of_link, chance_of_rhythm
 from byre.flap.diary import Diary, PassageLog
 from byre.monitor.flaps import check_flaps
 from byre.sim.flap_cat import cat_patterns
-from byre.store import flaps
-from byre.times import DAY_MS, parse_time
+from byre.store import flaps, passages
+from byre.times import DAY_MS, HOUR_MS, parse_time
+from rig.flap_site import IN, OUT, PEEK_OUT, Site
 
 
 @pytest.fixture
@@ -46,6 +47,22 @@ def test_repeats_count_once_in_any_order(habits_of):
     assert habits["passages"] == 4
     assert habits["by_hour"] == [{6: 1, 9: 1, 23: 2}.get(hour, 0) for hour in range(24)]
     assert (habits["outings"], habits["overall"]["hours_outside_per_day"]) == (2, 3)
+
+
+def test_time_outside_is_unknown_in_a_log_of_exits(habits_of):
+    habits = habits_of(["2026-03-01 06:00,out", "2026-03-01 09:00,out"])
+    assert habits["overall"]["hours_outside_per_day"] is None
+
+
+def test_one_cats_exit_and_anothers_entry_make_no_outing(habits_of):
+    rows = ["2026-03-01 06:00,out,Mika", "2026-03-01 06:00,out,Isis", "2026-03-01 07:00,in,Isis"]
+    habits = habits_of([*rows, rows[0]], header="time,direction,cat")
+    assert (habits["passages"], habits["outings"]) == (3, None)
+
+
+def test_impossible_duration_is_refused(habits_of):
+    said = habits_of(["2026-03-01 06:00,out,-3"], header="time,direction,open_s", fails=True)
+    assert "line 2: open_s '-3'" in said
 
 
 def test_hours_are_local(habits_of):
@@ -130,3 +147,18 @@ def test_simulated_cats_habits_are_found_in_the_store(db, byre, tmp_path):
     assert not found["Does the number of passages differ at weekends?"]
     assert "Hesitation and speed" in (tmp_path / "habits.svg").read_text()
     assert "Weekends" in byre("habits").stdout
+
+
+def test_export_follows_corrections_and_gives_the_habits_of_the_store(db, byre, tmp_path):
+    site = Site(db, start="2026-01-10T12:00")
+    for runs in (OUT, PEEK_OUT, IN, OUT):
+        site.play(runs)
+        site.wait(HOUR_MS)
+    _, missed, invented, _ = passages.read_passages(db)
+    byre("cat", "correct", missed.id, "in")
+    byre("cat", "correct", invented.id, "peek")
+    byre("export", "passages", "--out", path := tmp_path / "passages.csv")
+    exported = json.loads(byre("habits", path, "--json").stdout)
+    assert (exported["in_by_hour"][13], exported["in_by_hour"][14]) == (1, 0)
+    assert exported == json.loads(byre("habits", "--json").stdout)
+    assert [pattern.runs for pattern in flaps.read_patterns(db, "door")] == [OUT, PEEK_OUT, IN, OUT]

@@ -62,6 +62,7 @@ def _of_file(file: Path, temperature: Path | None, options: ReadOptions) -> "Hab
     return describe_habits(
         Diary(read.log, options.zone),
         int(read.log.time_ms[-1]),
+        one_cat=read.cats == 1,
         temperatures=read_temperatures(temperature, options) if temperature else read.temperatures,
     )
 

@@ -15,6 +15,7 @@ from byre.records import Floats, Times
 from byre.times import DAY_MS
 
 DIRECTION = ("direction", "verdict", "event", "movement")
+CAT = ("cat", "pet", "animal")
 TEMPERATURE = ("temperature", "temp", "temperature c", "tavg", "celsius")
 # Digits are refused: 1 is "out" in the reed digits and "in" in other makers' logs.
 OUT = ("out", "exit", "outside", "left")
@@ -22,6 +23,8 @@ IN = ("in", "entry", "inside", "entered", "enter")
 NO_PASSAGE = ("peek", "fault", "unsure")
 # Longer than a cat lives, so such a row holds a mistyped year.
 MOST_YEARS = 40
+# Longer than any pattern, so such a column holds something other than seconds.
+MOST_SECONDS = 86_400
 
 
 @dataclass(frozen=True)
@@ -29,11 +32,12 @@ class LogFile:
     log: PassageLog
     rows: int
     repeats: int
+    cats: int
     temperatures: dict[date, float] | None
 
 
 def read_passage_log(path: Path, options: ReadOptions) -> LogFile:
-    """Rows may come in any order. Those with the same time and direction are one passage."""
+    """Rows may come in any order. Those with the same time, direction and cat are one passage."""
     whole = read_table(path, options, (TIME, DIRECTION))
     words = whole.keywords(DIRECTION)
     whole.refuse(~np.isin(words, OUT + IN + NO_PASSAGE), DIRECTION, "is neither 'in' nor 'out'")
@@ -46,12 +50,15 @@ def read_passage_log(path: Path, options: ReadOptions) -> LogFile:
     far_off = np.abs(time_ms - np.median(time_ms)) > MOST_YEARS * 365 * DAY_MS
     table.refuse(far_off, TIME, f"lies over {MOST_YEARS} years from the other rows")
 
-    _, rows = np.unique(time_ms * 2 + is_out, return_index=True)
-    rows = rows[_alternating(time_ms[rows], is_out[rows])]
+    names = table.keywords(CAT) if table.has(CAT) else np.full(len(table), "")
+    cats, cat = np.unique(names, return_inverse=True)
+    _, rows = np.unique((time_ms * 2 + is_out) * len(cats) + cat, return_index=True)
+    if len(cats) == 1:
+        rows = rows[_alternating(time_ms[rows], is_out[rows])]
     hesitation_s, open_s = _seconds(table, "hesitation s"), _seconds(table, "open s")
     log = PassageLog(time_ms[rows], is_out[rows], hesitation_s[rows], open_s[rows])
     temperatures = _daily_means(table) if table.has(TEMPERATURE) else None
-    return LogFile(log, len(whole), len(table) - len(rows), temperatures)
+    return LogFile(log, len(whole), len(table) - len(rows), len(cats), temperatures)
 
 
 def read_temperatures(path: Path, options: ReadOptions) -> dict[date, float]:
@@ -69,7 +76,11 @@ def _alternating(time_ms: Times, is_out: NDArray[np.bool_]) -> NDArray[np.intp]:
 
 
 def _seconds(table: Table, column: str) -> Floats:
-    return table.numbers(column) if table.has(column) else np.full(len(table), np.nan)
+    if not table.has(column):
+        return np.full(len(table), np.nan)
+    seconds = table.numbers(column)
+    table.refuse((seconds < 0) | (seconds > MOST_SECONDS), column, f"is not 0 to {MOST_SECONDS} s")
+    return seconds
 
 
 def _daily_means(table: Table) -> dict[date, float]:

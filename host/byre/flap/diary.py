@@ -24,13 +24,11 @@ class PassageLog:
 
 def log_of(passages: Sequence[Passage]) -> PassageLog:
     real = [passage for passage in passages if passage.verdict in ("in", "out")]
-    hesitation_s = np.array([passage.hesitation_ms for passage in real], float) / 1000
-    open_s = np.array([passage.end_ms - passage.time_ms for passage in real]) / 1000
     return PassageLog(
         np.array([passage.time_ms for passage in real], np.int64),
         np.array([passage.verdict == "out" for passage in real], bool),
-        hesitation_s,
-        np.where(np.isnan(hesitation_s), np.nan, open_s),
+        np.array([passage.hesitation_ms for passage in real], float) / 1000,
+        np.array([passage.open_ms for passage in real], float) / 1000,
     )
 
 
@@ -62,8 +60,7 @@ class Diary:
         return np.stack([log.time_ms[exits], log.time_ms[exits + 1]], axis=1)
 
     def hours_outside(self, outings: Times) -> Floats:
-        if not len(outings):
-            return np.zeros_like(self.counts)
+        """Of at least one outing."""
         outside_so_far_ms = np.r_[0, np.diff(outings)[:, 0].cumsum()].repeat(2)[1:-1]
         edges_ms = np.array([self._hour_edges_ms(day) for day in self.days])
         return np.asarray(

@@ -74,7 +74,8 @@ def describe_habits(
     """Of a diary with at least one passage. An outing that spans a break is not counted."""
     log, counts = diary.log, diary.counts
     outings = diary.outings(breaks_ms)
-    outside = diary.hours_outside(outings) if one_cat else np.full(counts.shape, np.nan)
+    has_outings = one_cat and len(outings) > 0
+    outside = diary.hours_outside(outings) if has_outings else np.full(counts.shape, np.nan)
     daily_outside = outside.sum(axis=1)
     temperature = np.array([(temperatures or {}).get(day, np.nan) for day in diary.days])
     drift = find_drift(diary, now_ms)
@@ -115,15 +116,13 @@ def describe_habits(
         ],
         outings=len(outings) if one_cat else None,
         median_outing_minutes=(
-            _figure(float(np.median(np.diff(outings))) / MINUTE_MS)
-            if one_cat and len(outings)
-            else None
+            _figure(float(np.median(np.diff(outings))) / MINUTE_MS) if has_outings else None
         ),
         share_outside_by_hour=list(map(_figure, outside.mean(axis=0))),
         hesitation_s_by_hour=[_mean(log.hesitation_s[diary.hour == hour]) for hour in range(24)],
         open_s_by_hour=[_mean(log.open_s[diary.hour == hour]) for hour in range(24)],
         comparisons=compare(
-            diary, daily_outside if one_cat else None, temperature if temperatures else None
+            diary, daily_outside if has_outings else None, temperature if temperatures else None
         ),
         drift_alarms=[
             {"time": iso(alarm.time_ms, diary.zone), "reason": alarm.reason}

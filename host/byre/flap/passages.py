@@ -42,6 +42,11 @@ class Passage:
         return self.corrected or self.decoded
 
     @property
+    def open_ms(self) -> int | None:
+        """How long the flap stayed open, where both its rise and its fall were seen."""
+        return None if self.hesitation_ms is None else self.end_ms - self.time_ms
+
+    @property
     def reason(self) -> str:
         return "Corrected by hand." if self.corrected else REASONS[self.cause]
 

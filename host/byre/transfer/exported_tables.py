@@ -169,7 +169,7 @@ def passages_table(source: Source) -> Iterator[Columns]:
         "decoded": _text([each.decoded for each in found]),
         "confidence": np.array([each.confidence for each in found], float),
         "hesitation_s": np.array([each.hesitation_ms for each in found], float) / 1000,
-        "open_s": np.array([each.end_ms - each.time_ms for each in found], float) / 1000,
+        "open_s": np.array([each.open_ms for each in found], float) / 1000,
         "reason": _text([each.reason for each in found]),
     }
 
