@@ -3,6 +3,7 @@
 import json
 import threading
 from contextlib import contextmanager
+from datetime import UTC
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
@@ -15,8 +16,9 @@ from byre.mqtt.bridge import Bridge
 from byre.mqtt.devices import Device
 from byre.records import Alarm, Pattern
 from byre.store import alarms, flaps, herd, outbox, passages, tags
-from byre.times import wall_clock_ms
+from byre.times import parse_time, wall_clock_ms
 from rig.daemon import Running
+from rig.flap_site import PEEK_OUT
 from rig.mosquitto import PASSWORD, Mosquitto
 from rig.smtp import MailServer
 from rig.waiting import wait_until
@@ -135,12 +137,31 @@ def test_home_assistant_sees_the_cat_and_can_correct_it(db, broker):
         until(lambda: state()["home"] is False and "byre/cat/event" in heard)
         assert [json.loads(event)["event_type"] for event in heard["byre/cat/event"]] == ["out"]
 
+        flaps.put_pattern(db, "flap", Pattern(wall_clock_ms() - 30_000, PEEK_OUT))
+        check_flaps(db, Settings(), wall_clock_ms())
+        until(lambda: state()["doubt"] and len(heard["byre/cat/event"]) == 2)
+        peek = json.loads(heard["byre/cat/event"][-1])
+        assert (peek["event_type"], peek["side"], state()["where"]) == ("peek", "out", "out")
+
         client.publish("byre/cat/set", "in")
         until(lambda: state()["where"] == "in")
         assert passages.presence(db, Cat()).state == "in"
 
         client.publish("homeassistant/status", "online")
         until(lambda: len(heard["homeassistant/device/byre_cat/config"]) == 2)
+
+
+def test_passages_wait_for_the_broker_and_keep_their_times(db, broker):
+    starts_ms = [wall_clock_ms() - minutes * 60_000 for minutes in (9, 6, 3)]
+    with bridged(db, broker):
+        pass
+    for start_ms in starts_ms:
+        flaps.put_pattern(db, "flap", Pattern(start_ms, EXIT))
+    check_flaps(db, Settings(), wall_clock_ms())
+    with bridged(db, broker) as (_, heard, until):
+        until(lambda: len(heard.get("byre/cat/event", [])) == 3)
+    times_ms = [parse_time(json.loads(event)["time"], UTC) for event in heard["byre/cat/event"]]
+    assert times_ms == [start_ms + EXIT[0][1] for start_ms in starts_ms]
 
 
 def test_odd_names_stay_one_topic_level_and_an_untagged_sow_is_removed(db, broker):

@@ -23,6 +23,8 @@ def cat_messages(db: Database, settings: Settings) -> dict[str, str]:
         "home": where and where == "in",
         "since": presence.since_ms and iso(presence.since_ms, settings.zone),
         "reason": presence.reason,
+        "doubt": presence.doubt,
+        "flap": presence.flap,
     }
     return CAT.retained(settings.mqtt.discovery_prefix, cat_name(settings), state)
 

@@ -32,6 +32,8 @@ def _message(db: Database, settings: Settings, change: Change) -> Message | None
     body = (
         f"At {node_name(db, passage.flap)}, {iso(passage.time_ms // 1000 * 1000, settings.zone)}."
     )
+    if passage.flap in settings.cat.inner_flaps:
+        return None
     if change.kind == "new" and passage.verdict in MOVES:
         return Message(f"{who}: {headline(passage)}", body)
     if change.kind == "corrected" and {change.was, passage.verdict} & set(MOVES):

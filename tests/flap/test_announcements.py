@@ -1,0 +1,52 @@
+"""The messages that tell an owner of each coming and going."""
+
+import pytest
+from msgspec.structs import replace
+
+from byre.config import Destination, Notify
+from byre.notify.passages import plan_passages
+from byre.store import outbox
+from byre.store.cursors import Cursor
+from byre.times import HOUR_MS
+from rig.flap_site import IN, KNOCKS, OUT, PEEK_OUT, Site
+
+
+@pytest.fixture
+def site(db):
+    site = Site(db, names=("Mika",), inner_flaps=("cellar",), announce_passages=True)
+    site.settings = replace(site.settings, notify=Notify((Destination("phone", ""),)))
+    return site
+
+
+def sent(site):
+    plan_passages(site.db, site.settings, Cursor(site.db, "announced", 0), site.now_ms)
+    messages = []
+    while waiting := outbox.first(site.db, "phone"):
+        outbox.delivered(site.db, waiting[0])
+        messages.append(waiting[1])
+    return messages
+
+
+def test_late_messages_come_once_each_with_their_flap_and_true_time(site):
+    for runs, flap in ((OUT, "door"), (IN, "patio")):
+        site.play(runs, flap)
+        site.wait(HOUR_MS)
+    assert [(message.title, message.body) for message in sent(site)] == [
+        ("Mika: Went out", "At door, 2027-01-10T12:00:06+00:00."),
+        ("Mika: Came in", "At patio, 2027-01-10T13:00:29+00:00."),
+    ]
+    assert sent(site) == []
+
+
+def test_neither_a_peek_nor_an_inner_flap_says_that_the_cat_went_out(site):
+    site.play(PEEK_OUT)
+    site.play(OUT, "cellar")
+    assert sent(site) == []
+
+
+def test_wrong_message_is_corrected_once(site):
+    list(site.stream(KNOCKS))
+    assert [message.title for message in sent(site)] == [
+        "Mika: Went out",
+        "Correction. Mika: Flap moved, nobody passed",
+    ]
