@@ -23,9 +23,10 @@ def test_clusters_are_real_only_where_features_hang_together():
 
 
 def test_year_with_wrong_corrections_never_gets_worse():
-    year = year_of_traces(1, 3600, FAULTY)
+    # Flaps with the talk's 3,600 patterns are tried by `tools/evaluate flap_training`.
+    year = year_of_traces(1, 900, FAULTY)
     before = count_wrong(year, None)
-    for model in live_through(year, Owner(notices=0.5, blunders=0.03), retrain_every=1200):
+    for model in live_through(year, Owner(notices=0.5, blunders=0.03), retrain_every=300):
         assert count_wrong(year, model) <= before
 
 
@@ -69,3 +70,5 @@ def test_owner_at_the_terminal(db, byre):
     assert "Set by hand" in byre("cat", "set", "in").stdout
     assert "no passage 99" in byre("cat", "correct", 99, "in", fails=True).output
     assert "too few" in byre("cat", "retrain").stdout
+    byre("settings", "cat.swapped_reeds=dor")
+    assert "'dor' is not among the flaps' ids: door" in byre("cat").stderr

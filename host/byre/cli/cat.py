@@ -22,7 +22,9 @@ if TYPE_CHECKING:
 def cat(context: click.Context, as_json: bool) -> None:
     """Say where the cat is; list and correct its passages."""
     if context.invoked_subcommand is None:
-        _print_presence(*open_site(), as_json)
+        db, settings = open_site()
+        _print_presence(db, settings, as_json)
+        _tell_of_unknown_flaps(db, settings)
 
 
 @cat.command("set")
@@ -124,6 +126,17 @@ def _flaps(db: "Database") -> list[str]:
     if flaps := list_flaps(db):
         return flaps
     raise ByreError("no flap has sent a pattern yet; start `byre run`")
+
+
+def _tell_of_unknown_flaps(db: "Database", settings: "Settings") -> None:
+    """A node's name or a mistyped id in the settings would otherwise just do nothing."""
+    from byre.store.flaps import list_flaps
+
+    flaps = list_flaps(db)
+    for setting in ("swapped_reeds", "inner_flaps"):
+        for name in getattr(settings.cat, setting):
+            if flaps and name not in flaps:
+                tell(f"cat.{setting}: {name!r} is not among the flaps' ids: {', '.join(flaps)}")
 
 
 def _print_presence(db: "Database", settings: "Settings", as_json: bool = False) -> None:
