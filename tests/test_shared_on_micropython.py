@@ -8,6 +8,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
+
 from rig.wasm import run_in_32_bits
 
 TESTS = Path(__file__).parent

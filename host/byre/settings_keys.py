@@ -14,7 +14,7 @@ HAVE_A_COMMAND = {"notify.destinations": "byre notify", "web.password_hash": "by
 
 
 def flatten(section: Any, prefix: str = "") -> dict[str, Any]:
-    values = {}
+    values: dict[str, Any] = {}
     for name in section.__struct_fields__:
         value = getattr(section, name)
         if hasattr(value, "__struct_fields__"):

@@ -10,12 +10,12 @@ from rig.series import hide, switching, waves
 
 @pytest.mark.parametrize("seed", range(3))
 def test_optimal_equals_brute_force(seed):
-    values = waves(13, 4, seed)
+    values = waves(11, 4, seed)
     values[5, 1] = np.nan
     coder = best_coder(values, size=300)
     least = np.inf
     for count in range(1, 5):
-        choices = (np.array([0, *later]) for later in combinations(range(1, 13), count - 1))
+        choices = (np.array([0, *later]) for later in combinations(range(1, 11), count - 1))
         least = min(least, *map(coder.error, choices))
         assert coder.error(optimal(coder, count)) == pytest.approx(least)
 

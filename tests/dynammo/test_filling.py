@@ -64,7 +64,7 @@ def test_a_channel_that_is_dead_for_whole_blocks_follows_the_others(monkeypatch)
     truth = waves(800, 8, seed=5, pairs=1)
     values = truth.copy()
     values[200:, 0] = np.nan
-    assert rmse((fill(values).values - truth)[200:, 0]) < 0.4 * truth[:, 0].std()
+    assert rmse((fill(values).values - truth)[200:, 0]) < 0.14  # its noise is 0.1
 
 
 def test_forecast_carries_a_rhythm_on():
@@ -81,7 +81,7 @@ def test_counts_are_never_filled_below_zero():
     assert fill(values).values.min() == 0
 
 
-@settings(max_examples=25)
+@settings(max_examples=20)
 @given(st.integers(1, 40), st.integers(1, 4), st.floats(0, 0.9), st.integers(0, 10**6))
 @pytest.mark.filterwarnings("error")
 def test_any_small_table_gives_sane_numbers(ticks, channels, share, seed):

@@ -66,7 +66,8 @@ def measure(db: Database, arrivals: queue.Queue[float]) -> str:
         _, sending_mb = usage(daemon.process.pid)
     return (
         f"start {start_s:.2f} s; idle {(after_s - before_s) / IDLE_S:.1%} of a core,"
-        f" {idle_mb:.0f} MB ({sending_mb:.0f} after sending); slowest of 10 alarms {max(delays_s):.2f} s"
+        f" {idle_mb:.0f} MB ({sending_mb:.0f} after sending);"
+        f" slowest of 10 alarms {max(delays_s):.2f} s"
     )
 
 

@@ -35,9 +35,7 @@ def scaling_with_length() -> None:
     for ticks in (1000, 10_000, 100_000):
         values = gappy(ticks, 6)
         cpu_s = best_cpu_s(lambda values=values: fill(values), 1)
-        print(
-            f"fill, {ticks:7,} ticks of 6 channels: {cpu_s:5.1f} s, {cpu_s / ticks * 1e3:.2f} ms a tick"
-        )
+        print(f"fill, 6 channels, {ticks:7,} ticks: {cpu_s / ticks * 1e3:.2f} ms a tick")
 
 
 def main() -> None:

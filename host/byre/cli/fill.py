@@ -11,6 +11,7 @@ from byre.files.options import ReadOptions
 
 if TYPE_CHECKING:
     from byre.files.channels import Channels
+    from byre.statespace.dynammo.smoothing import Estimate
 
 BY = click.option(
     "--by", metavar="NAME", help="Treat each animal of this column on its own. [default: animal]"
@@ -57,7 +58,7 @@ def fill(
 
     channels = read_and_describe(file, options, by)
     shown = fill_report.chosen_channels(channels, show)
-    found: list[filling.Estimate] = []
+    found: list[Estimate] = []
     with progress_bar("Filling") as progress:
 
         def report(share: float) -> None:

@@ -94,7 +94,7 @@ def plot_errors(path: Path, curves: Mapping[str, Sequence[tuple[int, float]]]) -
             sizes, errors = np.array(points).T
             axes.plot(sizes / 1000, errors, marker="o", label=method)
         axes.set(title="Error against size", xlabel="Model and stored states, kB", ylabel="RMSE")
-        axes.set_ylim(bottom=0)
+        axes.set_ylim(0, 1.05 * axes.get_ylim()[1])
         axes.legend()
 
 
@@ -115,8 +115,8 @@ def _stack(figure: Figure, count: int) -> list[Axes]:
 
 
 def _when(series: Series) -> Floats:
-    every = np.arange(len(series.values))
-    return every + 1.0 if series.when is None else np.interp(every, series.ticks, series.when)
+    every = np.arange(len(series.values), dtype=float)
+    return every + 1 if series.when is None else np.interp(every, series.ticks, series.when)
 
 
 def _timed(channels: Channels) -> bool:

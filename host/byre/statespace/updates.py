@@ -54,7 +54,9 @@ class ManyChannels:
     def __init__(self, model: Dlm, weights: Floats) -> None:
         self._model = model
         self._design = model.F.reshape(-1, model.channels, model.states)
-        self._identity = np.eye(model.states)
+        # Later states, such as a factor's past values, reach no channel and need no solving.
+        self._reached = int(np.flatnonzero(self._design.any(axis=(0, 1))).max(initial=0)) + 1
+        self._identity = np.eye(model.states)[None]
         seen = weights > 0
         self.log_det_V: Floats = -np.log(np.where(seen, weights, 1)).sum(axis=1)
         if model.V.ndim == 1:
@@ -76,9 +78,13 @@ class ManyChannels:
 
     def step(self, C: Floats, at: Indices) -> tuple[Floats, ...]:
         F = self._design if len(self._design) == 1 else self._design[at % len(self._design)]
-        R = self._model.advance(C)
-        growth = self._identity + R @ (F.mT @ self._weigh(F, at))
+        R, n = self._model.advance(C), self._reached
+        gained = R[:, :, :n] @ (F[:, :, :n].mT @ self._weigh(F[:, :, :n], at))
+        growth = self._identity[:, :n, :n] + gained[:, :n]
         kept = np.asarray(np.linalg.inv(growth), float)
+        if n < self._model.states:
+            corner, kept = kept, self._identity.repeat(len(C), axis=0)
+            kept[:, :n, :n], kept[:, n:, :n] = corner, -gained[:, n:] @ corner
         return symmetric(kept @ R), times(kept, self._model.G), np.linalg.slogdet(growth)[1]
 
     def pull(self, tables: list[Floats], rows: Indices, values: Floats) -> Floats:

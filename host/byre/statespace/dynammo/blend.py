@@ -1,7 +1,8 @@
 """Filling one scaled table. Trial gaps decide whose opinion counts, and how far to trust it."""
 
 from collections import defaultdict
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from byre.statespace.dynammo.gaps import Gap, Kind, Round, interpolate
 from byre.statespace.dynammo.guides import BENDS, RIDGES, Neighbours, bend, repeats
 from byre.statespace.dynammo.learning import learn
 from byre.statespace.dynammo.smoothing import Estimate, expect
+from byre.statespace.recursions import Flags
 
 # Our choices. The mean of several sizes of system pays only in black-outs.
 STATES = 26  # with one channel, enough to see yesterday in hourly data
@@ -23,72 +25,80 @@ DOUBTED_TRIALS = 1  # the systems' own standard deviation counts as this many tr
 
 
 @dataclass(frozen=True)
-class Trial:
-    """A trial gap's observed cells, flat. `bent` is (bends, cells), or None without a guide."""
+class Opinions:
+    """On a gap's cells, flat. A long gap has `curves`, (2, bends, cells): guided, and plain."""
 
-    truth: Floats
     expected: Floats
     sd: Floats
-    bent: Floats | None
+    curves: Floats | None
 
 
 @dataclass(frozen=True)
 class Recipe:
-    """For one kind of gap: a weight for each bend, the guide's share, and a factor on the sd."""
+    """For one kind of gap. Without trials, the systems and the guide count alike."""
 
-    bends: Floats
-    share: float = 0.0
+    bends: Floats = field(default_factory=lambda: np.full((2, len(BENDS)), 1 / len(BENDS)))
+    shares: Floats = field(default_factory=lambda: np.array([0.5, 0.5, 0]))
     widening: float = 1.0
 
-    def mix(self, expected: Floats, sd: Floats, bent: Floats | None) -> tuple[Floats, Floats]:
-        if bent is None:
-            return expected, sd * self.widening
-        apart = np.tensordot(self.bends, bent, 1) - expected
-        variance = sd**2 + self.share * (1 - self.share) * apart**2
-        return expected + self.share * apart, np.sqrt(variance) * self.widening
+    def candidates(self, expected: Floats, curves: Floats) -> Floats:
+        return np.vstack([expected, np.einsum("kb,kbc->kc", self.bends, curves)])
+
+    def mix(self, opinions: Opinions) -> tuple[Floats, Floats]:
+        """Each cell's value and sd. Disagreement adds to the latter."""
+        if opinions.curves is None:
+            return opinions.expected, opinions.sd * self.widening
+        candidates = self.candidates(opinions.expected, opinions.curves)
+        mean = self.shares @ candidates
+        variance = opinions.sd**2 + self.shares @ (candidates - mean) ** 2
+        return mean, np.sqrt(variance) * self.widening
 
 
 def blend(values: Floats, gaps: list[Gap], rounds: list[Round]) -> Estimate:
     """Fill `gaps`. Only their cells of the result mean anything."""
-    seen = ~np.isnan(values)
-    guess, bent = _borrow(values, gaps, [gap for each in rounds for gap in each.gaps])
+    guess, borrowed = _borrow(values, gaps, [gap for each in rounds for gap in each.gaps])
     sizes = [STATES]
     if any(gap.kind == "black-out" for gap in gaps):
         sizes = [n for n in BLACK_OUT_STATES if n <= max(STATES, 2 * values.shape[1])][-3:]
 
-    def opinions(table: Floats, wanted: list[Gap], effort: float) -> Estimate:
+    def ask(table: Floats, wanted: list[Gap], effort: float) -> Iterator[tuple[Gap, Opinions]]:
         ticks, rough = np.zeros(len(table), bool), guess[: len(table)].copy()
         for gap in wanted:
             ticks[gap.start : gap.end] = True
-            if gap.kind == "occlusion" and gap in bent:  # keeps a trial's truth out of the start
-                rough[gap.cells] = bent[gap].mean(axis=0)
-            if (
-                gap.kind == "black-out"
-                and (guide := repeats(rough, seen[: len(table)], gap)) is not None
-            ):
-                bent[gap] = bend(guide, rough, gap)
-        return expect([learn(table, rough, states, effort) for states in sizes], table, ticks)
+            if gap in borrowed:  # keeps a trial's truth out of the start
+                rough[gap.cells] = borrowed[gap].mean(axis=0)
+        found = expect([learn(table, rough, states, effort) for states in sizes], table, ticks)
+        seen = ~np.isnan(values[: len(table)])
+        for gap in wanted:
+            curves = None if gap.kind == "short" else _curves(rough, seen, gap, borrowed.get(gap))
+            yield (
+                gap,
+                Opinions(found.values[gap.cells].ravel(), found.sd[gap.cells].ravel(), curves),
+            )
 
-    trials: dict[Kind, list[Trial]] = defaultdict(list)
+    trials: dict[Kind, list[tuple[Floats, Opinions]]] = defaultdict(list)
     for each in rounds:
         hidden = values[: each.ticks].copy()
         for gap in each.gaps:
             hidden[gap.cells] = np.nan
-        tried = opinions(hidden, each.gaps, TRIAL_EFFORT)
-        for gap in each.gaps:
-            known = seen[gap.cells]
-            truth, mean, sd = (part[gap.cells][known] for part in (values, tried.values, tried.sd))
-            trials[gap.kind].append(
-                Trial(truth, mean, sd, bent[gap][:, known] if gap in bent else None)
-            )
+        for gap, opinions in ask(hidden, each.gaps, TRIAL_EFFORT):
+            trials[gap.kind].append((values[gap.cells].ravel(), opinions))
 
     recipes = {kind: _recipe(trials[kind]) for kind in {gap.kind for gap in gaps}}
-    found = opinions(values, gaps, 1)
-    for gap in gaps:
-        cells = gap.cells
-        mixed = recipes[gap.kind].mix(found.values[cells], found.sd[cells], bent.get(gap))
-        found.values[cells], found.sd[cells] = mixed
-    return found
+    filled = Estimate(guess.copy(), np.zeros_like(guess))
+    for gap, opinions in ask(values, gaps, 1):
+        mixed = np.reshape(recipes[gap.kind].mix(opinions), (2, -1, len(gap.channels)))
+        filled.values[gap.cells], filled.sd[gap.cells] = mixed
+    return filled
+
+
+def _curves(guess: Floats, seen: Flags, gap: Gap, guided: Floats | None) -> Floats:
+    """The plain curve is the channel's mean, bent to its edges: much like a spline."""
+    plain = bend(np.zeros_like(guess[gap.span, gap.channels]), guess, gap)
+    if guided is None:
+        guide = repeats(guess, seen, gap)
+        guided = plain if guide is None else bend(guide, guess, gap)
+    return np.reshape([guided, plain], (2, len(BENDS), -1))
 
 
 def _borrow(values: Floats, gaps: list[Gap], trials: list[Gap]) -> tuple[Floats, dict[Gap, Floats]]:
@@ -123,24 +133,27 @@ def _squares(errors: Floats) -> Floats:
     return np.asarray(np.nansum(np.square(errors), axis=(-2, -1)))
 
 
-def _recipe(trials: list[Trial]) -> Recipe:
-    recipe = Recipe(np.full(len(BENDS), 1 / len(BENDS)))
-    if guided := [(trial, trial.bent) for trial in trials if trial.bent is not None]:
-        errors = np.hstack([bent - trial.truth for trial, bent in guided])
-        own = np.hstack([trial.expected - trial.truth for trial, _ in guided])
-        bends = _weights(errors, BEND_POWER)
-        recipe = Recipe(bends, _weights(np.array([bends @ errors, own]), OPINION_POWER)[0])
+def _recipe(trials: list[tuple[Floats, Opinions]]) -> Recipe:
+    """From the true values of each trial gap, and the opinions on it."""
     if not trials:
-        return recipe
-    mixed = [recipe.mix(trial.expected, trial.sd, trial.bent) for trial in trials]
-    scores = [(mean - trial.truth) / sd for trial, (mean, sd) in zip(trials, mixed, strict=True)]
-    widening = np.quantile(np.abs(np.hstack(scores)), 0.9) / NINETY
+        return Recipe()
+    truth, said = np.hstack([truth for truth, _ in trials]), [each for _, each in trials]
+    known = ~np.isnan(truth)
+    expected, sd = np.hstack([(each.expected, each.sd) for each in said])
+    recipe, curves = Recipe(), None
+    if parts := [each.curves for each in said if each.curves is not None]:
+        curves = np.concatenate(parts, axis=-1)
+        recipe = Recipe(_weights((curves - truth)[..., known], BEND_POWER))
+        errors = recipe.candidates(expected, curves) - truth
+        recipe = replace(recipe, shares=_weights(errors[:, known], OPINION_POWER))
+    mean, sd = recipe.mix(Opinions(expected, sd, curves))
+    widening = np.quantile((np.abs(mean - truth) / sd)[known], 0.9) / NINETY
     # Few trials have chosen the recipe that they score, and so flatter it.
     doubt = 1 + DOUBTED_TRIALS / len(trials)
-    return Recipe(recipe.bends, recipe.share, widening ** (1 / doubt) * doubt**0.75)
+    return replace(recipe, widening=widening ** (1 / doubt) * doubt**0.75)
 
 
 def _weights(errors: Floats, power: float) -> Floats:
-    squares = np.square(errors).mean(axis=1) + 1e-18
-    weights: Floats = (squares.min() / squares) ** power
-    return weights / weights.sum()
+    squares = np.square(errors).mean(axis=-1) + 1e-18
+    weights: Floats = (squares.min(axis=-1, keepdims=True) / squares) ** power
+    return np.asarray(weights / weights.sum(axis=-1, keepdims=True))

@@ -11,6 +11,7 @@ from byre.statespace.recursions import Flags, Indices
 
 # Our choices. Shorter gaps are left to the smoother, which is as good there and far quicker.
 LONG_TICKS = 4
+EDGE_TICKS = 6
 NEIGHBOUR_SEEN = 0.8  # of a gap's ticks, for another channel to be of use in it
 # A round of trials hides little enough that the table is still like the real one.
 HIDDEN_SHARE = 0.1
@@ -30,6 +31,7 @@ class Gap:
     channels: Indices
     kind: Kind
     neighbours: Indices  # the other channels that are well observed in it
+    span: slice  # its ticks and those at its edges
 
     @property
     def cells(self) -> tuple[slice, Indices]:
@@ -56,12 +58,23 @@ def runs(flags: Flags) -> Indices:
     return np.flatnonzero(np.diff(flags, prepend=False, append=False)).reshape(-1, 2)
 
 
+def long_runs(flags: Flags) -> Flags:
+    kept = flags.copy()
+    for start, end in runs(flags):
+        kept[start:end] = end - start >= LONG_TICKS
+    return kept
+
+
 def find_gaps(seen: Flags) -> list[Gap]:
-    channels = defaultdict(list)
+    """An occlusion that runs into a black-out is a gap of its own."""
+    dark = long_runs(np.asarray(~seen.any(axis=1)))
+    channels = defaultdict(
+        list, {(a, b): list(range(seen.shape[1])) for a, b in runs(dark).tolist()}
+    )
     for channel, column in enumerate(seen.T):
-        for start, end in runs(~column).tolist():
+        for start, end in runs(~column & ~dark).tolist():
             channels[start, end].append(channel)
-    return [_gap(seen, *span, np.array(missing)) for span, missing in channels.items()]
+    return [_gap(seen, start, end, np.array(missing)) for (start, end), missing in channels.items()]
 
 
 def _neighbours(seen: Flags, start: int, end: int, channels: Indices) -> Indices:
@@ -73,10 +86,19 @@ def _neighbours(seen: Flags, start: int, end: int, channels: Indices) -> Indices
 
 
 def _gap(seen: Flags, start: int, end: int, channels: Indices) -> Gap:
+    first, last = max(start - EDGE_TICKS, 0), min(end + EDGE_TICKS, len(seen))
     if end - start < LONG_TICKS:
-        return Gap(start, end, channels, "short", channels[:0])
+        return Gap(start, end, channels, "short", channels[:0], slice(first, last))
     neighbours = _neighbours(seen, start, end, channels)
-    return Gap(start, end, channels, "occlusion" if len(neighbours) else "black-out", neighbours)
+    if not len(neighbours):
+        return Gap(start, end, channels, "black-out", neighbours, slice(first, last))
+    # An occlusion's edges reach only as far as there is something to go by.
+    blind = first + np.flatnonzero(~seen[first:last].any(axis=1))
+    first, last = (
+        blind[blind < start].max(initial=first - 1) + 1,
+        blind[blind >= end].min(initial=last),
+    )
+    return Gap(start, end, channels, "occlusion", neighbours, slice(int(first), int(last)))
 
 
 def draw_trials(seen: Flags, gaps: list[Gap], rng: np.random.Generator) -> list[Round]:

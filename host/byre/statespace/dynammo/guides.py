@@ -11,13 +11,12 @@ import numpy as np
 from scipy.linalg.lapack import dposv
 
 from byre.records import Floats
-from byre.statespace.dynammo.gaps import NEIGHBOUR_SEEN, Gap
+from byre.statespace.dynammo.gaps import EDGE_TICKS, NEIGHBOUR_SEEN, Gap
 from byre.statespace.recursions import Flags
 
 # Our choices. Trial gaps decide among the ridges and among the bends.
-EDGE_TICKS = 6
-RIDGES = (1e-1, 1e-2, 1e-3, 1e-4, 1e-5)
-BENDS = tuple((reach, noise) for reach in (4, 12, 40) for noise in (1e-4, 1e-2, 1.0))
+RIDGES: tuple[float, ...] = (1e-1, 1e-2, 1e-3, 1e-4, 1e-5)
+BENDS = tuple((reach, noise) for reach in (4, 12, 40) for noise in (1e-5, 1e-2, 1.0))
 MOST_DIFFERENCING = 0.95
 SURROUNDINGS = 0.3  # of a gap's length, on each side
 REPEATS = 40
@@ -38,7 +37,7 @@ class Neighbours:
 
     def guides(self, gap: Gap, ridges: tuple[float, ...]) -> Floats:
         """(ridges, ticks with edges, channels). The gap's own cells are never read."""
-        known = self._seen[:, gap.channels].all(axis=1)
+        known = np.asarray(self._seen[:, gap.channels].all(axis=1))
         known[gap.start : gap.end] = False
         used = np.append(gap.neighbours, -1)
         unknown = self._changes[~(known[1:] & known[:-1])]
@@ -47,7 +46,7 @@ class Neighbours:
         across = products[:, gap.channels] - left_out.T @ unknown[:, gap.channels]
         sizes = self._products.diagonal()[used] + 1e-9
         penalty = np.diag(np.append(np.full(len(used) - 1, sizes[:-1].mean()), sizes[-1] / 1000))
-        inputs = self._inputs[_with_edges(gap, len(known))][:, used]
+        inputs = self._inputs[gap.span][:, used]
         return np.array([inputs @ dposv(squares + ridge * penalty, across)[1] for ridge in ridges])
 
 
@@ -75,15 +74,14 @@ def repeats(guess: Floats, seen: Flags, gap: Gap) -> Floats | None:
     inputs = own[moved[best]].reshape(len(best), -1)
     squares = inputs @ inputs.T + REPEAT_RIDGE * np.diag(distances[best])
     weights = np.linalg.solve(squares, inputs @ own[around].ravel())
-    span = np.arange(ticks)[_with_edges(gap, ticks)]
+    span = np.arange(ticks)[gap.span]
     return np.tensordot(weights, own[span + shifts[best, None]], 1)
 
 
 def bend(guide: Floats, guess: Floats, gap: Gap) -> Floats:
     """The guide inside the gap, in each of the `BENDS`: (bends, ticks, channels)."""
-    span = _with_edges(gap, len(guess))
-    start, end = gap.start - span.start, gap.end - span.start
-    misses = np.delete(guess[span, gap.channels] - guide, slice(start, end), axis=0)
+    start, end = gap.start - gap.span.start, gap.end - gap.span.start
+    misses = np.delete(guess[gap.span, gap.channels] - guide, slice(start, end), axis=0)
     return guide[start:end] + _bend_weights(start, end, len(guide)) @ misses
 
 
@@ -96,7 +94,3 @@ def _bend_weights(start: int, end: int, ticks: int) -> Floats:
     covariance = (1 + apart) * np.exp(-apart)
     among = covariance[:, :, edges] + noise * np.eye(len(edges))
     return np.linalg.solve(among, covariance[:, :, start:end]).mT
-
-
-def _with_edges(gap: Gap, ticks: int) -> slice:
-    return slice(max(gap.start - EDGE_TICKS, 0), min(gap.end + EDGE_TICKS, ticks))

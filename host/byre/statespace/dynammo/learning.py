@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from byre.records import Floats
-from byre.statespace.dynammo.gaps import LONG_TICKS, runs
+from byre.statespace.dynammo.gaps import long_runs
 from byre.statespace.kalman import kalman_filter
 from byre.statespace.model import Belief, Dlm, symmetric
 from byre.statespace.recursions import Flags
@@ -23,7 +23,7 @@ TICKS_PER_STATE = 6
 FIRST_NOISE = 0.1
 # Limits on the iterations, times the factors and times the ticks. With many factors the start is
 # near the best, and EM gains nothing.
-FACTOR_ITERATIONS, TICK_ITERATIONS = 12, 3000
+FACTOR_ITERATIONS, TICK_ITERATIONS = 13, 3000
 
 
 @dataclass(frozen=True)
@@ -103,10 +103,8 @@ def improve(system: System, values: Floats) -> System:
 
 def _sound_ticks(seen: Flags) -> Flags:
     """Those outside long stretches with half the channels missing, if such ticks are many."""
-    sound = np.ones(len(seen), bool)
-    for start, end in runs(seen.mean(axis=1) <= 0.5):
-        sound[start:end] = end - start < LONG_TICKS
-    some: Flags = seen.any(axis=1)
+    sound = ~long_runs(seen.mean(axis=1) <= 0.5)
+    some = np.asarray(seen.any(axis=1))
     return sound if sound.sum() > some.sum() / 4 else some
 
 

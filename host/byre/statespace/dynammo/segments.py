@@ -21,8 +21,8 @@ from byre.statespace.recursions import Indices
 FACTORS = 4
 PAST_VALUES = 8  # factors times lags
 SHORTEST_TICKS = 30
-# Errors under this share of a factor's variance are all alike, as where a sensor rests on a value.
-LEAST_ERROR = 1e-4
+# Squared errors under this share of the whole table's are all alike, or rest would be cut finest.
+LEAST_ERROR = 0.03
 PLACE_PENALTY = 4  # times the logarithm of the places where a cut could be
 
 
@@ -36,26 +36,33 @@ class Segmentation:
 class Stretches:
     """The reconstruction error of any stretch under its own dynamics, from running sums."""
 
-    def __init__(self, inputs: Floats, now: Floats, lags: int) -> None:
+    def __init__(self, inputs: Floats, now: Floats, lags: int, usual_error: float) -> None:
         rows = np.column_stack([inputs, now])
+        self._floor = (LEAST_ERROR * usual_error + 1e-9) * np.eye(rows.shape[1])
         self._inputs, self._lags = inputs.shape[1], lags
         self._sums = np.zeros((len(rows) + 1, rows.shape[1], rows.shape[1]))
         np.cumsum(rows[:, :, None] * rows[:, None, :], axis=0, out=self._sums[1:])
         numbers = now.shape[1] * (self._inputs + (now.shape[1] + 1) / 2)
         self.penalty = numbers + PLACE_PENALTY * float(np.log(len(rows)))
 
-    def cost(self, starts: ArrayLike, ends: ArrayLike) -> Floats:
-        """Minus the log-likelihood, but for a constant."""
+    def cost(self, starts: ArrayLike, ends: ArrayLike, skipped: int) -> Floats:
+        """Minus the log-likelihood, but for a constant, as judged without the first ticks."""
         first, last = np.asarray(starts), np.asarray(ends)
-        own = first + self._lags  # earlier ticks follow on from the stretch before
+        own = first + skipped
         means = (self._sums[last] - self._sums[own]) / (last - own)[..., None, None]
-        root = np.linalg.cholesky(means + LEAST_ERROR * np.eye(means.shape[-1]))
+        root = np.linalg.cholesky(means + self._floor)
         errors = np.einsum("...ii->...i", root)[..., self._inputs :]
         return np.asarray((last - first) * np.log(errors).sum(axis=-1))
 
     def gain(self, start: ArrayLike, cut: ArrayLike, end: ArrayLike) -> Floats:
-        apart = self.cost(start, cut) + self.cost(cut, end)
-        return (self.cost(start, end) - apart) / self.penalty
+        """A stretch's first ticks follow on from the one before, and would earn a second cut."""
+        apart = self.cost(start, cut, self._lags) + self.cost(cut, end, self._lags)
+        return np.asarray((self.cost(start, end, self._lags) - apart) / self.penalty)
+
+    def best_cut(self, start: int, cut: int, end: int) -> int:
+        near = np.arange(cut - 2 * SHORTEST_TICKS, cut + 2 * SHORTEST_TICKS)
+        near = near[(near >= start + SHORTEST_TICKS) & (near <= end - SHORTEST_TICKS)]
+        return int(near[(self.cost(start, near, 0) + self.cost(near, end, 0)).argmin()])
 
 
 def find_segments(values: Floats, count: int | None = None) -> Segmentation:
@@ -75,7 +82,7 @@ def find_segments(values: Floats, count: int | None = None) -> Segmentation:
     misses = now - inputs @ np.linalg.lstsq(inputs, now)[0]
     errors[ticks] = np.sqrt((misses**2 / (misses.var(axis=0) + 1e-12)).mean(axis=1))
 
-    stretches = Stretches(inputs, now, lags)
+    stretches = Stretches(inputs, now, lags, float(misses.var(axis=0).min()))
     edges = [*range(0, len(ticks) - SHORTEST_TICKS + 1, SHORTEST_TICKS), len(ticks)]
     # A block that straddles a switch is like neither side until its edges have been moved.
     for slack in (4, 2, 1, 1):
@@ -121,13 +128,7 @@ def _moved(stretches: Stretches, edges: list[int], may_join: bool) -> list[int]:
         if may_join and len(ahead) > 1 and ahead[-1] - cut <= 2 * SHORTEST_TICKS:
             second, end = ahead[-1], ahead[-2]
             both = stretches.gain(start, cut, second) + stretches.gain(start, second, end)
-            if stretches.gain(start, _best_cut(stretches, start, cut, end), end) > both - 1:
+            if stretches.gain(start, stretches.best_cut(start, cut, end), end) > both - 1:
                 ahead.pop()
-        moved.append(_best_cut(stretches, start, cut, ahead[-1]))
+        moved.append(stretches.best_cut(start, cut, ahead[-1]))
     return moved + ahead
-
-
-def _best_cut(stretches: Stretches, start: int, cut: int, end: int) -> int:
-    near = np.arange(cut - 2 * SHORTEST_TICKS, cut + 2 * SHORTEST_TICKS)
-    near = near[(near >= start + SHORTEST_TICKS) & (near <= end - SHORTEST_TICKS)]
-    return int(near[stretches.gain(start, near, end).argmax()])
