@@ -1,6 +1,6 @@
 import socket
 
-import httpx
+import httpx2
 import pytest
 
 from byre.config import Web, load_settings
@@ -156,8 +156,8 @@ def test_busy_port_is_an_error(db):
 def test_running_server_moves_to_the_address_in_the_settings(db, home):
     def answers(url):
         try:
-            return httpx.get(f"{url}/api/alarms", trust_env=False).json() == []
-        except httpx.TransportError:
+            return httpx2.get(f"{url}/api/alarms", trust_env=False).json() == []
+        except httpx2.TransportError:
             return False
 
     with serving(db, Web(port=0)) as url:

@@ -4,7 +4,7 @@ import os
 import statistics
 import time
 
-import httpx
+import httpx2
 
 from benchmarks._big_site import WATCHED, WITH_GAP, build
 from byre.config import Web
@@ -76,7 +76,7 @@ def time_calls(db: Database) -> dict[str, tuple[float, float]]:
     """Milliseconds of CPU, client included: the first call after a start, and the median after."""
     found = {}
     compile_templates()  # as the server does in its first moments
-    with serving(db, Web(port=0)) as url, httpx.Client(base_url=url, timeout=60) as client:
+    with serving(db, Web(port=0)) as url, httpx2.Client(base_url=url, timeout=60) as client:
         for path, body in [*((path, None) for path in READS), *WRITES.items()]:
             method, took_ms = "GET" if body is None else "POST", []
             for _ in range(1 + REPEATS):
