@@ -45,6 +45,10 @@ def test_nine_in_ten_simulated_traces_of_a_kind_are_right(kind):
         ("2:3 0:80 1:1 0:30 1:2 0:1 2:3 0:25 2:5 0:4 1:30", ["in"]),  # the fall past 2 was unseen
         ("1:3 0:1 2:3 0:28 2:5 0:3 1:30", ["out"]),  # only the fall was seen
         ("1:9 0:150 1:4 3:1 2:4 0:20 2:7", ["out"]),  # the reeds' ranges overlap
+        # It slides off the tail, and swings ever more slowly through the centre.
+        ("2:19 0:279 2:59 0:9 1:29 0:12 2:24 0:15 1:23 0:20 2:14 0:25 1:11", ["in"]),
+        # The nose wavers at the reed's edge first.
+        ("2:172 0:16 2:20 0:18 2:4 0:7 2:52 0:114 2:4 0:4 1:8 0:13 1:14 0:8 2:26", ["in"]),
         ("3:500", ["fault"]),
         ("1:3000 0:3 2:8 0:15 2:10 0:4 1:30", ["peek"]),  # half a minute ajar
         ("1:9000 0:3 2:8 0:15 2:10 0:4 1:30", ["fault"]),  # a jam comes free and swings

@@ -37,6 +37,7 @@ FADE = 0.2
 USUAL_HALF_SWING_MS = 390
 HALF_SWING_RANGE_MS = (240, 560)
 CROSSING_MS = 130
+PACE_MARGIN = 1.2
 
 FREE_FALL = (10, 110)  # through a reed's range, from well beyond it
 FREE_TURN = (170, 480)  # turning round within a reed's range takes most of half a swing
@@ -77,8 +78,9 @@ _VISIT: Steps = _FALLS | {
     (REST, LONG): [(0.23, *SHOVE), (0.01, 260, 450)],
     (REST, NOSED): [(0.12, *HOLD)],
 }
+# A nose that wavers at the edge of a reed's range opens and closes it at any pace.
 _DITHERING: Steps = _VISIT | {
-    (REST, REST): [(0.35, *HOLD), (0.03, 150, 450), (0.003, 10, 150)],
+    (REST, REST): [(0.35, *HOLD), (0.06, 150, 450), (0.06, 10, 150)],
     (REST, CROSS): [(0.42, *HOLD), (0.03, *FREE_TURN)],
     (REST, BRIEF): [(0.05, *SHOVE)],
     (REST, LONG): [(0.06, *SHOVE), (0.003, 260, 450)],
@@ -108,7 +110,7 @@ _WIND: Steps = _FALLS | {
 }
 RESTS: tuple[list[Span], ...] = (
     [(0.95, 600, 10_000), (0.05, 100, 600)],
-    [(0.95, 600, 10_000), (0.05, 100, 600)],
+    [(0.8, 600, 10_000), (0.2, 40, 600)],
     [(0.9, 150, 2500), (0.1, 2500, 10_000)],
     [(0.1, 40, 130), (0.78, 130, 2000), (0.12, 2000, 10_000)],
 )
@@ -181,7 +183,12 @@ def half_swing_ms(contacts: Sequence[Contact]) -> int:
 def _gap_weights(contacts: Sequence[Contact], lengths_ms: Floats) -> Floats:
     gaps_ms = np.array([after.start_ms - before.end_ms for before, after in pairwise(contacts)])
     same_reed = np.diff([contact.reed for contact in contacts]) == 0
-    lasting = _gap_table(round(half_swing_ms(contacts), -1))[_rows(gaps_ms)]
+    half_ms = round(half_swing_ms(contacts), -1)
+    table = _gap_table(half_ms)
+    lasting = table[_rows(gaps_ms)]
+    # A dying swing keeps its pace, but spends ever more of it between the reeds.
+    in_pace = gaps_ms + (lengths_ms[:-1] + lengths_ms[1:]) / 2 <= PACE_MARGIN * half_ms
+    lasting[in_pace, :, CROSS] = table[..., CROSS].max()
 
     # Between different reeds the flap was at the centre; between equal ones it did not cross it.
     possible = np.where(same_reed[:, None], [0, 1, 1, 1, 1, 1], [1, 1, 0, 0, 0, 0])
