@@ -131,6 +131,8 @@ def record_event(db: Database, sow: str, event: SowEvent, *, date_only: bool = F
             if date_only and abs(earlier[0] - event.time_ms) <= 12 * HOUR_MS:
                 values[0] = None
             values = [old if new is None else new for old, new in zip(earlier, values, strict=True)]
+            if values == list(earlier):
+                return
             remove_event(db, sow, event.kind, earlier[0])
         sql = f"INSERT INTO sow_events (sow, {EVENT}) VALUES (?, ?, ?, ?, ?, ?)"
         db.execute(sql, sow, event.kind, *values)

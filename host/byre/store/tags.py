@@ -21,18 +21,18 @@ def fit(db: Database, node: str, sow: str | None, time_ms: int) -> None:
     """Put a tag on a sow from that time, which may be past; with no sow, take it off."""
     with db.transaction():
         name = None if sow is None else herd.get_sow(db, sow).name
-        _mark_wearers(db, node, time_ms)
+        _mark_wearer(db, node, time_ms)
         # A second tag entered for the same moment corrects the first.
         db.execute("UPDATE fittings SET sow = NULL WHERE sow = ? AND time_ms = ?", name, time_ms)
         db.execute("REPLACE INTO fittings VALUES (?, ?, ?)", node, time_ms, name)
-        _mark_wearers(db, node, time_ms)
+        _mark_wearer(db, node, time_ms)
 
 
 def undo_fitting(db: Database, node: str, time_ms: int) -> None:
     with db.transaction():
-        _mark_wearers(db, node, time_ms)
+        _mark_wearer(db, node, time_ms)
         db.execute("DELETE FROM fittings WHERE node = ? AND time_ms = ?", node, time_ms)
-        _mark_wearers(db, node, time_ms)
+        _mark_wearer(db, node, time_ms)
 
 
 def of_sow(db: Database, sow: str) -> list[Assignment]:
@@ -64,15 +64,20 @@ def worn(db: Database, now_ms: int) -> dict[str, Assignment]:
 
 
 def wearer(db: Database, node: str, time_ms: int) -> str | None:
-    for assignment in of_node(db, node, time_ms):
-        if assignment.start_ms <= time_ms < (assignment.end_ms or time_ms + 1):
-            return assignment.sow
-    return None
+    found = _select(
+        db,
+        "node = ?1 AND coalesce(end_ms > ?2, 1) AND start_ms ="
+        " (SELECT max(time_ms) FROM fittings WHERE node = ?1 AND time_ms <= ?2)",
+        node,
+        time_ms,
+    )
+    return found[0].sow if found else None
 
 
-def _mark_wearers(db: Database, node: str, time_ms: int) -> None:
-    for assignment in of_node(db, node, time_ms):
-        stale.mark(db, "sow", assignment.sow, time_ms)
+def _mark_wearer(db: Database, node: str, time_ms: int) -> None:
+    """A fitting changes nothing for the sows who get the tag later."""
+    if sow := wearer(db, node, time_ms):
+        stale.mark(db, "sow", sow, time_ms)
 
 
 def _select(db: Database, where: str, *values: Any) -> list[Assignment]:

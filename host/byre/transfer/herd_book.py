@@ -18,8 +18,8 @@ from byre.store import herd, nodes, tags
 from byre.store.database import Database
 from byre.times import iso, to_local
 
-# Twenty years of a 2,000-sow herd.
-MAX_ROWS = 100_000
+# Ten years of a 10,000-sow herd.
+MAX_ROWS = 250_000
 
 PLACES = {
     "room": ("room", "section"),
