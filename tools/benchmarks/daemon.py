@@ -1,4 +1,4 @@
-"""Start-up, idle cost, the time from an alarm to its destination, and the site's commands."""
+"""The daemon's start-up and idle cost, and the time from an alarm to its destination."""
 
 import os
 import queue
@@ -9,7 +9,6 @@ from datetime import UTC
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 
-from benchmarks._timing import command_cost
 from byre.config import Destination, Notify, Settings, save_settings
 from byre.monitor.sows import check_sows
 from byre.records import Alarm
@@ -22,7 +21,6 @@ from rig.daemon import Running
 # Sows, and days of history.
 SIZES = ((0, 0), (100, 30), (1000, 30), (100, 300))
 IDLE_S = 10
-COMMANDS = (("--help",), ("settings",), ("alarms",), ("notify",), ("herd",), ("herd", "export"))
 
 
 def fill(db: Database, sows: int, days: int) -> None:
@@ -90,10 +88,4 @@ def main() -> None:
                 save_settings(db.home, Settings(timezone="UTC", notify=notify))
                 fill(db, sows, days)
                 print(f"{sows} sows, {days} days: {measure(db, arrivals)}")
-                book = db.home / "book.csv"
-                for command in COMMANDS:
-                    print(f"  {' '.join(command):12} {command_cost(*command, home=db.home)}")
-                if sows:
-                    command_cost("herd", "export", book, home=db.home)
-                    print(f"  herd import  {command_cost('herd', 'import', book, home=db.home)}")
         server.shutdown()

@@ -8,11 +8,13 @@ from pathlib import Path
 from benchmarks._timing import best_cpu_s, command_cost
 from byre.config import Settings
 from byre.flap.decoder import decode
+from byre.flap.runs import NONE
 from byre.monitor.flaps import check_flaps
 from byre.sim.flap_cat import cat_patterns
 from byre.store import flaps, passages
 from byre.store.database import Database
 from byre.times import DAY_MS, iso, wall_clock_ms
+from byre_shared.observer import QUIET_MS, READING_MS
 
 SETTINGS = Settings(timezone="UTC")
 IDLE_CHECKS = 1000
@@ -40,7 +42,11 @@ def _time_site(home: Path, days: int) -> None:
     log = home / "log.csv"
     rows = (f"{iso(p.time_ms, UTC)},{p.verdict}\n" for p in passages.read_passages(db))
     log.write_text("time,direction\n" + "".join(rows))
+    digits = home / "reeds.txt"
+    runs = (run for pattern in patterns for run in (*pattern.runs, (NONE, 2 * QUIET_MS)))
+    digits.write_text("".join(str(state) * (ms // READING_MS) for state, ms in runs))
     commands: dict[str, list[object]] = {
+        "replay": ["replay", digits],
         "cat": ["cat"],
         "cat passages": ["cat", "passages"],
         "cat clusters": ["cat", "clusters"],

@@ -1,4 +1,4 @@
-"""Watching a sow, and `byre classify`, `train` and `boar`, on simulated sows."""
+"""Watching a sow, and `byre replay`, `classify`, `train` and `boar`, on simulated sows."""
 
 import tempfile
 from dataclasses import replace
@@ -8,7 +8,7 @@ from pathlib import Path
 
 from benchmarks._timing import best_cpu_s, command_cost
 from byre.config import Herd
-from byre.files.writing import sample_columns, time_column, write_table
+from byre.files.writing import sample_columns, time_column, write_pieces, write_table
 from byre.records import SowEvent
 from byre.sim.barn import SimulatedSow, farrowing_batch
 from byre.sow.herd_model import HerdModel
@@ -43,10 +43,24 @@ def recording(folder: Path, hours: int, seed: int) -> Path:
     return path
 
 
+def activity_shares(folder: Path, sows: int) -> Path:
+    def columns(sow: SimulatedSow) -> dict[str, object]:
+        shares = sow.shares()
+        names, times = [sow.name] * len(shares.active), time_column(shares.start_ms, UTC)
+        return {"animal": names, "time": times, "active": shares.active}
+
+    path = folder / "shares.csv"
+    write_pieces(path, map(columns, farrowing_batch(sows, START_MS, 8, UTC, 2)))
+    return path
+
+
 def main() -> None:
     time_watching()
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
+        for sows in (1, 100, 1000):
+            cost = command_cost("replay", activity_shares(folder, sows))
+            print(f"replay {sows:4} sows' shares of 8 days {cost}")
         models = {method: folder / method for method in ("combined", "mpkf")}
         for hours in (1, 12):
             files = [recording(folder, hours, seed) for seed in range(4)]
