@@ -21,9 +21,10 @@ from byre.sim.barn_bouts import Truth
 from byre.sim.flap import simulate
 from byre.sim.node import SimNode
 from byre.sim.radio import visit
-from byre.store import activity, alarms, flaps, gaps, herd, nodes, outbox, raw, tags
+from byre.store import activity, alarms, flaps, gaps, herd, nodes, outbox, passages, raw, tags
 from byre.store.database import Database
 from byre.times import DAY_MS, HOUR_MS, MINUTE_MS, iso, wall_clock_ms
+from rig.flap_site import IN, KNOCKS, OUT, PEEK_OUT, Site, runs_of
 
 START_MS = 20_000 * DAY_MS
 ONSET_MS = START_MS + 5 * DAY_MS + 6 * HOUR_MS
@@ -170,6 +171,41 @@ def test_exported_passages_can_be_read_by_habits(db, byre, tmp_path):
     assert table(byre("export", "reeds"))["duration_ms"].to_list() == [str(ms) for _, ms in runs]
     byre("export", "passages", "--out", path := tmp_path / "passages.csv")
     assert json.loads(byre("habits", path, "--json").stdout)["passages"] == 1
+
+
+@pytest.mark.parametrize("ending", ["csv", "parquet"])
+@pytest.mark.parametrize("swapped_there", ["", "door"])
+def test_export_then_import_gives_the_same_passages_and_presence(
+    db, byre, tmp_path, monkeypatch, ending, swapped_there
+):
+    byre("settings", "timezone=UTC", "cat.swapped_reeds=door")
+    site = Site(db, start="2024-01-10T12:00", swapped_reeds=("door",))
+    for runs in (IN, OUT, PEEK_OUT, runs_of("1:9000"), KNOCKS, IN):
+        site.play(runs)
+        site.wait(13 * HOUR_MS)
+    passages.correct(db, 3, "out")
+    passages.set_presence(db, site.settings.cat, "in", site.now_ms)
+    site.wait(1)
+    byre("export", "--out", folder := tmp_path / "export", "--format", ending)
+    exported = [byre("export", name).stdout for name in ("passages", "reeds", "presence")]
+
+    monkeypatch.setenv("BYRE_HOME", str(tmp_path / "other"))
+    byre("settings", "timezone=UTC", f"cat.swapped_reeds={swapped_there}")
+    assert "6 new patterns" in byre("import", folder).stdout
+    assert "0 new patterns, 6 already" in byre("import", folder).stdout
+    other = Database(tmp_path / "other")
+    assert passages.read_passages(other) == passages.read_passages(db)
+    assert passages.presence(other, site.settings.cat) == site.presence
+    assert [byre("export", name).stdout for name in ("passages", "reeds", "presence")] == exported
+    assert sorted(findings(other)) == sorted(findings(db)) and len(findings(db)) > 2
+    assert not passages.changes_after(other, 0)
+
+
+def test_the_export_of_a_sow_holds_nothing_of_the_cat(db, byre, tmp_path):
+    Site(db).play(OUT)
+    herd.save_sow(db, "101")
+    byre("export", "--animal", "101", "--out", tmp_path / "export")
+    assert {file.stem for file in (tmp_path / "export").iterdir()} == {"about", "herd"}
 
 
 def test_reanalysis_gives_what_classify_gives_for_the_file(db, byre, recorded, tmp_path):

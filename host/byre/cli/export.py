@@ -15,14 +15,15 @@ from byre.times import parse_time, wall_clock_ms
 if TYPE_CHECKING:
     from byre.transfer.subjects import Selection
 
-TABLES = ("samples", "summaries", "shares", "hours", "gaps", "alarms", "passages", "reeds")
+RAW_TABLES = ("samples", "shares", "reeds", "presence")
+TABLES = (*RAW_TABLES, "summaries", "hours", "gaps", "alarms", "passages")
 FILE_ENDINGS = (".csv", ".gz", ".parquet", ".pq", ".xlsx")
 
 
 def selection_options(command: Callable[..., None]) -> Callable[..., None]:
     click.option("--to", "end", metavar="TIME", help="Up to, but not with, this time.")(command)
     click.option("--from", "start", metavar="TIME", help="A date or time, site's zone.")(command)
-    return click.option("--animal", "animals", multiple=True, help="A sow or a tag.")(command)
+    return click.option("--animal", "animals", multiple=True, help="A sow, tag or flap.")(command)
 
 
 def select(
@@ -59,7 +60,7 @@ def export(
     """Write stored data as CSV or Parquet, with times in UTC.
 
     \b
-    Raw tables:      samples, shares, reeds
+    Raw tables:      samples, shares, reeds, presence
     Derived tables:  summaries, hours, gaps, alarms, passages
 
     One TABLE (by default samples) goes to standard output, or to a file ending in .csv, .csv.gz,

@@ -15,25 +15,32 @@ from byre.times import DAY_MS, wall_clock_ms
 @click.argument("files", nargs=-1, required=True, type=click.Path(exists=True, path_type=Path))
 @recording_options
 def import_files(files: tuple[Path, ...], options: ReadOptions) -> None:
-    """Store samples or activity shares from files.
+    """Store recordings from files, or a whole export.
 
     FILES are tables of time,x,y,z or animal,time,active, logger exports, manifests
     (file,animal,start,end) or folders from `byre export`. What is stored already stays as it is,
     so a second import changes nothing. Alarms found in imported data are logged, not sent.
     """
     from byre.files.opening import holds_reed_digits
+    from byre.monitor.flaps import check_flaps
     from byre.monitor.sows import check_sows
+    from byre.transfer.flap_tables import import_flaps
     from byre.transfer.herd_book import import_herd
-    from byre.transfer.importing import exported_files, import_recording
+    from byre.transfer.importing import Exported, exported_files, import_recording
 
     db, settings = open_site()
     now_ms, kept_days = wall_clock_ms(), settings.storage.keep_raw_days
     recordings: list[Path] = []
     for path in files:
-        book, listed = exported_files(path) if path.is_dir() else (None, [path])
-        if book:
+        found = exported_files(path) if path.is_dir() else Exported(None, [path], {})
+        if book := found.herd_book:
             click.echo(f"{book}: {import_herd(db, book, options, now_ms, for_replay=True)}")
-        recordings += listed
+        if found.flap_files:
+            # Reeds that have just been set as swapped must turn the old passages, not the new.
+            check_flaps(db, settings, now_ms)
+            click.echo(import_flaps(db, settings.cat, found.flap_files, options))
+            check_flaps(db, settings, now_ms)
+        recordings += found.recordings
 
     no_room = 0
     for path in recordings:

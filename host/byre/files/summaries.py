@@ -28,10 +28,7 @@ def read_summaries(table: Table) -> Recording:
     readings, rows = table.readings(TIME), np.empty(len(table), SUMMARY_DTYPE)
     table.refuse(readings.ms % WINDOW_MS != 0, TIME, "is not the start of a two-minute window")
     for field, (column, least, most) in SUMMARY_COLUMNS.items():
-        values = table.numbers(column)
-        within = (values >= least) & (values <= most)
-        table.refuse(~within, column, f"is not a number from {least} to {most}")
-        rows[field] = values
+        rows[field] = table.numbers_within(column, least, most)
     codes, nameless = tally.animal_codes(table)
     table.refuse(nameless, ANIMAL, "names no animal")
     tally.usable(table, [])

@@ -141,6 +141,12 @@ class Table:
                 odd.refuse(~odd.missing(column), column, "is not a number")
         return numbers
 
+    def numbers_within(self, column: Column, least: int, most: int) -> Floats:
+        numbers = self.numbers(column)
+        within = (numbers >= least) & (numbers <= most)
+        self.refuse(~within, column, f"is not a number from {least} to {most}")
+        return numbers
+
     def readings(self, column: Column, *, strict: bool = True, required: bool = True) -> Readings:
         """Times before the zone is applied. A time of day is joined to a `date` column."""
         raw = self.raw(column)

@@ -35,6 +35,10 @@ def time_column(time_ms: Times | Sequence[int | None], zone: tzinfo) -> pl.Serie
     return moments.dt.convert_time_zone(getattr(zone, "key", None) or "UTC")
 
 
+def text_column(cells: Sequence[str | None]) -> pl.Series:
+    return pl.Series(cells, dtype=pl.String)
+
+
 def repeated(text: str, rows: int) -> pl.Series:
     return pl.repeat(text, rows, dtype=pl.String, eager=True)
 

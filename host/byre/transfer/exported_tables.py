@@ -11,9 +11,10 @@ import msgspec
 import numpy as np
 import polars as pl
 
+from byre.config import load_settings
 from byre.files.options import Progress, no_progress
 from byre.files.summaries import SUMMARY_COLUMNS
-from byre.files.writing import Columns, repeated, sample_columns, time_column
+from byre.files.writing import Columns, repeated, sample_columns, text_column, time_column
 from byre.records import Alarm, Floats, Gap, Samples, SowHistory, Times
 from byre.sow.activity_types import TYPES, UPRIGHT_MEMORY_MS, minutes_per_hour
 from byre.sow.hours import USUAL_DAYS, data_span, hourly
@@ -21,6 +22,7 @@ from byre.store import alarms, flaps, gaps, passages
 from byre.store.database import Database
 from byre.store.filled_hours import filled_hours
 from byre.times import DAY_MS, HOUR_MS
+from byre.transfer.flap_tables import passage_columns, presence_columns, reed_columns
 from byre.transfer.subjects import Selection, Subject, find_subjects
 from byre_shared.summary import WINDOW_MS
 
@@ -46,6 +48,13 @@ class Source:
         for done, subject in enumerate(found):
             yield subject
             self.progress((done + 1) / len(found))
+
+    def flaps(self) -> list[str]:
+        stored = flaps.list_flaps(self.db)
+        if not self.selection.animals:
+            return stored
+        chosen = {part[0] for each in find_subjects(self.db, self.selection) for part in each.parts}
+        return [flap for flap in stored if flap in chosen]
 
     def days(self, piece_ms: int = DAY_MS) -> Iterator[tuple[Subject, Samples]]:
         found = [each.within(*self.span_ms) for each in find_subjects(self.db, self.selection)]
@@ -133,7 +142,7 @@ def gaps_table(source: Source) -> Iterator[Columns]:
             "animal": repeated(subject.name, len(found)),
             "start": time_column([gap.start_ms for gap in found], UTC),
             "end": time_column([gap.end_ms for gap in found], UTC),
-            "reason": _text([gap.reason for gap in found]),
+            "reason": text_column([gap.reason for gap in found]),
         }
 
 
@@ -146,49 +155,33 @@ def alarms_table(source: Source) -> Iterator[Columns]:
     yield {
         **alarm_columns([logged.alarm for logged in log]),
         "withdrawn": time_column([logged.withdrawn_ms for logged in log], UTC),
-        "verdict": _text([logged.verdict for logged in log]),
+        "verdict": text_column([logged.verdict for logged in log]),
     }
 
 
 def alarm_columns(found: list[Alarm]) -> Columns:
     times = ("time", "expected", "earliest", "latest", "ended")
     return {
-        "subject": _text([alarm.subject for alarm in found]),
-        "kind": _text([alarm.kind for alarm in found]),
+        "subject": text_column([alarm.subject for alarm in found]),
+        "kind": text_column([alarm.kind for alarm in found]),
         **{key: time_column([getattr(a, f"{key}_ms") for a in found], UTC) for key in times},
-        "reason": _text([alarm.reason for alarm in found]),
+        "reason": text_column([alarm.reason for alarm in found]),
     }
 
 
 def passages_table(source: Source) -> Iterator[Columns]:
-    found = [each for each in passages.read_passages(source.db, *source.span_ms) if each.final]
-    yield {
-        "flap": _text([each.flap for each in found]),
-        "time": time_column([each.time_ms for each in found], UTC),
-        "verdict": _text([each.verdict for each in found]),
-        "decoded": _text([each.decoded for each in found]),
-        "confidence": np.array([each.confidence for each in found], float),
-        "hesitation_s": np.array([each.hesitation_ms for each in found], float) / 1000,
-        "open_s": np.array([each.open_ms for each in found], float) / 1000,
-        "reason": _text([each.reason for each in found]),
-    }
+    chosen, found = source.flaps(), passages.read_passages(source.db, *source.span_ms)
+    yield passage_columns([each for each in found if each.final and each.flap in chosen])
 
 
 def reeds_table(source: Source) -> Iterator[Columns]:
-    for flap in flaps.list_flaps(source.db):
-        runs = []
-        for pattern in flaps.read_patterns(source.db, flap, *source.span_ms):
-            time_ms = pattern.start_ms
-            for state, duration_ms in pattern.runs:
-                runs.append((time_ms, state, duration_ms))
-                time_ms += duration_ms
-        starts_ms, states, durations_ms = np.array(runs, np.int64).reshape(-1, 3).T.copy()
-        yield {
-            "flap": repeated(flap, len(runs)),
-            "time": time_column(starts_ms, UTC),
-            "state": states,
-            "duration_ms": durations_ms,
-        }
+    cat = load_settings(source.db.home).cat
+    return (reed_columns(source.db, cat, flap, source.span_ms) for flap in source.flaps())
+
+
+def presence_table(source: Source) -> Iterator[Columns]:
+    if source.flaps():
+        yield presence_columns(source.db, source.span_ms)
 
 
 # Each table, and what its columns mean.
@@ -205,11 +198,8 @@ TABLES: dict[str, tuple[Callable[[Source], Iterator[Columns]], str]] = {
     "alarms": (alarms_table, "the log; earliest to latest is an 80% interval"),
     "passages": (passages_table, "a flap's final verdicts; `decoded` is before any correction"),
     "reeds": (reeds_table, "a flap's raw runs; state 0 none, 1 out reed, 2 in reed, 3 both"),
+    "presence": (presence_table, "each time that the cat's place was set by hand"),
 }
-
-
-def _text(cells: list[Any]) -> pl.Series:
-    return pl.Series(cells, dtype=pl.String)
 
 
 def _timed(animal: str, time_ms: Times, **columns: Any) -> Columns:

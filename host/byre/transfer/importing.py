@@ -16,6 +16,7 @@ from byre.store import activity, herd, raw
 from byre.store.database import Database
 from byre.times import DAY_MS
 from byre.transfer.export import ABOUT_FILE, FORMAT_VERSION, SAMPLES_FOLDER
+from byre.transfer.flap_tables import FLAP_TABLES
 from byre_shared.summary import SAMPLE_MS, WINDOW_MS
 
 PIECE_MS = 4 * DAY_MS
@@ -37,6 +38,15 @@ class Outcome:
         if self.differing:
             text += f" ({self.differing:,} with other values, which stay as they were)"
         return text + (f", {self.no_room:,} NOT stored for lack of room" if self.no_room else "")
+
+
+@dataclass(frozen=True)
+class Exported:
+    """What can be read back from a folder that `byre export` wrote."""
+
+    herd_book: Path | None
+    recordings: list[Path]
+    flap_files: dict[str, Path]
 
 
 class _About(msgspec.Struct):
@@ -66,8 +76,7 @@ def import_recording(
     return outcomes
 
 
-def exported_files(folder: Path) -> tuple[Path | None, list[Path]]:
-    """The herd book and the recordings in a folder that `byre export` wrote."""
+def exported_files(folder: Path) -> Exported:
     try:
         about = msgspec.json.decode((folder / ABOUT_FILE).read_bytes(), type=_About)
     except (FileNotFoundError, msgspec.DecodeError):
@@ -78,7 +87,10 @@ def exported_files(folder: Path) -> tuple[Path | None, list[Path]]:
         raise ByreError(f"{folder} was exported by a newer byre; upgrade byre")
     patterns = (f"{SAMPLES_FOLDER}/[!.]*", "summaries.*", "shares.*")
     recordings = [file for pattern in patterns for file in sorted(folder.glob(pattern))]
-    return next(folder.glob("herd.*"), None), recordings
+    flap_files = {name: file for name in FLAP_TABLES for file in folder.glob(f"{name}.*")}
+    if len(flap_files.keys() & {"reeds", "passages"}) == 1:
+        raise ByreError(f"{folder} needs both reeds and passages for a flap; export them together")
+    return Exported(next(folder.glob("herd.*"), None), recordings, flap_files)
 
 
 def _add_samples(db: Database, samples: Samples, outcome: Outcome) -> None:
