@@ -33,6 +33,8 @@ EVENTS = [
 FORMS = {
     "intervals": "animal,start,end,label\n"
     + "".join(f"SOW1,{clock(a)},{clock(b)},{label}\n" for a, b, label in BOUTS),
+    "intervals in a spreadsheet's days": "start,end,label\n"
+    + "".join(f"{46460.25 + a / 86400},{46460.25 + b / 86400},{label}\n" for a, b, label in BOUTS),
     "BORIS, aggregated": "Observation id,Observation date,Start time,Stop time,Subject,Behavior,"
     "Behavior type,Start (s),Stop (s),Duration (s)\n"
     + "".join(

@@ -8,7 +8,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from byre.cli.fill_report import times_ahead, with_interval
+from byre.cli.fill_report import with_interval
 from byre.files.channels import Channels, Series
 from byre.plots import plot_to
 from byre.records import Floats
@@ -60,7 +60,8 @@ def plot_forecast(
                 _axis(channels, _when(series))[past], series.values[past, channel], **OBSERVED
             )
             band = with_interval(series, found[index], reach)[:, channel]
-            _band(axes, _axis(channels, times_ahead(series, steps)), band, "Forecast", interval)
+            ahead = _axis(channels, channels.times_ahead(series, steps))
+            _band(axes, ahead, band, "Forecast", interval)
             axes.set_title(_title(channels, series, channel))
         _finish(figure, channels)
 

@@ -14,6 +14,8 @@ from byre.records import Floats
 from byre.statespace.dynammo.filling import FEWEST_VALUES, floor_of
 from byre.statespace.dynammo.smoothing import Estimate
 
+ROUNDING_NOISE = 1e-12
+
 
 def chosen_channels(channels: Channels, names: Sequence[str]) -> list[int]:
     positions = [channels.table.position(name) for name in names]
@@ -24,9 +26,11 @@ def chosen_channels(channels: Channels, names: Sequence[str]) -> list[int]:
 
 
 def significant(values: Floats, digits: int = 7) -> Floats:
-    """Each column rounded to so many digits of its largest value."""
-    largest = np.nan_to_num(np.fmax.reduce(np.abs(values)))
-    places = digits - 1 - np.floor(np.log10(np.where(largest > 0, largest, 1)))
+    """Each column rounded to so many digits of its range, which for a latitude is tiny."""
+    spread = np.fmax.reduce(values) - np.fmin.reduce(values)
+    size = np.nan_to_num(np.fmax.reduce(np.abs(values)))
+    size = np.where(spread > size * ROUNDING_NOISE, spread, size)
+    places = digits - 1 - np.floor(np.log10(np.where(size > 0, size, 1)))
     rounded = [
         column.round(int(n)) for column, n in zip(values.T, places.clip(max=300), strict=True)
     ]
@@ -35,7 +39,7 @@ def significant(values: Floats, digits: int = 7) -> Floats:
 
 def write_fill(channels: Channels, found: list[Estimate], out: Path, sd_path: Path | None) -> None:
     given = channels.by_row([series.values for series in channels.series])
-    values = channels.by_row([estimate.values for estimate in found])
+    values = significant(channels.by_row([estimate.values for estimate in found]))
     write_filled(out, channels.table, dict(zip(channels.columns, values.T, strict=True)))
     if sd_path:
         sd = channels.by_row([estimate.sd for estimate in found])
@@ -60,7 +64,7 @@ def write_forecast(
         names = [repeated(series.name, steps) for series in channels.series]
         columns[channels.name_of(channels.by)] = pl.concat(names)
     if channels.clock is not None and all(series.when is not None for series in channels.series):
-        when = np.concatenate([times_ahead(series, steps) for series in channels.series])
+        when = np.concatenate([channels.times_ahead(series, steps) for series in channels.series])
         columns[channels.name_of(channels.clock)] = channels.clock_cells(when)
     else:
         columns["steps_ahead"] = pl.Series(np.tile(np.arange(1, steps + 1), len(found)))
@@ -78,15 +82,6 @@ def with_interval(series: Series, estimate: Estimate, reach: float) -> Floats:
     """(ticks, channels, 3): the value, low and high."""
     low = np.maximum(estimate.values - reach * estimate.sd, floor_of(series.values))
     return np.stack([estimate.values, low, estimate.values + reach * estimate.sd], axis=-1)
-
-
-def times_ahead(series: Series, steps: int) -> Floats:
-    """Without a clock, rows are numbered from 1."""
-    ahead = np.arange(1.0, steps + 1)
-    if series.when is None:
-        return len(series.values) + ahead
-    step = np.median(np.diff(series.when) / np.diff(series.ticks))
-    return np.asarray(series.when[-1] + step * ahead)
 
 
 def _warn_of_scant_channels(channels: Channels) -> None:

@@ -102,7 +102,11 @@ def _load(
     animals = [*recording.samples, *recording.summaries, *recording.shares]
     if sows and (absent := [name for name in animals if not herd.find_sow(run.db, name)]):
         tell(f"{len(absent)} not in {sows}, so watched with no due date: {', '.join(absent[:5])}")
-    return run.add_recording(recording), _minutes(recording, classifier) if classifier else {}
+    try:
+        extent = run.add_recording(recording)
+    except ByreError as error:
+        raise ByreError(f"{path}: {error}") from None
+    return extent, _minutes(recording, classifier) if classifier else {}
 
 
 def _minutes(recording: "Recording", classifier: "ActivityModel") -> Minutes:

@@ -1,16 +1,17 @@
 """A table of co-evolving series: every column of numbers is a channel, and each row a tick."""
 
 from dataclasses import dataclass
+from datetime import UTC
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 
 from byre.errors import ByreError
-from byre.files.clocks import NO_TIME
+from byre.files.calendar import calendar_steps
 from byre.files.options import ReadOptions
-from byre.files.panels import COUNTERS, holds_counts
-from byre.files.tables import ANIMAL, TIME, Table, read_table
+from byre.files.panels import COUNTERS, holds_counts, series_times
+from byre.files.tables import ANIMAL, TIME, Table, above_totals, read_table
 from byre.files.writing import time_column
 from byre.records import Floats
 from byre.statespace.recursions import Indices
@@ -60,6 +61,17 @@ class Channels:
             whole[series.rows] = values[series.ticks]
         return whole
 
+    def times_ahead(self, series: Series, steps: int) -> Floats:
+        """Without a clock, rows are numbered from 1."""
+        ahead = np.arange(1, steps + 1)
+        if series.when is None:
+            return np.asarray(len(series.values) + ahead, float)
+        step = float(np.median(np.diff(series.when) / np.diff(series.ticks)))
+        for zone in (self.table.options.zone, UTC) if self.is_time else ():
+            if on_calendar := calendar_steps(series.when, step, steps, zone):
+                return np.array(on_calendar, float)
+        return np.asarray(series.when[-1] + step * ahead)
+
     def clock_cells(self, when: Floats) -> pl.Series:
         if self.is_time:
             return time_column(np.rint(when).astype(np.int64), self.table.options.zone)
@@ -68,8 +80,8 @@ class Channels:
 
 def read_channels(path: Path, options: ReadOptions, by: str | None = None) -> Channels:
     """Rows are split by `by`, or else by an animal column in which names recur."""
-    table = read_table(path, options, keep_empty=True)
-    if not len(table):
+    whole = read_table(path, options, keep_empty=True)
+    if not len(whole) or not len(table := above_totals(whole)):
         raise ByreError(f"{path} has no rows")
     notes: list[str] = []
     by_at = table.position(by) if by else _animal_column(table)
@@ -87,13 +99,14 @@ def read_channels(path: Path, options: ReadOptions, by: str | None = None) -> Ch
     values = np.column_stack(list(columns.values()))
     if np.isnan(values).all():
         raise ByreError(f"{path} holds no number besides times and names")
-    if left := [repr(name.strip()) for at, name in enumerate(table.header) if at not in columns]:
+    others = [name.strip() for at, name in enumerate(table.header) if at not in columns]
+    if left := [repr(name) for name in others if name]:
         notes.append(f"Not taken as measurements: {', '.join(left)[:200]}.")
 
-    when, is_time = _when(table, clock)
     names, groups = np.array([""]), np.zeros(len(table), np.intp)
     if by_at is not None:
         names, groups = np.unique(table.names(by_at), return_inverse=True)
+    when, is_time = _when(table, clock, groups, notes)
     parts = np.split(np.argsort(groups, kind="stable"), np.bincount(groups).cumsum()[:-1])
     series = [
         _series(table, str(name), rows, when[rows], values)
@@ -108,7 +121,7 @@ def read_channels(path: Path, options: ReadOptions, by: str | None = None) -> Ch
         )
     if absent := sum(len(one.values) - len(one.rows) for one in series):
         notes.append(f"Steps with no row count as missing: {absent:,}.")
-    return Channels(table, list(columns), by_at, clock, is_time, series, notes)
+    return Channels(whole, list(columns), by_at, clock, is_time, series, notes)
 
 
 def _animal_column(table: Table) -> int | None:
@@ -119,6 +132,8 @@ def _animal_column(table: Table) -> int | None:
 def _numbers(table: Table, at: int) -> Floats | None:
     """None for a column that is mostly words. A word among numbers is refused."""
     if not (table.raw(at).dtype.is_numeric() or table.raw(at).dtype in (pl.String, pl.Null)):
+        return None
+    if not table.header[at].strip() and table.missing(at).all():  # lines end with a separator
         return None
     values = table.numbers(at, strict=False)
     unread = np.isnan(values)
@@ -131,14 +146,15 @@ def _numbers(table: Table, at: int) -> Floats | None:
     return values
 
 
-def _when(table: Table, clock: int | None) -> tuple[Floats, bool]:
+def _when(
+    table: Table, clock: int | None, series: Indices, notes: list[str]
+) -> tuple[Floats, bool]:
     """NaN where a row has no time, or the column holds none."""
     if clock is None:
         return np.full(len(table), np.nan), False
     if holds_counts(table, clock):
         return table.numbers(clock, strict=False), False
-    time_ms = table.times(clock, required=False, strict=False, series=True)
-    return np.where(time_ms == NO_TIME, np.nan, time_ms), True
+    return series_times(table, table.readings(clock, strict=False), series, notes), True
 
 
 def _series(table: Table, name: str, rows: Indices, when: Floats, values: Floats) -> Series:

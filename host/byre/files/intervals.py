@@ -58,7 +58,9 @@ def read_intervals(path: Path, options: ReadOptions, video_start_ms: int | None)
 
 def _times(table: Table, column: Column, video_start_ms: int | None) -> Times:
     seconds = table.numbers(column, strict=False)
-    if not (np.abs(seconds) < MAX_SECONDS).any():
+    has_origin = video_start_ms is not None or table.has(OBSERVED) or table.has(STATUS)
+    in_days = ((seconds > clocks.EXCEL_DAYS[0]) & (seconds < clocks.EXCEL_DAYS[1])).all()
+    if not (np.abs(seconds) < MAX_SECONDS).any() or (in_days and not has_origin):
         return table.times(column)
     table.refuse(~(np.abs(seconds) < MAX_SECONDS), column, "is not a number of seconds")
     return _origins_ms(table, video_start_ms) + np.rint(seconds * 1000).astype(np.int64)

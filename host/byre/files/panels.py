@@ -1,17 +1,21 @@
 """One column of any table, as a series for each animal or herd."""
 
 from dataclasses import dataclass
+from datetime import timedelta, timezone
 from pathlib import Path
 
 import numpy as np
 
 from byre.errors import ByreError
-from byre.files.clocks import NO_TIME
+from byre.files.clocks import NO_TIME, Readings
 from byre.files.options import ReadOptions
+from byre.files.series import rows_by_code
 from byre.files.tables import TIME, Table, Text, read_table
+from byre.files.zones import to_utc
 from byre.records import Floats
 from byre.statespace.panel import Panel
 from byre.statespace.recursions import Indices
+from byre.times import to_local
 
 COUNTERS = ("hour", "day", "week", "month", "quarter", "year")
 FILE_ORDER = "none"
@@ -127,7 +131,7 @@ def _when(
         return "row", place - np.cumsum(np.bincount(series + 1))[series] + 1, False
     name = table.header[at].strip()
     if not holds_counts(table, at):
-        return name, table.times(at, series=not wanted.by).astype(float), True
+        return name, series_times(table, table.readings(at), series, notes), True
     table.refuse(table.missing(at), at, "is needed to order the rows")
     numbers = table.numbers(at)
     if not wanted.time and at != table.find(TIME):
@@ -154,6 +158,25 @@ def holds_counts(table: Table, at: int) -> bool:
     first = table.take(np.arange(1)).numbers(at, strict=False)[0]
     # A spreadsheet's dates can be small numbers too.
     return bool(abs(first) < LARGEST_COUNTER) and "date" not in table.header[at].lower()
+
+
+def series_times(table: Table, read: Readings, series: Indices, notes: list[str]) -> Floats:
+    """UTC ms, NaN where unread. A clock change neither joins two rows nor parts them."""
+    zone = table.options.zone
+    time_ms, skipped = to_utc(read.ms, read.exact, zone, series=False)
+    if len(skipped) and not read.date_only.all():
+        first = to_local(int(time_ms[time_ms != NO_TIME].min()), zone)
+        fixed = timezone(first.utcoffset() or timedelta(0))
+        notes.append(f"The file's clock did not go forward in spring, so it was read as {fixed}.")
+        time_ms = to_utc(read.ms, read.exact, fixed, series=False)[0]
+    else:
+        order = np.lexsort((time_ms, series))
+        repeated = (np.diff(series[order]) == 0) & (np.diff(time_ms[order]) == 0)
+        doubtful = np.unique(series[order[1:]][repeated])
+        by_series = rows_by_code(series.astype(np.int32))
+        for rows in (by_series[each] for each in doubtful):
+            time_ms[rows] = to_utc(read.ms[rows], read.exact[rows], zone, series=True)[0]
+    return np.where(time_ms == NO_TIME, np.nan, time_ms)
 
 
 def _ticks(table: Table, rows: Indices, series: Indices, when: Floats, notes: list[str]) -> Indices:

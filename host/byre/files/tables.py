@@ -165,21 +165,15 @@ class Table:
         return readings
 
     def times(
-        self,
-        column: Column,
-        *,
-        required: bool = True,
-        strict: bool = True,
-        series: bool = False,
-        noon: bool = False,
+        self, column: Column, *, required: bool = True, strict: bool = True, noon: bool = False
     ) -> Times:
         """UTC times; NO_TIME where missing (if not `required`) or unreadable (if not `strict`).
 
-        In a `series` the rows' order settles a repeated hour. A bare date is midnight, or `noon`.
+        A bare date is midnight, or `noon`.
         """
         read = self.readings(column, strict=strict, required=required)
         clock_ms = read.ms + (read.date_only & (read.ms != NO_TIME)) * (noon * DAY_MS // 2)
-        return to_utc(clock_ms, read.exact, self.options.zone, series)[0]
+        return to_utc(clock_ms, read.exact, self.options.zone, series=False)[0]
 
     def dates(self, column: Column, *, required: bool = True) -> NDArray[np.datetime64]:
         """Calendar days in the options' zone; NaT where missing, if not `required`."""
@@ -280,9 +274,22 @@ def join_pieces(pieces: Iterable[Table]) -> Table:
     return replace(held[0], cells=rows, lines=np.concatenate([piece.lines for piece in held]))
 
 
+def above_totals(table: Table) -> Table:
+    """A table that was read with `keep_empty`, down to any closing row."""
+    closing = (row for row in np.flatnonzero(_filled_rows(table))[-2:] if _is_closing(table, row))
+    return table.take(np.arange(next(closing, len(table))))
+
+
 def _without_noise(table: Table) -> Table:
     if not len(table):
         return table
+    keep = _filled_rows(table)
+    for last in np.flatnonzero(keep)[-2:]:
+        keep[last] = not _is_closing(table, last)
+    return table if keep.all() else table.take(keep)
+
+
+def _filled_rows(table: Table) -> NDArray[np.bool_]:
     # Only a row that starts with a blank can be empty, and clean files have none.
     first = table.raw(0)
     starts_blank = (first < "!").fill_null(True) if first.dtype == pl.String else first.is_null()
@@ -291,7 +298,9 @@ def _without_noise(table: Table) -> Table:
     if len(suspects):
         blank = pl.all().cast(pl.String).str.strip_chars().fill_null("") == ""
         keep[suspects] = ~table.cells[suspects].select(pl.all_horizontal(blank))[:, 0].to_numpy()
-    for last in np.flatnonzero(keep)[-2:]:
-        opening = next((cell for cell in table.cells.row(int(last)) if cell is not None), "")
-        keep[last] = not re.match(CLOSING_ROW, str(opening))
-    return table if keep.all() else table.take(keep)
+    return keep
+
+
+def _is_closing(table: Table, row: int) -> bool:
+    opening = next((cell for cell in table.cells.row(int(row)) if cell is not None), "")
+    return bool(re.match(CLOSING_ROW, str(opening)))

@@ -121,7 +121,7 @@ def write_filled(path: Path, table: Table, values: Mapping[int, Floats]) -> None
     columns = table.cells.get_columns()
     for at, numbers in values.items():
         rows = np.flatnonzero(table.missing(at) & ~np.isnan(numbers))
-        text = [f"{number:.8g}".replace(".", "," if comma else ".") for number in numbers[rows]]
+        text = [f"{number:.15g}".replace(".", "," if comma else ".") for number in numbers[rows]]
         columns[at] = columns[at].cast(pl.String).scatter(rows, pl.Series(text, dtype=pl.String))
         if form in ("xlsx", "parquet"):
             observed = table.numbers(at, strict=False)
