@@ -53,6 +53,7 @@ CHIPS = (
             (0x23, 0xA8),  # block update, 8 g, 12 bits
             (0x24, 0x00),  # no FIFO
             (0x2E, 0x00),
+            (0x3E, 0x00),  # no dozing at rest
             (0x20, 0x37),  # 25 Hz, all axes
         ),
     ),
@@ -133,6 +134,9 @@ class Accelerometer:
         try:
             if self._register(address, chip.id_register) != chip.id:
                 return False
+            if (chip.name, address) == ("LIS3DH", 0x18):
+                # The address pin is grounded, so its pull-up would only drain the battery.
+                self._bus.i2c.writeto_mem(address, 0x1E, b"\x90")
             for register, value in chip.settings:
                 self._byte[0] = value
                 self._bus.i2c.writeto_mem(address, register, self._byte)

@@ -79,6 +79,7 @@ class Node:
         key = bytes.fromhex(settings["key"])
         self._uplink = Uplink(self._recorder, node_id, key, settings["firmware"])
         self._serial = SerialLink(self._uplink)
+        board.power_antenna(pins)
         self._radio = _radio(self._uplink, self._recorder, node_id, stays=role != "tag")
         self._on_serial = False
         self._may_sleep = role == "tag" and self._radio is not None and not settings["always_awake"]
@@ -117,6 +118,7 @@ class Node:
         # Begun just after a sample, a save can take twice the interval before one is missed.
         if slot_began and recorder.save_due(ticks):
             recorder.save()
+            board.check_heap()
         self._rest(ticks)
 
     def _measure_battery(self, ticks: int) -> None:

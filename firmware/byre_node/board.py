@@ -1,5 +1,6 @@
 """The pins and the chip's own peripherals. What differs between ESP32 and RP2 is in here."""
 
+import gc
 import sys
 import time
 
@@ -15,17 +16,22 @@ if TYPE_CHECKING:
     from typing import Any
 
 _RP2 = sys.platform == "rp2"
+_CHIP = sys.implementation._machine.split(" with ")[-1].replace("-", "")
 
 # Just under the longest that an RP2040 accepts.
 _WATCHDOG_MS = const(8000)
 _RELEASED_WATCHDOG_MS = const(3_600_000)
-_RP2_WATCHDOG = 0x400D8000 if "RP2350" in sys.implementation._machine else 0x40058000
+_RP2_WATCHDOG = 0x400D8000 if "RP2350" in _CHIP else 0x40058000
 _RP2_ENABLE_BIT = const(30)
 _RP2_SCRATCH_4 = const(0x1C)
 _RP2_TIMED_OUT = 0x6AB73121
 
 # A board does not run on less, so a lower reading means that no divider is fitted.
 _LOWEST_BATTERY_MV = const(2000)
+
+_XIAO_C6_ANTENNA_PIN = const(3)
+# Our choice: room for several more broken transfers before the next check.
+_RP2_LEAST_HEAP_BYTES = const(40 * 1024)
 
 
 class Bus:
@@ -79,7 +85,10 @@ class Battery:
     def read_mv(self) -> int:
         """0 if nothing is connected."""
         adc: Any = self._adc  # the stubs are an RP2's
-        pin_mv = adc.read_u16() * 3300 >> 16 if _RP2 else adc.read_uv() // 1000
+        try:
+            pin_mv = adc.read_u16() * 3300 >> 16 if _RP2 else adc.read_uv() // 1000
+        except OSError:  # an ESP32 that its maker did not calibrate
+            return 0
         return 2 * pin_mv if 2 * pin_mv >= _LOWEST_BATTERY_MV else 0
 
 
@@ -103,6 +112,23 @@ class Watchdog:
             machine.mem32[_RP2_WATCHDOG] &= ~(1 << _RP2_ENABLE_BIT)
         else:
             machine.WDT(timeout=_RELEASED_WATCHDOG_MS).feed()
+
+
+def power_antenna(pins: dict[str, int]) -> None:
+    """A XIAO ESP32C6 has a switch in front of its antenna, and loses 18 dB while that is off."""
+    if _CHIP == "ESP32C6" and _XIAO_C6_ANTENNA_PIN not in pins.values():
+        Pin(_XIAO_C6_ANTENNA_PIN, Pin.OUT, value=0)
+
+
+def check_heap() -> None:
+    """A Pico W never frees the notifications that were queued when a connection broke.
+
+    Only a restart does, so bring one about while there is still room to save the data.
+    """
+    if _RP2:
+        gc.collect()
+        if gc.mem_free() < _RP2_LEAST_HEAP_BYTES:
+            raise MemoryError
 
 
 def ticks() -> int:

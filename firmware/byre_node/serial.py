@@ -16,9 +16,10 @@ from byre_shared.ticks import ticks_diff
 
 # The host sends a keepalive every second.
 _SILENT_AFTER_MS = const(2500)
-# One USB packet, and less than a UART at 115200 baud carries in a turn of the loop.
-_WRITE_BYTES = const(64)
-_READ_BYTES = const(64)
+# Short of a full USB packet, which from an ESP32-C3 or -C6 is held back until more follows.
+_WRITE_BYTES = const(63)
+# More than a UART at 115200 baud brings in a turn of the loop: it has no flow control.
+_READ_BYTES = const(128)
 _STALL_MS = const(20)
 _END_OF_FRAME = KEEPALIVE[0]
 

@@ -169,6 +169,61 @@ def test_battery_voltage_is_reported_only_if_it_is_wired(start, db, chip, batter
     assert collect(board, db, node).battery_mv == pytest.approx(battery_mv, abs=5)
 
 
+def test_a_chip_whose_adc_was_never_calibrated_runs_without_battery_readings(start, db):
+    board, node = start("tag", adc_calibrated=False)
+    status = collect(board, db, node)
+    assert (status.battery_mv, status.faults) == (None, 0)
+
+
+@pytest.mark.parametrize(("address", "setting"), [(0x18, 0x90), (0x19, 0x10)])
+def test_a_lis3dh_keeps_its_pull_up_unless_the_address_pin_is_grounded(start, address, setting):
+    board, _ = start("tag", address=address)
+    assert board.ask("machine.sensor.registers[0x1E]") == setting
+
+
+@pytest.mark.parametrize(
+    ("chip", "pins", "low"), [("esp32c6", {}, [3]), ("esp32c6", {"in": 3}, []), ("esp32s3", {}, [])]
+)
+def test_the_antenna_switch_of_a_xiao_c6_is_powered(make_board, home, chip, pins, low):
+    board = make_board(chip, real_time=False, wiring=pins)
+    board.install(home, "flap", pins=pins)
+    assert board.ask("list(machine.held_low)") == low
+
+
+def test_no_message_ends_in_a_full_usb_packet_that_the_host_would_not_see(start, db):
+    """micropython/micropython#19656. A growing pattern gives messages of many lengths."""
+    board, node = start("flap")
+    with LockstepHost(board, db) as host:
+        host.drain()
+        board.play_reeds(("1" * 25 + "0" * 25) * 40)
+        for _ in range(200):
+            host.step(100)
+            assert board.ask("len(usb._held)") == 0
+    assert len(runs_stored(db, node)[0]) > 70
+
+
+def test_the_console_is_read_as_fast_as_a_uart_fills_it(start):
+    """The first ESP32 has no flow control, and its buffer is smaller than a model."""
+    board, _ = start("tag", "esp32")
+    with open_port(board.port) as port:
+        delivered = board.console.delivered
+        delivered += port.write(frames.KEEPALIVE * 1152)
+        wait_until(lambda: board.console.delivered >= delivered)
+        board.run(100)
+    assert board.ask("usb.lose_input()") == 0
+
+
+def test_a_pico_whose_heap_has_leaked_away_saves_everything_and_restarts(start, db):
+    board, node = start("tag", "pico-w")
+    board.ask("gc.collect(); leaked = [bytes(992) for _ in range(gc.mem_free() // 1024 - 38)]")
+    boots = board.console.boots
+    board.send("clock.run(10 * 60_000)")
+    board.wait_for_boot(boots)
+    assert collect(board, db, node).faults == WATCHDOG_RESET
+    assert [gap.reason for gap in gaps.read_gaps(db, node)][-1] == "restart"
+    assert len(stored_samples(db, node).mg) > 3 * 470
+
+
 @pytest.mark.parametrize("chip", ["esp32c3", "pico-2-w"])
 @pytest.mark.parametrize("fault", ["machine.hang_ms = 60_000", "machine.sensor.registers = None"])
 def test_a_hang_or_a_crash_ends_in_a_restart_that_the_host_hears_of(start, db, chip, fault):

@@ -23,6 +23,7 @@ def test_the_real_trace_on_the_pins_is_exactly_one_exit(make_board, byre, home, 
     node = byre("flash", "--role", "flap", "--port", board.port).stdout.split()[0]
     with run_daemon(home, board) as daemon:
         daemon.wait_for(lambda: nodes.get_node(db, node).heard_ms)
+        board.ask("clock.hurry(3)")  # any faster, and the host's keepalives would seem to stop
         board.play_reeds(TRACE.read_text())
         daemon.wait_for(lambda: daemon.findings, limit_s=90)
         daemon.stop()

@@ -33,6 +33,7 @@ def drain(db, *tags):
 
 @pytest.mark.parametrize("mtu", [23, 247])
 def test_a_tag_is_drained_at_either_mtu_and_hangs_up(db, bluez, host, mtu):
+    """hbldh/bleak#738; and, with no pairing and handle 64, micropython#13599 and #11318."""
     bluez.faults.mtu = mtu
     tag = RadioNode()
     with host(nodes=BLE):
@@ -46,6 +47,7 @@ def test_a_tag_is_drained_at_either_mtu_and_hangs_up(db, bluez, host, mtu):
 
 
 def test_full_notification_buffers_lose_nothing(db, bluez, host):
+    """espressif/esp-idf#9097."""
     bluez.faults.notification_s = 0.02
     with host(nodes=BLE):
         drain(db, RadioNode())
@@ -60,10 +62,12 @@ def test_full_notification_buffers_lose_nothing(db, bluez, host):
         {"refused_scans": 2},
         {"lose_every": 9},
         {"drop_after": 7},
+        {"handle": 0},
     ],
     ids=lambda fault: next(iter(fault)),
 )
 def test_faults_of_radio_and_adapter_lose_nothing_and_trouble_nobody(db, bluez, host, fault):
+    """Among them bluez/bluez#1489."""
     vars(bluez.faults).update(fault)
     with host(nodes=BLE) as told:
         drain(db, RadioNode())
@@ -88,6 +92,7 @@ def test_a_host_that_stops_leaves_no_connection_behind(db, bluez, host):
 
 
 def test_a_crowd_is_served_one_connect_at_a_time_within_the_limit(db, bluez, host):
+    """hbldh/bleak#1858, and bluez/bluez#569: each connect stops the scan."""
     bluez.faults.notification_s = 0.04
     with host(nodes=Nodes(ble=True, ble_connections=2)):
         drain(db, *[RadioNode(seed=seed) for seed in range(6)])

@@ -42,6 +42,7 @@ def test_a_flap_at_the_smallest_mtu_stays_connected_and_reports_one_exit(tmp_pat
         node = board.install(home, "flap")
         board.ask("clock.real_time = True")
         daemon.wait_for(lambda: nodes.get_node(db, node).link == "ble")
+        board.ask("clock.hurry(5)")
         board.play_reeds(TRACE.read_text())
         passages = daemon.wait_for(lambda: [f for f in daemon.findings if f["type"] == "flap"], 120)
         assert bluez.connections == 1

@@ -13,7 +13,6 @@ import threading
 import uuid
 from collections import Counter
 from dataclasses import dataclass
-from itertools import count
 
 from dbus_fast import Message, MessageType, Variant
 from dbus_fast.aio import MessageBus
@@ -37,6 +36,7 @@ class Faults:
     """Counts are used up as they strike."""
 
     mtu: int = 247
+    handle: int = 64  # of the next connection
     connection_limit: int = 5
     aborted_connects: int = 0
     unanswered_connects: int = 0
@@ -79,7 +79,6 @@ class FakeBluez:
         self._peripherals = set()
         self._scanners = set()
         self._scanning = self._duplicates = self._connecting = False
-        self._handles = count(1)
         self._calls = set()
 
     def __enter__(self):
@@ -286,7 +285,8 @@ class FakeBluez:
         (peripheral,) = found
         peripheral.connected, peripheral.advert = True, None
         self.most_connections = max(self.most_connections, self.connections)
-        peripheral.tell("connect", next(self._handles))
+        peripheral.tell("connect", self.faults.handle)
+        self.faults.handle += 1
         if (mtu := min(peripheral.mtu, self.faults.mtu)) > 23:
             peripheral.tell("mtu", mtu)
         if not self._strikes("connects_without_services"):

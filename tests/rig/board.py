@@ -53,6 +53,7 @@ class RigBoard:
             "sensor": "lis3dh",
             "address": None,
             "battery_mv": 3900,
+            "adc_calibrated": True,
             "reed_digits_at_boot": 0,  # how many of the file `reeds` play by themselves
             "start_ticks": 0,
             "sleep_drift_ppm": 0,

@@ -2,6 +2,7 @@
 
 Its radio is a loopback socket to rig.bluez, carrying JSON lines. It keeps the real module's traps:
 silent cuts, full buffers, handles that are not 0, and a radio that does not survive light sleep.
+With full buffers an ESP32 says ENOMEM (espressif/esp-idf#9097), whereas a Pico queues on the heap.
 Events reach the IRQ handler when `pump` is called, which on the simulated board is at every sleep.
 """
 
@@ -23,6 +24,8 @@ class UUID:
 
 class BLE:
     last = None  # whoever pumps finds the radio here
+    queues = False
+    leaked = []  # noqa: RUF012
 
     def __init__(self):
         BLE.last = self
@@ -46,7 +49,7 @@ class BLE:
     def config(self, **options):
         self._need_power()
         if list(options) != ["mtu"]:
-            raise ValueError("unknown config param")  # as a Pico W says to `bond`
+            raise ValueError("unknown config param")  # for `bond`: micropython/micropython#13599
         self._preferred_mtu = options["mtu"]
 
     def irq(self, handler):
@@ -77,10 +80,13 @@ class BLE:
     def gatts_notify(self, connection, handle, data):
         self._need_power()
         if connection != self._connection:
-            raise OSError(ENOTCONN)
+            raise OSError(ENOTCONN)  # handle 0 is not a given: micropython/micropython#11318
         if self._unsent == NOTIFY_BUFFERS:
             self._say("full")
-            raise OSError(ENOMEM)
+            if not self.queues:
+                raise OSError(ENOMEM)
+            self._queue.append((connection, handle, bytes(data)))
+            return
         self._unsent += 1
         self._say("notify", handle, hexlify(bytes(data)[: self._mtu - 3]).decode())
 
@@ -128,9 +134,13 @@ class BLE:
 
     def _on_sent(self):
         self._unsent = max(0, self._unsent - 1)
+        if self._queue:
+            self.gatts_notify(*self._queue.pop(0))
 
     def _on_disconnect(self):
         connection, self._connection = self._connection, None
+        self.leaked.extend(self._queue)
+        self._queue = []
         self._handler(2, (connection, 0, bytes(6)))
 
     def _forget(self):
@@ -140,6 +150,7 @@ class BLE:
         self._values = {}
         self._buffers = {}
         self._unsent = 0
+        self._queue = []
         self._partial = b""
 
     def _need_power(self):
@@ -160,5 +171,7 @@ def _on_board_sleep(ms, light):
 
 if sys.implementation.name == "micropython":
     import clock
+    import world
 
+    BLE.queues = world.FAMILY == "rp2"
     clock.on_sleep.append(_on_board_sleep)

@@ -12,6 +12,7 @@ TICKS_PERIOD = 1 << 30
 now_us = 0  # true time since power-on
 ticks_offset_us = 0  # how far the board's own clock is from that
 real_time = True
+speed = 1  # how many times faster than the wall clock that is
 hold_real_time = False  # set by a stand-in that is talking to another process
 on_sleep = []  # each is called with (ms, light)
 on_advance = []
@@ -67,6 +68,11 @@ def run(ms):
     return control.LATER
 
 
+def hurry(factor):
+    global speed, _wall_offset_us
+    speed, _wall_offset_us = factor, None
+
+
 def _keep_pace():
     global _run_until_us, _wall_offset_us
     if _run_until_us is not None and now_us >= _run_until_us:
@@ -78,9 +84,9 @@ def _keep_pace():
     if _run_until_us is not None and not hold_real_time:
         _wall_offset_us = None
         return
-    if _wall_offset_us is None:
-        _wall_offset_us = wall.ticks_us() - now_us
     while True:
-        ahead_ms = (now_us + _wall_offset_us - wall.ticks_us()) // 1000
+        if _wall_offset_us is None:
+            _wall_offset_us = wall.ticks_us() - now_us // speed
+        ahead_ms = (now_us // speed + _wall_offset_us - wall.ticks_us()) // 1000
         if not control.serve(max(ahead_ms, 0)) or _run_until_us is not None or not real_time:
             return

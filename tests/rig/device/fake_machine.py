@@ -16,6 +16,7 @@ WDT_RESET = 3
 sensor = SPEC["sensor"] and sensors.make(SPEC["sensor"], SPEC["address"])
 jammed_clocks = 0  # the sensor holds the data line low until it has seen this many clock pulses
 hang_ms = 0  # the next I2C transfer takes this long
+held_low = set()  # the pins that are outputs at 0
 _floating_mv = 1400
 
 
@@ -27,9 +28,13 @@ class Pin:
         global _floating_mv
         if not 0 <= number <= SPEC["last_pin"]:
             raise ValueError("invalid pin")
+        if SPEC["chip"] == "esp32" and number >= 34 and mode != Pin.IN:
+            raise ValueError("pin can only be input")
         self.number, self._pull, self._level = number, pull, 1
         if number == PINS["battery"] and pull == Pin.PULL_DOWN:
             _floating_mv = 0
+        if mode == Pin.OUT and value == 0:
+            held_low.add(number)
 
     def value(self, level=None):
         global jammed_clocks
@@ -44,19 +49,27 @@ class Pin:
         return int(self._pull == Pin.PULL_UP)
 
 
+class _JammedLine:
+    """SoftI2C times out only on the clock line. A low data line acknowledges all, and reads 0."""
+
+    def read_into(self, register, buffer):
+        buffer[:] = bytes(len(buffer))
+
+    def write(self, register, data):
+        pass
+
+
 class SoftI2C:
     def __init__(self, scl, sda, *, freq=400_000, timeout=50_000):
         self._wired = (scl.number, sda.number) == (PINS["scl"], PINS["sda"])
         self._byte_us = 9_000_000 // freq
-        self._timeout_us = timeout
 
     def _reach(self, address, length):
         global hang_ms
         took_us, hang_ms = hang_ms * 1000 + (length + 3) * self._byte_us, 0
         clock.advance(took_us)
         if jammed_clocks:
-            clock.advance(self._timeout_us)
-            raise OSError(errno.ETIMEDOUT)
+            return _JammedLine()
         if not (self._wired and sensor and sensor.address == address):
             raise OSError(errno.ENODEV)
         return sensor
@@ -70,8 +83,16 @@ class SoftI2C:
 
 class ADC:
     ATTN_11DB = 3
+    PINS = {
+        "esp32": range(32, 40),
+        "esp32c3": range(5),
+        "esp32c6": range(7),
+        "esp32s3": range(1, 21),
+    }.get(SPEC["chip"], range(26, 30))
 
     def __init__(self, pin, atten=0):
+        if pin.number not in ADC.PINS:
+            raise ValueError("invalid pin")
         self._wired = pin.number == PINS["battery"]
         self._limit_mv = 3300 if FAMILY == "rp2" else 2500 if atten == ADC.ATTN_11DB else 750
 
@@ -85,6 +106,8 @@ class ADC:
     if FAMILY == "esp32":
 
         def read_uv(self):
+            if not SPEC["adc_calibrated"]:
+                raise OSError(-262, "ESP_ERR_NOT_SUPPORTED")
             return self._mv() * 1000
 
 

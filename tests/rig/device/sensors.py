@@ -47,8 +47,8 @@ class Sensor:
 
 class Lis3dh(Sensor):
     DATA = 0x28
-    DEFAULTS = ((0x0F, 0x33), (0x20, 0x07))
-    SETTINGS = (0x20, 0x21, 0x22, 0x23, 0x24, 0x25, 0x2E)
+    DEFAULTS = ((0x0F, 0x33), (0x1E, 0x10), (0x20, 0x07))
+    SETTINGS = (0x1E, 0x20, 0x21, 0x22, 0x23, 0x24, 0x25, 0x2E, 0x3E)
 
     def increments(self, register):
         return register >> 7
@@ -59,7 +59,8 @@ class Lis3dh(Sensor):
         return rate and axes == 7 and not high_pass and not fifo
 
     def encode(self, mg):
-        low_power, high_resolution = self.registers[0x20] & 8, self.registers[0x23] & 8
+        low_power = self.registers[0x20] & 8 or self.registers[0x3E]  # the latter when at rest
+        high_resolution = self.registers[0x23] & 8
         bits = 8 if low_power else 12 if high_resolution else 10
         mg_per_count = (1, 2, 4, 12)[self.registers[0x23] >> 4 & 3] << (12 - bits)
         return _counts(mg, mg_per_count, bits) << (16 - bits)
