@@ -71,6 +71,12 @@ def test_flashing_again_keeps_identity_name_and_choices(make_board, flash, db):
     assert "Copying" not in again.stderr
 
 
+def test_the_owner_of_a_tag_is_told_that_it_will_sleep(make_board, flash):
+    board = make_board(plugins=["empty_air"])
+    assert "press reset" in flash(board, "--role", "tag").stderr
+    assert "press reset" not in flash(board, "--always-awake").stderr
+
+
 def test_another_main_is_kept(make_board, flash, tmp_path):
     board = make_board()
     (tmp_path / "main.py").write_text("print('mine')\n")
@@ -122,6 +128,8 @@ def test_an_absent_sensor_is_one_message_that_names_the_pins(make_board, flash):
         ({}, [], "this board is new; give --role"),
         ({}, ["--role", "tag", "--pin", "sda=7"], "GPIO 7 cannot be both sda and scl"),
         ({}, ["--role", "tag", "--pin", "sda=40"], "ESP32-C3 has no GPIO 40"),
+        ({}, ["--role", "tag", "--pin", "battery=9"], "no GPIO 9 that can serve for battery"),
+        ({"chip": "esp32"}, ["--role", "flap", "--pin", "in=34"], "--pin in=NUMBER"),
         ({"version": (1, 19, 1, "")}, ["--role", "tag"], "runs micropython 1.19"),
     ],
 )

@@ -90,6 +90,8 @@ def flash(
         tell(f"Next: `byre run --serial {port}`, or `byre run --ble` without the cable.")
     else:
         tell(f"Next: `byre run --serial {port}`. This board has no Bluetooth.")
+    if flashed.sleeps:
+        tell("After two minutes without a host on USB it sleeps; press reset to use USB again.")
 
 
 def _flash_batch(home: "Path", port: str | None, choices: "Choices", count: int | None) -> None:

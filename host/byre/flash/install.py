@@ -50,6 +50,7 @@ class Flashed:
     board: Board
     is_new: bool
     has_radio: bool
+    sleeps: bool
     reading: Reading
     fault: str | None
 
@@ -75,7 +76,8 @@ def flash_board(
         reading = next(readings(remote, node.pins))
         remote.write(MAIN, MAIN_CODE)
     fault = reading.fault(node.role, node.pins)
-    return Flashed(node.id, node.role, board, before is None, has_radio, reading, fault)
+    sleeps = node.role == "tag" and has_radio and not node.always_awake
+    return Flashed(node.id, node.role, board, before is None, has_radio, sleeps, reading, fault)
 
 
 def firmware_version() -> str:
@@ -107,9 +109,7 @@ def _node_file(remote: Remote, board: Board, before: NodeFile | None, choices: C
         )
     chosen_pins = (before.chosen_pins if before else {}) | choices.pins
     pins = board.pins(chosen_pins)
-    for wire, pin in choices.pins.items():
-        if not remote.succeeds(f"import machine; machine.Pin({pin})"):
-            raise ByreError(f"{remote.port}: the {board.title} has no GPIO {pin} for {wire}")
+    _need_pins(remote, board, pins)
     node_id, key = (before.id, bytes.fromhex(before.key)) if before else nodes.new_identity()
     always_awake = choices.always_awake
     if always_awake is None:
@@ -117,6 +117,17 @@ def _node_file(remote: Remote, board: Board, before: NodeFile | None, choices: C
     return NodeFile(
         FORMAT, node_id, key.hex(), role, pins, chosen_pins, always_awake, firmware_version()
     )
+
+
+def _need_pins(remote: Remote, board: Board, pins: dict[str, int]) -> None:
+    """A pin that is only an input can neither drive I2C nor pull a reed up."""
+    for wire, pin in pins.items():
+        trial = f"ADC(Pin({pin}))" if wire == "battery" else f"Pin({pin}, Pin.OPEN_DRAIN, value=1)"
+        if not remote.succeeds(f"from machine import ADC, Pin; {trial}"):
+            raise ByreError(
+                f"{remote.port}: the {board.title} has no GPIO {pin} that can serve for {wire}; "
+                f"choose another with --pin {wire}=NUMBER"
+            )
 
 
 def _need_room(remote: Remote, files: dict[str, bytes]) -> None:
