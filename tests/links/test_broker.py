@@ -55,6 +55,12 @@ def test_a_missing_ca_file_is_refused_at_once(tmp_path):
         BrokerClient(settings, on_state=print)
 
 
+@pytest.mark.parametrize("mistake", [{"host": "127..0.0.1"}, {"discovery_prefix": "house/#"}])
+def test_a_setting_that_would_end_the_clients_thread_is_refused_at_once(mistake):
+    with pytest.raises(ByreError, match=f"mqtt.{next(iter(mistake))}"):
+        BrokerClient(Broker(**{"host": "127.0.0.1"} | mistake), on_state=print)
+
+
 def test_subscriptions_survive_a_restart_and_a_clean_stop_leaves_the_will(tmp_path):
     states, got = [], []
     with (

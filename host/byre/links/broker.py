@@ -49,6 +49,13 @@ class BrokerClient:
     ) -> None:
         if not broker.host or not broker.port:
             raise ByreError("no MQTT broker is set; set mqtt.host and mqtt.port")
+        # paho's thread would die of these, and nobody would hear of it.
+        try:
+            broker.host.encode("idna")
+        except UnicodeError:
+            raise ByreError(f"mqtt.host: {broker.host!r} is not a host name") from None
+        if {"+", "#"} & set(broker.discovery_prefix):
+            raise ByreError("mqtt.discovery_prefix may hold neither + nor #")
         self._broker = broker
         self._name = f"the MQTT broker at {broker.host}:{broker.port}"
         self._on_state = on_state
