@@ -128,6 +128,31 @@ def test_a_dead_receiver_is_one_alarm_also_while_its_tags_return(site, link, fai
     assert site.open() == [("node_silent", herd_tags[0])]
 
 
+@pytest.mark.parametrize("flaky", ["broker", "gateway:a", "gateway:a/ble"])
+def test_a_link_that_drops_for_a_moment_now_and_then_hides_no_dead_tag(site, flaky):
+    dead, _ = site.add(link="gateway:a/ble"), site.add(link="gateway:a/ble")
+    del site.speaking[dead]
+    for _ in range(3):
+        site.run(HOUR_MS)
+        site.set_link(flaky, "it is dead")
+        check_nodes(site.db, site.settings, site.now_ms)
+        site.set_link(flaky, None)
+    assert [(alarm.kind, alarm.subject) for alarm in site.ever()] == [("node_silent", dead)]
+
+
+def test_a_tag_that_greets_but_gets_no_data_through_is_missed_too(site):
+    tag = site.add()
+    site.health[tag].backlog_bytes = 9000
+    site.record(tag, lying(3, noise_mg=200))
+    site.run(2 * HOUR_MS)
+    assert site.ever() == []
+    site.run(HOUR_MS)
+    assert site.open() == [("node_silent", tag)]
+    assert "none of its data has arrived" in site.ever()[0].reason
+    site.record(tag, lying(1, noise_mg=200))
+    assert site.open() == [] and len(site.ever()) == 1
+
+
 def test_three_sows_may_all_lie_on_their_tags_for_an_hour(site):
     for _ in range(3):
         site.add()

@@ -92,13 +92,17 @@ class _Check:
     def link_alarms(self) -> Iterator[Alarm]:
         """One for each failed link that is not behind another failed one."""
         failed = {link: state for link, state in links.states(self._db).items() if state.problem}
-        self.down_ms |= dict.fromkeys(failed, self._now_ms)
+        for link, state in failed.items():
+            # A short drop excuses nobody, or a shaky link would hide a dead tag for ever.
+            if self._now_ms - state.since_ms >= LINK_DOWN_MS:
+                self.down_ms[link] = self._now_ms
         for link, state in failed.items():
             upstream = names.upstream(link)
             gateway = names.gateway_of(link) if upstream == (names.BROKER,) else None
             kind, subject = ("gateway_down", gateway) if gateway else ("link_down", link)
             since_ms = max(state.since_ms, self._listening_since_ms(upstream))
-            if (kind, subject) in self._open or self._now_ms - since_ms >= LINK_DOWN_MS:
+            lasts = self._now_ms - since_ms >= LINK_DOWN_MS and not failed.keys() & upstream
+            if lasts or (kind, subject) in self._open:
                 words = names.state_in_words(link, state.problem)
                 yield self._alarm(kind, subject, f"{words[0].upper()}{words[1:]}.")
         yield from self._deaf_links(set(failed))
@@ -134,6 +138,8 @@ class _Check:
         for node in self._in_use:
             if abs(self._now_ms - (node.heard_ms or 0)) >= silent_ms(node, self._settings):
                 yield from self._silence(node)
+            elif node.backlog_bytes and node.id in self._worn:
+                yield from self._held_up_data(node)
             yield from self._battery(node)
             for bit, (kind, reason) in FAULTS.items():
                 if node.faults & bit:
@@ -142,10 +148,7 @@ class _Check:
                 yield from self._stillness(node)
 
     def _silence(self, node: Node) -> Iterator[Alarm]:
-        link = node.link or ""
-        listening_ms = self._listening_since_ms((link, *names.upstream(link)))
-        since_ms = max(self._in_use_since_ms(node), listening_ms)
-        limit_ms = silent_ms(node, self._settings)
+        since_ms, limit_ms = self._expected_since_ms(node), silent_ms(node, self._settings)
         if self._is_silent("node_silent", node.id, node.heard_ms or 0, since_ms, limit_ms):
             silence = (
                 f"Not heard for {spoken_duration(max(self._now_ms - node.heard_ms, limit_ms))}"
@@ -153,6 +156,18 @@ class _Check:
                 else "Never heard"
             )
             reason = f"{silence}, so no other alarm can come from it; check its power and range."
+            yield self._alarm("node_silent", node.id, reason)
+
+    def _held_up_data(self, node: Node) -> Iterator[Alarm]:
+        """At the edge of its range a tag can get a short hello through, and never a message."""
+        limit_ms = round(self._settings.nodes.tag_silent_hours * HOUR_MS) + VISIT_MS
+        if len(activity.read_summaries(self._db, node.id, self._now_ms - limit_ms)):
+            return
+        if self._is_silent("node_silent", node.id, 0, self._expected_since_ms(node), limit_ms):
+            reason = (
+                f"It is heard, but none of its data has arrived for {spoken_duration(limit_ms)}, "
+                "so no other alarm can come from it; check its range."
+            )
             yield self._alarm("node_silent", node.id, reason)
 
     def _battery(self, node: Node) -> Iterator[Alarm]:
@@ -188,6 +203,11 @@ class _Check:
         if abs(self._now_ms - heard_ms) < limit_ms:
             return False
         return (kind, subject) in self._open or self._now_ms - since_ms >= limit_ms
+
+    def _expected_since_ms(self, node: Node) -> int:
+        link = node.link or ""
+        listening_ms = self._listening_since_ms((link, *names.upstream(link)))
+        return max(self._in_use_since_ms(node), listening_ms)
 
     def _listening_since_ms(self, path: tuple[str, ...]) -> int:
         return max([self.watch.host_up_ms, *(self.down_ms.get(link, 0) for link in path)])
