@@ -42,8 +42,8 @@ class Replay:
         if site:
             documents.save(db, HERD_MODEL, herd_model(site))
 
-    def add_reeds(self, path: Path, start_ms: int) -> Extent:
-        patterns, digits = read_reeds(path, start_ms)
+    def add_reeds(self, path: Path, start_ms: int, encoding: str) -> Extent:
+        patterns, digits = read_reeds(path, start_ms, encoding)
         with self.db.transaction():
             for pattern in patterns:
                 flaps.put_pattern(self.db, path.stem, pattern)

@@ -1,4 +1,5 @@
 import csv
+import gzip
 from random import Random
 
 import pytest
@@ -95,6 +96,12 @@ def test_file_is_split_at_long_silences_whatever_its_lines(tmp_path):
         (7500, runs_of("1:2 0:1000 2:1")),
         (27_540, runs_of("2:3")),
     ]
+
+
+def test_digits_may_be_zipped_or_in_a_named_encoding(byre, tmp_path):
+    digits = (TRACES / "real-huebner.txt").read_text()
+    (tmp_path / "reeds.gz").write_bytes(gzip.compress(digits.encode("utf-16")))
+    assert "Went out" in byre("replay", tmp_path / "reeds.gz", "--encoding", "utf-16").stdout
 
 
 def test_file_of_silence_has_no_pattern(tmp_path):

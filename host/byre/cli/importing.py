@@ -44,7 +44,7 @@ def import_files(files: tuple[Path, ...], options: ReadOptions) -> None:
 
     no_room = 0
     for path in recordings:
-        if holds_reed_digits(path):
+        if holds_reed_digits(path, options.encoding):
             raise ByreError(f"{path} holds reed digits, which have no times; use `byre replay`")
         recording = read_and_tell(path, options, labels=False)
         if recording.end_ms > now_ms + DAY_MS:

@@ -96,8 +96,9 @@ def _load(
 
     if is_capture(path):
         return run.add_capture(path), {}
-    if holds_reed_digits(path):
-        return run.add_reeds(path, options.start_ms or day_start_ms(REEDS_DAY, options.zone)), {}
+    if holds_reed_digits(path, options.encoding):
+        start_ms = options.start_ms or day_start_ms(REEDS_DAY, options.zone)
+        return run.add_reeds(path, start_ms, options.encoding), {}
     recording = read_and_tell(path, options, labels=False)
     animals = [*recording.samples, *recording.summaries, *recording.shares]
     if sows and (absent := [name for name in animals if not herd.find_sow(run.db, name)]):

@@ -48,10 +48,10 @@ def open_text(path: Path, encoding: str) -> Iterator[tuple[TextIO, Callable[[], 
             raise ByreError(f"{path}: the gzip file is damaged or cut short ({error})") from None
 
 
-def holds_reed_digits(path: Path) -> bool:
+def holds_reed_digits(path: Path, encoding: str = "utf-8") -> bool:
     """Whether a file starts as reed digits do. A stray character is left for their reader."""
-    if container_of(path) != "text":
+    if container_of(path) not in ("text", "gzip"):
         return False
-    with path.open("rb") as file:
-        start = b"".join(file.read(4096).removeprefix(codecs.BOM_UTF8).split())
-    return len(start.translate(None, b"0123")) < len(start) / 5
+    with open_text(path, encoding) as (text, _):
+        start = "".join(text.read(4096).split())
+    return sum(each not in "0123" for each in start) < len(start) / 5

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from byre.errors import ByreError
+from byre.files.opening import open_text
 from byre.flap.runs import NONE
 from byre.records import Pattern
 from byre_shared.observer import QUIET_MS, READING_MS
@@ -15,11 +16,12 @@ MOST_BYTES = 300_000_000
 WHITE_SPACE = b" \t\r\n"
 
 
-def read_reeds(path: Path, start_ms: int) -> tuple[list[Pattern], int]:
+def read_reeds(path: Path, start_ms: int, encoding: str = "utf-8") -> tuple[list[Pattern], int]:
     """The file's patterns, all closed, and its number of digits. The first is at `start_ms`."""
-    if path.stat().st_size > MOST_BYTES:
+    with open_text(path, encoding) as (text, _):
+        content = text.read(MOST_BYTES + 1).encode()
+    if len(content) > MOST_BYTES:
         raise ByreError(f"{path}: over {MOST_BYTES // 10**6} MB of reed digits; split the file")
-    content = path.read_bytes().removeprefix(b"\xef\xbb\xbf")
     if content.translate(None, b"0123" + WHITE_SPACE):
         raise ByreError(_stray_character(path, content))
     digits = np.frombuffer(content.translate(None, WHITE_SPACE), np.uint8)
@@ -44,7 +46,8 @@ def _stray_character(path: Path, content: bytes) -> str:
     place = next(re.finditer(b"[^0123%s]" % WHITE_SPACE, content)).start()
     line = content.count(b"\n", 0, place) + 1
     column = place - content.rfind(b"\n", 0, place)
+    character = content[place : place + 4].decode(errors="ignore")[0]
     return (
-        f"{path}, line {line}, column {column}: {chr(content[place])!r} is not a reed digit; "
+        f"{path}, line {line}, column {column}: {character!r} is not a reed digit; "
         "use 0 (no reed), 1 (out), 2 (in) or 3 (both)"
     )
