@@ -149,3 +149,9 @@ def test_the_dashboards_list_loads_no_heavy_library():
         "print(*{'scipy', 'polars', 'matplotlib', 'sklearn'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", code]).strip() == b""
+
+
+def test_parities_counted_from_0_are_refused(byre, tmp_path):
+    (tmp_path / "herd.csv").write_text("sow,parity,born alive\nA,0,12\nA,1,14\nB,0,11\n")
+    refusal = byre("litters", "predict", tmp_path / "herd.csv", fails=True).stderr
+    assert "line 2: parity '0' has a litter; add 1" in refusal

@@ -22,6 +22,8 @@ FARM = ("farm", "farm name", "farm id", "herd", "herd id", "site")
 # Our choice: several years of a very large company, which memory can still hold.
 MAX_ROWS = 2_000_000
 MAX_FARMS = 1000
+# Our choice: more litters than this in parity 0 are no slips; the software counts from service.
+STRAY_SHARE = 0.05
 
 
 def read_farrowings(path: Path, options: ReadOptions) -> list[Farrowing]:
@@ -32,6 +34,9 @@ def read_farrowings(path: Path, options: ReadOptions) -> list[Farrowing]:
     sows = np.where(table.missing(SOW), "", table.names(SOW))
     parities = table.numbers(PARITY, strict=False)
     born_alive = table.numbers(BORN_ALIVE, strict=False)
+    in_parity_0 = (parities == 0) & (born_alive > 0)
+    if in_parity_0.sum() > max(len(table) * STRAY_SHARE, 1):
+        table.refuse(in_parity_0, PARITY, "has a litter; add 1 throughout, so that the first is 1")
     farms = table.names(FARM) if table.has(FARM) else np.full(len(table), "")
     if len(set(farms)) > MAX_FARMS:
         raise ByreError(f"{path} names over {MAX_FARMS:,} farms; is that column right?")
