@@ -1,11 +1,14 @@
 """The messages that tell an owner of each coming and going."""
 
+import json
+
 import pytest
 from msgspec.structs import replace
 
 from byre.config import Destination, Notify
+from byre.mqtt.states import cat_messages, site_messages
 from byre.notify.passages import plan_passages
-from byre.store import outbox
+from byre.store import nodes, outbox
 from byre.store.cursors import Cursor
 from byre.times import HOUR_MS
 from rig.flap_site import IN, KNOCKS, OUT, PEEK_OUT, Site
@@ -50,3 +53,12 @@ def test_wrong_message_is_corrected_once(site):
         "Mika: Went out",
         "Correction. Mika: Flap moved, nobody passed",
     ]
+
+
+def test_cat_and_flap_go_unavailable_with_the_host(site):
+    """The broker sets `byre/status` to offline when the host dies."""
+    nodes.enrol(site.db, nodes.Enrolment("0a0b0c0d", bytes(32), "flap"))
+    site.play(OUT, "0a0b0c0d")
+    sent = cat_messages(site.db, site.settings) | site_messages(site.db, site.settings, site.now_ms)
+    devices = [json.loads(text) for topic, text in sent.items() if topic.endswith("/config")]
+    assert [device["availability_topic"] for device in devices] == ["byre/status"] * 3
