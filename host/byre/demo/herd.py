@@ -1,14 +1,14 @@
 """The demo's sows: a farrowing room in mid-week, the next batch just in, and some served sows."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import tzinfo
 from random import Random
 
-from byre.records import SowEvent
+from byre.records import Gap, SowEvent
 from byre.sim.barn import SimulatedSow
 from byre.sim.barn_bouts import Truth
 from byre.store.herd import Sow
-from byre.times import DAY_MS, HOUR_MS, day_start_ms, to_local
+from byre.times import DAY_MS, HOUR_MS, to_local, to_ms
 
 LIVE_MS = 7 * DAY_MS
 CYCLE_MS = 147 * DAY_MS
@@ -19,7 +19,7 @@ SUCKLING_MS = 27 * DAY_MS
 ROOM_1_ONSETS_H = (-52, 4, 31, -27, 7, 70, 2, -9, 46, 6, 19, 58)
 ROOM_2_ONSETS_H = (110, 125, 140, 150)
 # Days since service, and hours since heat began in those who did not conceive.
-SERVED = ((20, 22), (20, None), (19, None), (21, None))
+SERVED = ((20, None), (20, None), (19, 34), (21, None))
 
 
 @dataclass(frozen=True)
@@ -27,21 +27,19 @@ class DemoSow:
     entry: Sow
     life: SimulatedSow
     events: list[SowEvent]
+    gap: Gap | None = None
 
 
 def demo_herd(now_ms: int, zone: tzinfo) -> list[DemoSow]:
     random = Random(1)
     numbers = iter(random.sample(range(1100, 4900), 100))
 
-    def noon(time_ms: int) -> int:
-        return day_start_ms(to_local(time_ms, zone).date(), zone) + 12 * HOUR_MS
-
     def sow(room: str, pen: int, tagged_ms: int, served_ms: int, truth: Truth) -> DemoSow:
         number = next(numbers)
         entry = Sow(str(number), room, str(pen), f"week {to_local(served_ms, zone):%V}")
         life = SimulatedSow(entry.name, tagged_ms, now_ms + LIVE_MS, zone, number, truth)
-        events = _earlier_litters(noon(served_ms), random)
-        events.append(SowEvent("served", noon(served_ms)))
+        events = _earlier_litters(served_ms, zone, random)
+        events.append(SowEvent("served", _noon(served_ms, zone)))
         if truth.onset_ms:
             events.append(SowEvent("moved_in", life.start_ms))
         if truth.onset_ms and truth.onset_ms < now_ms:
@@ -59,15 +57,24 @@ def demo_herd(now_ms: int, zone: tzinfo) -> list[DemoSow]:
         heat = (now_ms - heat_h * HOUR_MS, now_ms + 20 * HOUR_MS) if heat_h else None
         served_ms = now_ms - days * DAY_MS
         herd.append(sow("3", pen, now_ms - 12 * DAY_MS, served_ms, Truth(heat_ms=heat)))
+    # One tag was without power for some hours yesterday, which her charts fill in.
+    gap_ms = (now_ms - DAY_MS) // HOUR_MS * HOUR_MS
+    herd[2] = replace(herd[2], gap=Gap(gap_ms - 6 * HOUR_MS, gap_ms, "restart"))
     return herd
 
 
-def _earlier_litters(served_ms: int, random: Random) -> list[SowEvent]:
+def _noon(time_ms: int, zone: tzinfo) -> int:
+    """How the herd book holds a date without a time."""
+    return to_ms(to_local(time_ms, zone).replace(hour=12, minute=0, second=0, microsecond=0))
+
+
+def _earlier_litters(served_ms: int, zone: tzinfo, random: Random) -> list[SowEvent]:
     litters, her_mean = random.randint(1, 7), random.gauss(15.5, 1.7)
     events = []
     for parity in range(1, litters + 1):
         farrowed_ms = served_ms + GESTATION_MS - (litters + 1 - parity) * CYCLE_MS
         born_alive = max(4, round(random.gauss(her_mean, 3)))
-        events.append(SowEvent("farrowed", farrowed_ms, parity, born_alive, random.randint(0, 2)))
-        events.append(SowEvent("weaned", farrowed_ms + SUCKLING_MS))
+        stillborn = random.randint(0, 2)
+        events.append(SowEvent("farrowed", _noon(farrowed_ms, zone), parity, born_alive, stillborn))
+        events.append(SowEvent("weaned", _noon(farrowed_ms + SUCKLING_MS, zone)))
     return events

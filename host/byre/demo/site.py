@@ -14,7 +14,7 @@ from byre.sim.flap import simulate
 from byre.sim.flap_cat import cat_patterns
 from byre.sim.node import Milligs, SimNode
 from byre.sim.radio import visit
-from byre.store import activity, flaps, herd, nodes, passages, tags
+from byre.store import activity, flaps, gaps, herd, nodes, passages, tags
 from byre.store.database import Database
 from byre.store.nodes import Enrolment, Role
 from byre.times import DAY_MS, HOUR_MS, MINUTE_MS, SECOND_MS
@@ -74,7 +74,12 @@ class LiveSite:
         node = self._enrol("tag", tag_name, sow.life)
         node.battery_mv = self._random.randint(3880, 4120)
         tags.fit(db, node.id, entry.name, sow.life.start_ms)
-        activity.add_summaries(db, node.id, sow.life.summaries(0, self._start_ms))
+        heard_until_ms = self._start_ms
+        if sow.gap:
+            gaps.add_gap(db, node.id, sow.gap)
+            activity.add_summaries(db, node.id, sow.life.summaries(sow.gap.end_ms, self._start_ms))
+            heard_until_ms = sow.gap.start_ms
+        activity.add_summaries(db, node.id, sow.life.summaries(0, heard_until_ms))
         self._visits_ms[node] = 0
 
     def _enrol(self, role: Role, name: str, sow: SimulatedSow | None = None) -> SimNode:
