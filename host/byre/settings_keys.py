@@ -1,16 +1,21 @@
 """Settings by dotted key, such as `cat.names`, changed from typed text."""
 
 from collections.abc import Mapping
+from datetime import time
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any, get_type_hints
 
 import msgspec
 
+from byre.alarms.kinds import check_kind
 from byre.config import Settings, load_settings, save_settings
 from byre.errors import ByreError
+from byre.typed_values import typed_value
 
 SECRETS = {"mqtt.password", "notify.heartbeat_url", "web.password_hash"}
 HAVE_A_COMMAND = {"notify.destinations": "byre notify", "web.password_hash": "byre password"}
+PERIODS = "cat.curfew", "notify.quiet"
+TIME_OF_DAY = Annotated[time, msgspec.Meta(tz=False)]
 
 
 def flatten(section: Any, prefix: str = "") -> dict[str, Any]:
@@ -36,17 +41,31 @@ def change_settings(home: Path, changes: Mapping[str, str]) -> None:
         section, _, name = key.rpartition(".")
         table = document.setdefault(section, {}) if section else document
         table.pop(name, None)
-        if text:
-            table[name] = _typed(key, text, values[key])
-    try:
-        save_settings(home, msgspec.convert(document, Settings, strict=False))
-    except msgspec.ValidationError as error:
-        raise ByreError(f"settings not saved: {error}") from None
+        if text.strip():
+            owner = type(getattr(current, section, current))
+            annotation = get_type_hints(owner, include_extras=True)[name]
+            table[name] = _typed(key, text, values[key], annotation)
+    changed = msgspec.convert(document, Settings)
+    _check(flatten(changed), changes)
+    save_settings(home, changed)
 
 
-def _typed(key: str, text: str, before: Any) -> Any:
+def _typed(key: str, text: str, before: Any, annotation: Any) -> Any:
+    # Phones add a space after a word. Only a password may really end in one.
+    text = text if key.endswith("password") else text.strip()
     if isinstance(before, tuple):
-        return [item.strip() for item in text.split(",") if item.strip()]
-    if key.endswith(("_start", "_end", "_at")) and text.count(":") == 1:
-        return text.zfill(5) + ":00"
-    return text
+        return typed_value(key, [*filter(None, map(str.strip, text.split(",")))], annotation)
+    if annotation == time | None:
+        return typed_value(key, text.zfill(5) + ":00" * (text.count(":") == 1), TIME_OF_DAY)
+    return typed_value(key, text, annotation)
+
+
+def _check(values: Mapping[str, Any], changes: Mapping[str, str]) -> None:
+    """Refuses a change that would leave an alarm silent without anyone knowing."""
+    for period in PERIODS:
+        start, end = f"{period}_start", f"{period}_end"
+        if {start, end} & set(changes) and (values[start] is None) != (values[end] is None):
+            raise ByreError(f"give both the start and the end, or neither ({start}, {end})")
+    if "notify.ring_in_quiet_hours" in changes:
+        for kind in values["notify.ring_in_quiet_hours"]:
+            check_kind(kind)

@@ -9,7 +9,10 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from benchmarks import web as benchmark
 from byre.config import load_settings
+from byre.monitor.sows import check_sows
+from byre.records import SowEvent
 from byre.store import alarms, herd, nodes, tags
 from byre.times import DAY_MS, wall_clock_ms
 from byre.transfer.nodes import export_nodes
@@ -32,6 +35,13 @@ def test_every_call_is_documented():
     text = (Path(__file__).parents[2] / "docs" / "api.md").read_text()
     documented = set(re.findall(r"`(GET|POST) (/api/[\w/]+)", text))
     assert documented == {(max(route.methods - {"HEAD"}), route.path) for route in CALLS}
+
+
+def test_every_route_is_timed():
+    timed = {("GET", path.partition("?")[0]) for path in benchmark.READS}
+    timed |= {("POST", path) for path in benchmark.writes("")}
+    routes = [route for view in VIEWS for route in view.routes]
+    assert timed == {(max(route.methods - {"HEAD"}), route.path) for route in routes}
 
 
 def test_alarms_are_the_open_and_recent_ones(db, client):
@@ -70,6 +80,11 @@ def test_alarm_is_snoozed_acknowledged_and_judged(db, client, post):
     assert client.get("/api/score").json()["judged"] == {"farrowing": [0, 1]}
 
 
+def test_command_refuses_a_snooze_of_no_length(db, byre):
+    number = add_alarm(db, "farrowing", "A")
+    assert "above 0" in byre("alarms", "snooze", number, "--hours", "nan", fails=True).stderr
+
+
 def test_batch_is_recorded_whole_or_not_at_all(db, client, post):
     assert post("sows/add", sow="101\r\n 102 \n\n101", room="2") == "Added 2 sows."
     assert "no sow '103'" in post("sows/record", fails=True, sow=[101, 103], event="served")
@@ -84,6 +99,34 @@ def test_batch_is_recorded_whole_or_not_at_all(db, client, post):
     assert event["time"] == "2025-03-01T06:30:00+00:00"
     post("sows/undo", sow=101, event="served", time=event["time"])
     assert list(herd.all_events(db)) == ["102"]
+
+
+def test_counting_the_piglets_later_keeps_the_time_of_the_farrowing(db, post):
+    post("sows/add", sow="Rosa")
+    night_ms = wall_clock_ms() - DAY_MS
+    herd.record_event(db, "Rosa", SowEvent("farrowed", night_ms))
+    post("sows/record", sow="Rosa", event="farrowed", born_alive=14)
+    assert herd.events_of(db, "Rosa") == (SowEvent("farrowed", night_ms, born_alive=14),)
+
+
+@pytest.mark.parametrize(("event", "at"), [("served", "0026-09-10"), ("due", "2207-01-01")])
+def test_mistyped_year_is_refused(db, post, event, at):
+    post("sows/add", sow="Rosa")
+    assert "check its year" in post("sows/record", fails=True, sow="Rosa", event=event, at=at)
+    assert "needs its date" in post("sows/record", fails=True, sow="Rosa", event="due", at=" ")
+    assert herd.all_events(db) == {}
+
+
+def test_mistyped_sow_can_be_removed_but_not_one_with_a_history(db, home, post, byre):
+    post("sows/add", sow=["1001", "1O02", "1O03"])
+    post("sows/record", sow=["1001", "1O02"], event="served")
+    assert "culled" in post("sows/remove", fails=True, sow="1001")
+    check_sows(db, load_settings(home), wall_clock_ms())
+    byre("herd", "undo", "served", "1O02")
+    post("sows/remove", sow="1O02")
+    byre("herd", "remove", "1O03")
+    assert check_sows(db, load_settings(home), wall_clock_ms()) == 0
+    assert [sow.name for sow in herd.list_sows(db)] == ["1001"]
 
 
 def test_tag_is_moved_with_a_warning_and_the_move_undone(db, client, post):
@@ -227,6 +270,15 @@ def test_bad_upload_names_its_file_and_line_and_changes_nothing(db, client):
     assert not herd.has_sows(db)
 
 
+def test_file_from_a_windows_spreadsheet_is_imported_with_the_boxes_on_the_page(db, client):
+    upload = {"file": ("sows.csv", "sow;served\r\nSøs;03/04/2025\r\n".encode("cp1252"))}
+    boxes = {"encoding": "cp1252"}
+    refusal = client.post("/api/import/herd", data=boxes, files=upload).json()["error"]
+    assert "give date order dmy" in refusal
+    client.post("/api/import/herd", data=boxes | {"date_order": "dmy"}, files=upload)
+    assert client.get("/api/sow?name=Søs").json()["events"][0]["time"].startswith("2025-04-03")
+
+
 def test_oversized_request_is_refused_unread(client):
     for path, limit in ("import/herd", "50 MB"), ("nodes/import", "4 MB"), ("sows/add", "1 MB"):
         answer = client.post(f"/api/{path}", headers={"content-length": str(10**9)})
@@ -236,8 +288,31 @@ def test_oversized_request_is_refused_unread(client):
 def test_misspelt_or_wrong_field_is_named(db, post):
     add_tag(db, 1)
     assert "born_alve" in post("sows/record", fails=True, sow="A", event="farrowed", born_alve=9)
-    assert post("alarms/snooze", fails=True, id=1, hours="long").startswith("hours:")
-    assert "`id`" in post("alarms/snooze", fails=True)
+    assert post("alarms/snooze", fails=True, id=1, hours="long") == "hours must be a number"
+    assert "'id' is missing" in post("alarms/snooze", fails=True)
+    assert "one of in, out, unknown" in post("cat/set", fails=True, state="away")
+
+
+@pytest.mark.parametrize(
+    ("key", "text", "words"),
+    [
+        ("herd.gestation_days", "15", "herd.gestation_days must be a number from 105 up to 125"),
+        ("notify.digest_at", "06:00:00Z", "must be a time of day such as 06:30"),
+        ("notify.heartbeat_url", "example.org", "must be a web address"),
+        ("prices.forced_culling", "0.1, x", "each a number from 0 up to 1"),
+        ("notify.ring_in_quiet_hours", "farowing", "'farowing' is no kind of alarm"),
+        ("cat.curfew_start", "22:00", "both the start and the end"),
+    ],
+)
+def test_page_and_command_refuse_a_setting_in_the_same_plain_words(post, byre, key, text, words):
+    assert words in post("settings", fails=True, **{key: text})
+    assert words in byre("settings", f"{key}={text}", fails=True).stderr
+
+
+def test_space_that_a_phone_adds_is_dropped_except_from_a_password(home, post):
+    post("settings", **{"timezone": "Europe/Oslo ", "mqtt.password": "as typed "})
+    saved = load_settings(home)
+    assert (saved.timezone, saved.mqtt.password) == ("Europe/Oslo", "as typed ")
 
 
 VALUES = ["", "1", "-1", "9" * 30, "nan", "Rosa", "T2", "due", "weaned", "0001-01-01", "9999-12-31"]

@@ -88,7 +88,7 @@ def test_morning_round(db, tab, url):
     tab.get_by_label("Born alive").fill("14")
     tap(tab, "Record")
     expect(tab.locator("#book")).to_contain_text("14 alive")
-    expect(tab.get_by_label("What happened")).to_have_value("weaned")
+    expect(tab.get_by_label("What happened")).to_have_value("farrowed")
     tap(tab.locator("#book .item", has_text="14 alive"), "Undo")
     expect(tab.locator("#book")).not_to_contain_text("14 alive")
     assert [event.kind for event in herd.events_of(db, "Rosa")] == ["due"]
@@ -201,11 +201,14 @@ def test_pages_fit_a_phone_with_big_enough_buttons_and_today_prints(db, tab, url
     small = """[...document.querySelectorAll("button, .button, nav a, select, summary")]
         .filter((each) => each.checkVisibility() && each.offsetHeight < 44)
         .map((each) => each.outerHTML)"""
+    cut_off = """[...document.querySelectorAll(".table")]
+        .some((each) => each.scrollWidth > each.clientWidth)"""
     paths = f"herd sow?name=Rosa sow?name={name} score alarms cat habits nodes settings setup data"
     for path in *paths.split(), "":
         tab.goto(f"{url}/{path}")
         assert tab.evaluate("document.documentElement.scrollWidth") <= PHONE["width"], path
         assert tab.evaluate(small) == [], path
+        assert not tab.evaluate(cut_off), path
     tab.emulate_media(media="print")
     expect(tab.locator("#tonight")).to_be_visible()
     expect(tab.locator("button:visible, nav:visible")).to_have_count(0)

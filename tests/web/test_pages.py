@@ -9,9 +9,10 @@ import pytest
 
 from byre.records import Gap, SowEvent
 from byre.settings_keys import change_settings
-from byre.store import gaps, herd, nodes, outbox
+from byre.store import gaps, herd, links, nodes, outbox
 from byre.times import DAY_MS, HOUR_MS, wall_clock_ms
 from byre.web.app import VIEWS
+from byre.web.views.today import hours_to_morning
 from byre.web.words import Clock
 from rig.web_site import FLAP, add_alarm, add_barn, add_cat, add_days, add_sow, words_of
 
@@ -79,6 +80,28 @@ def test_not_knowing_never_looks_like_low_risk(db, client):
         assert words in hers
         assert "%" not in hers
         assert client.get("/api/sow", params={"name": name}).json()["chance_24h"] is None
+
+
+def test_tonight_is_the_coming_night_on_the_first_round():
+    assert [hours_to_morning(hour) for hour in (5, 17, 18, 23, 0, 3)] == [24, 24, 12, 12, 6, 6]
+
+
+def test_site_without_a_receiver_is_told_so(db, client):
+    add_barn(db)
+    links.set_state(db, "broker", None, wall_clock_ms())
+    assert "No receiver is switched on" in words_of(client.get("/"))
+    links.set_state(db, "ble", None, wall_clock_ms())
+    assert "No receiver" not in words_of(client.get("/"))
+
+
+@pytest.mark.parametrize(
+    ("event", "days_ago", "offered"),
+    [("farrowed", 0, "farrowed"), ("farrowed", 25, "weaned"), ("weaned", 5, "served")],
+)
+def test_form_offers_her_next_event_but_not_at_a_second_tap(db, client, event, days_ago, offered):
+    herd.save_sow(db, "Rosa")
+    herd.record_event(db, "Rosa", SowEvent(event, wall_clock_ms() - days_ago * DAY_MS))
+    assert re.findall(r'value="(\w+)" selected', client.get("/sow?name=Rosa").text) == [offered]
 
 
 def test_failing_destination_is_shown_on_today(db, client):

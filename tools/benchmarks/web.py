@@ -3,19 +3,24 @@
 import os
 import statistics
 import time
+from datetime import date, timedelta
+from typing import Any
 
 import httpx2
 
 from benchmarks._big_site import WATCHED, WITH_GAP, build
 from byre.config import Web
 from byre.store.database import Database, scratch_database
+from byre.store.nodes import Enrolment
 from byre.times import wall_clock_ms
+from byre.transfer.nodes import export_nodes
 from byre.web.rendering import compile_templates
 from byre.web.server import serving
+from rig.smtp import MailServer
 
 # Sows, and each one's days of hourly history. A year of 10,000 sows would take 3 GB.
 SIZES = ((100, 365), (1000, 365), (10_000, 36))
-REPEATS = 5
+REPEATS = 3
 
 READS = (
     "/",
@@ -34,6 +39,7 @@ READS = (
     "/settings",
     "/setup",
     "/data",
+    "/login",
     "/api/alarms",
     "/api/alarms?days=365",
     "/api/alarm?id=1",
@@ -51,40 +57,68 @@ READS = (
     f"/api/export?table=hours&animal={WATCHED}",
 )
 ROOM = [str(int(WATCHED) + number) for number in range(40, 80)]
-WRITES = {
-    "/api/alarms/acknowledge": {"id": 1},
-    "/api/alarms/snooze": {"id": 1},
-    "/api/alarms/mark": {"id": 1, "verdict": "right"},
-    "/api/sows/add": {"sow": ROOM},
-    "/api/sows/move": {"sow": ROOM, "room": "9"},
-    "/api/sows/record": {"sow": ROOM, "event": "served"},
-    "/api/tags/assign": {"sow": WITH_GAP, "tag": "T2"},
-    "/api/nodes/name": {"node": "00000003", "name": "Spare"},
-    "/api/cat/set": {"state": "in"},
-    "/api/passages/correct": {"id": 1, "verdict": "peek"},
-    "/api/settings": {"site": "Farm"},
-    "/api/refit": {},
-}
+PASSWORD = "straw bed 12"
+
+
+def writes(mail_url: str) -> dict[str, dict[str, Any]]:
+    """In an order that can be repeated: what one call adds, a later one takes away."""
+    day = date.today() - timedelta(2)
+    at = f"{day}T06:00"
+    book = "sow,due\n" + "".join(f"{sow},{day + timedelta(9)}\n" for sow in ROOM)
+    shares = "animal,time,active\n" + "".join(f"Logged,{day}T{h:02}:00,0.2\n" for h in range(24))
+    return {
+        "/api/alarms/acknowledge": {"id": 1},
+        "/api/alarms/snooze": {"id": 1},
+        "/api/alarms/mark": {"id": 1, "verdict": "right"},
+        "/api/sows/add": {"sow": [*ROOM, "Mistyped"]},
+        "/api/sows/remove": {"sow": "Mistyped"},
+        "/api/sows/move": {"sow": ROOM, "room": "9"},
+        "/api/sows/place": {"sow": ROOM[0], "room": "9", "pen": "1", "batch": ""},
+        "/api/sows/record": {"sow": ROOM, "event": "moved_in", "at": at},
+        "/api/sows/undo": {"sow": ROOM[0], "event": "moved_in", "time": at},
+        "/api/nodes/import": {"file": export_nodes([Enrolment("fffffffe", bytes(32), "tag")])},
+        "/api/nodes/name": {"node": "fffffffe", "name": "Spare"},
+        "/api/tags/assign": {"sow": ROOM[0], "tag": "Spare", "at": at},
+        "/api/tags/unassign": {"sow": ROOM[0]},
+        "/api/tags/undo": {"sow": ROOM[0], "time": at},
+        "/api/nodes/remove": {"node": "Spare"},
+        "/api/import/herd": {"file": book.encode()},
+        "/api/import/recording": {"file": shares.encode()},
+        "/api/cat/set": {"state": "in"},
+        "/api/passages/correct": {"id": 1, "verdict": "peek"},
+        "/api/refit": {},
+        "/api/settings": {"site": "Farm"},
+        "/api/destinations/add": {"name": "me", "url": mail_url},
+        "/api/destinations/test": {"name": "me"},
+        "/api/destinations/remove": {"name": "me"},
+        "/api/password": {"password": PASSWORD, "current": PASSWORD},
+        "/api/logout": {},
+        "/api/login": {"password": PASSWORD},
+    }
 
 
 def cpu_s() -> float:
-    """With that of the processes that make downloads."""
+    """With that of the processes that import and export."""
     return time.process_time() + sum(os.times()[2:4])
 
 
 def time_calls(db: Database) -> dict[str, tuple[float, float]]:
     """Milliseconds of CPU, client included: the first call after a start, and the median after."""
-    found = {}
+    took_ms: dict[str, list[float]] = {}
     compile_templates()  # as the server does in its first moments
-    with serving(db, Web(port=0)) as url, httpx2.Client(base_url=url, timeout=60) as client:
-        for path, body in [*((path, None) for path in READS), *WRITES.items()]:
-            method, took_ms = "GET" if body is None else "POST", []
-            for _ in range(1 + REPEATS):
-                start = cpu_s()
-                client.request(method, path, json=body).raise_for_status()
-                took_ms.append(1000 * (cpu_s() - start))
-            found[f"{method} {path}"] = took_ms[0], statistics.median(took_ms[1:])
-    return found
+    with (
+        MailServer() as mail,
+        serving(db, Web(port=0)) as url,
+        httpx2.Client(base_url=url, timeout=120, follow_redirects=True) as client,
+    ):
+        calls = [("GET", path, {}) for path in READS]
+        for path, fields in writes(mail.url()).items():
+            calls.append(("POST", path, {"files" if "file" in fields else "json": fields}))
+        for method, path, body in calls * (1 + REPEATS):
+            start = cpu_s()
+            client.request(method, path, **body).raise_for_status()
+            took_ms.setdefault(f"{method} {path}", []).append(1000 * (cpu_s() - start))
+    return {call: (first, statistics.median(rest)) for call, (first, *rest) in took_ms.items()}
 
 
 def main() -> None:

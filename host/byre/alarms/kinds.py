@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from byre.errors import ByreError
+
 About = Literal["sow", "cat", "node", "host"]
 
 
@@ -39,3 +41,8 @@ KINDS = {
 
 def kinds_about(about: About) -> tuple[str, ...]:
     return tuple(name for name, kind in KINDS.items() if kind.about == about)
+
+
+def check_kind(name: str) -> None:
+    if name not in KINDS:
+        raise ByreError(f"{name!r} is no kind of alarm; the kinds are {', '.join(KINDS)}")

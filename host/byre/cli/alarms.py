@@ -1,11 +1,12 @@
 """`byre alarms`: the alarm log in a terminal."""
 
 import json
+from typing import Literal
 
 import click
 
 from byre.cli.site import open_site, print_table, tell
-from byre.times import DAY_MS, HOUR_MS, iso, wall_clock_ms
+from byre.times import DAY_MS, iso, wall_clock_ms
 
 ALARM_IDS = click.argument("ids", nargs=-1, required=True, type=int)
 
@@ -50,35 +51,26 @@ def alarms(context: click.Context, days: int | None, as_json: bool) -> None:
 @ALARM_IDS
 def acknowledge(ids: tuple[int, ...]) -> None:
     """Say that you have seen them, so that nobody else is called."""
-    from byre.store import alarms as log
+    from byre.monitor import answers
 
-    db, _ = open_site()
-    with db.transaction():
-        for alarm_id in ids:
-            log.acknowledge(db, alarm_id, wall_clock_ms())
+    answers.acknowledge(open_site()[0], ids, wall_clock_ms())
 
 
 @alarms.command()
 @ALARM_IDS
-@click.option("--hours", type=click.FloatRange(0, 720, min_open=True), default=2, show_default=True)
+@click.option("--hours", type=float, default=2, show_default=True)
 def snooze(ids: tuple[int, ...], hours: float) -> None:
     """Silence them for a while; those still open are then sent again."""
-    from byre.store import alarms as log
+    from byre.monitor import answers
 
-    db, _ = open_site()
-    with db.transaction():
-        for alarm_id in ids:
-            log.snooze(db, alarm_id, wall_clock_ms() + round(hours * HOUR_MS))
+    answers.snooze(open_site()[0], ids, hours, wall_clock_ms())
 
 
 @alarms.command()
 @click.argument("verdict", type=click.Choice(["right", "wrong"]))
 @ALARM_IDS
-def mark(verdict: str, ids: tuple[int, ...]) -> None:
+def mark(verdict: Literal["right", "wrong"], ids: tuple[int, ...]) -> None:
     """Record whether they turned out right or wrong."""
-    from byre.store import alarms as log
+    from byre.monitor import answers
 
-    db, _ = open_site()
-    with db.transaction():
-        for alarm_id in ids:
-            log.judge(db, alarm_id, "right" if verdict == "right" else "wrong", wall_clock_ms())
+    answers.judge(open_site()[0], ids, verdict, wall_clock_ms())

@@ -10,7 +10,7 @@ from byre.cli.reading import table_options
 from byre.cli.site import INPUT_FILE, OUTPUT_FILE, open_site, print_table, tell
 from byre.errors import ByreError
 from byre.files.options import ReadOptions
-from byre.times import iso, parse_entry, to_local, wall_clock_ms
+from byre.times import iso, to_local, wall_clock_ms
 
 if TYPE_CHECKING:
     from byre.store.database import Database
@@ -33,14 +33,14 @@ def herd(context: click.Context) -> None:
     """The herd book: sows, their tags, dates and forecasts."""
     if context.invoked_subcommand:
         return
-    from byre.monitor.sow_status import herd_statuses
+    from byre.monitor.sow_status import herd_statuses, spoken_chance
 
     db, settings = open_site()
     rows = []
     for status in herd_statuses(db, settings, wall_clock_ms()):
         sow, due_ms, outlook = status.sow, status.stage.due_ms, status.outlook.replace("_", " ")
         if status.forecast:
-            outlook = f"{status.forecast.chance_24h:.0%}"
+            outlook = spoken_chance(status.forecast.chance_24h or 0)
         due = due_ms and to_local(due_ms, settings.zone).date()
         rows.append((sow.name, sow.room, sow.pen, sow.batch, status.tag, due, outlook))
     if rows:
@@ -56,12 +56,20 @@ def herd(context: click.Context) -> None:
 @click.option("--batch")
 def add(sows: tuple[str, ...], in_room: str, in_batch: str, **place: str | None) -> None:
     """Add sows, or move them to another room, pen or batch."""
-    from byre.store import herd as book
+    from byre.monitor.entries import place_sows
 
     db, _ = open_site()
-    with db.transaction():
-        for name in _chosen(db, [book.ensure_sow(db, name) for name in sows], in_room, in_batch):
-            book.save_sow(db, name, **place)
+    names = _chosen(db, sows, in_room, in_batch)
+    place_sows(db, names, place["room"], place["pen"], place["batch"])
+
+
+@herd.command()
+@click.argument("sow")
+def remove(sow: str) -> None:
+    """Take a mistyped sow out of the book. One with a history is recorded as culled instead."""
+    from byre.store.removal import remove_sow
+
+    remove_sow(open_site()[0], sow)
 
 
 @herd.command()
@@ -95,19 +103,12 @@ def record(
 @chooses_sows
 def undo(event: str, sows: tuple[str, ...], in_room: str, in_batch: str) -> None:
     """Remove each sow's latest entry of this kind."""
-    from byre.store import herd as book
-    from byre.store import tags
+    from byre.monitor.entries import undo_entry
 
     db, _ = open_site()
-    kind = event.replace("-", "_")
     with db.transaction():
         for name in _chosen(db, sows, in_room, in_batch):
-            if kind == "tag" and (worn := tags.of_sow(db, name)):
-                tags.undo_fitting(db, worn[-1].node, worn[-1].start_ms)
-            elif entries := [each for each in book.events_of(db, name) if each.kind == kind]:
-                book.remove_event(db, name, kind, entries[-1].time_ms)
-            else:
-                raise ByreError(f"{name} has no entry of the kind {event}")
+            undo_entry(db, name, event.replace("-", "_"))
 
 
 @herd.command()
@@ -115,12 +116,13 @@ def undo(event: str, sows: tuple[str, ...], in_room: str, in_batch: str) -> None
 @AT
 def assign(pairs: tuple[str, ...], at: str) -> None:
     """Put tags on sows. With --at in the past, the data since then becomes hers."""
+    from byre.monitor.entries import entry_time
     from byre.monitor.fitting import assign_tag
 
     if len(pairs) % 2:
         raise ByreError("name a tag and then its sow, for each pair")
     db, settings = open_site()
-    time_ms, _ = parse_entry(at, settings.zone, wall_clock_ms())
+    time_ms, _ = entry_time(settings, at, wall_clock_ms())
     with db.transaction():
         warnings = [
             warning
@@ -147,6 +149,7 @@ def unassign(sows: tuple[str, ...], in_room: str, in_batch: str, at: str) -> Non
 def show(sow: str) -> None:
     """One sow's events, tags and alarms."""
     from byre.alarms.kinds import KINDS
+    from byre.monitor.entries import litter_words
     from byre.store import alarms, tags
     from byre.store import herd as book
 
@@ -154,9 +157,8 @@ def show(sow: str) -> None:
     her = book.get_sow(db, sow)
     lines = []
     for event in book.events_of(db, her.name):
-        litter = {"parity": event.parity, "alive": event.born_alive, "stillborn": event.stillborn}
-        counts = [f"{word} {count}" for word, count in litter.items() if count is not None]
-        lines.append((event.time_ms, ", ".join([event.kind.replace("_", " "), *counts])))
+        words = [event.kind.replace("_", " "), *litter_words(event)]
+        lines.append((event.time_ms, ", ".join(words)))
     for tag in tags.of_sow(db, her.name):
         lines.append((tag.start_ms, f"tag {tag.node} on"))
         lines += [(tag.end_ms, f"tag {tag.node} off")] if tag.end_ms else []
@@ -189,11 +191,11 @@ def export(file: Path | None) -> None:
 
 
 def _chosen(
-    db: "Database", sows: "tuple[str, ...] | list[str]", room: str | None, batch: str | None
+    db: "Database", sows: tuple[str, ...], room: str | None, batch: str | None
 ) -> list[str]:
     from byre.store import herd as book
 
-    names = [book.get_sow(db, name).name for name in sows]
+    names = [(book.find_sow(db, name) or book.Sow(name)).name for name in sows]
     if room or batch:
         herd = book.list_sows(db)
         names += [s.name for s in herd if room in (None, s.room) and batch in (None, s.batch)]

@@ -74,6 +74,11 @@ def sow_json(status: SowStatus, zone: tzinfo) -> dict[str, Any]:
     }
 
 
+def spoken_chance(share: float) -> str:
+    """No forecast is certain, so none reads 0% or 100%."""
+    return "<1%" if share < 0.01 else ">99%" if share > 0.99 else f"{share:.0%}"
+
+
 def _status(
     sow: Sow, stage: Stage, tag: str | None, forecast: Forecast | None, now_ms: int
 ) -> SowStatus:

@@ -9,8 +9,10 @@ import jinja2
 from starlette.responses import HTMLResponse
 
 from byre.alarms.kinds import KINDS
+from byre.links.names import BROKER
 from byre.monitor.node_status import spoken_bytes
-from byre.store import flaps, herd
+from byre.monitor.sow_status import spoken_chance
+from byre.store import flaps, herd, links
 from byre.store.overview import node_roles
 from byre.store.space import spoken_size
 from byre.store.subjects import cat_name
@@ -39,7 +41,7 @@ TEMPLATES = jinja2.Environment(
 )
 TEMPLATES.globals |= {"link": link, "KINDS": KINDS}
 TEMPLATES.filters |= {
-    "chance": words.chance,
+    "chance": spoken_chance,
     "counted": words.counted,
     "sentence": words.sentence,
     "duration": spoken_duration,
@@ -97,7 +99,16 @@ def render(visit: Visit, template: str, **values: Any) -> HTMLResponse:
         animals=animals_of(visit),
         cat_name=cat_name(visit.settings),
         reaches_nobody=not (notify.destinations or (mqtt.host and mqtt.home_assistant)),
+        hears_nothing=_hears_nothing(visit),
         **values,
+    )
+
+
+def _hears_nothing(visit: Visit) -> bool:
+    """Nodes are enrolled, but the daemon runs no link that could reach one."""
+    settings, receivers = visit.settings, links.states(visit.db).keys() - {BROKER}
+    return bool(node_roles(visit.db)) and not (
+        receivers or settings.mqtt.gateways or settings.simulated
     )
 
 

@@ -1,7 +1,6 @@
 """Turns plain functions into routes. A function's parameters are the fields that it accepts."""
 
 import inspect
-import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -19,6 +18,7 @@ from byre.config import Settings
 from byre.errors import ByreError
 from byre.store.database import Database
 from byre.times import wall_clock_ms
+from byre.typed_values import typed_value
 
 MAX_BODY_BYTES = 1_000_000
 FORM_BYTES = 10_000  # around an uploaded file
@@ -129,32 +129,22 @@ def _field_reader(
     _, *parameters = inspect.signature(handler).parameters.values()
     if any(each.kind is each.VAR_KEYWORD for each in parameters):
         return lambda fields: fields
-    shape = msgspec.defstruct(
-        handler.__name__,
-        [
-            (
-                each.name,
-                each.annotation,
-                msgspec.NODEFAULT if each.default is each.empty else each.default,
-            )
-            for each in parameters
-        ],
-        kw_only=True,
-        forbid_unknown_fields=strict,
-    )
-    lists = {each.name for each in parameters if get_origin(each.annotation) is list}
-    texts = {each.name for each in parameters if each.annotation in (str, str | None)}
+    known = [each.name for each in parameters]
 
     def read(fields: Fields) -> Mapping[str, Any]:
-        # An empty box is a missing value, unless it is for text.
-        given = {
-            name: values if name in lists else values[-1]
-            for name, values in fields.items()
-            if values and (values[-1] != "" or name in texts)
-        }
-        try:
-            return msgspec.structs.asdict(msgspec.convert(given, shape, strict=False))
-        except msgspec.ValidationError as error:
-            raise ByreError(re.sub(r"(.*) - at `\$\.(.*)`", r"\2: \1", str(error))) from None
+        if strict and (unknown := [name for name in fields if name not in known]):
+            offered = ", ".join(known) or "none"
+            raise ByreError(f"there is no field {unknown[0]!r}; the fields are: {offered}")
+        return {each.name: _argument(each, fields.get(each.name, [])) for each in parameters}
 
     return read
+
+
+def _argument(parameter: inspect.Parameter, values: list[Any]) -> Any:
+    # An empty box is a missing value, unless it is for text.
+    if values and (values[-1] != "" or parameter.annotation in (str, str | None)):
+        given = values if get_origin(parameter.annotation) is list else values[-1]
+        return typed_value(parameter.name, given, parameter.annotation)
+    if parameter.default is parameter.empty:
+        raise ByreError(f"the field {parameter.name!r} is missing")
+    return parameter.default

@@ -50,9 +50,8 @@ def sow_charts(
 
     windows = []
     if forecast and forecast.earliest_ms and forecast.latest_ms:
-        windows = [(forecast.earliest_ms, forecast.latest_ms)] * (
-            forecast.earliest_ms < end_ms + DAY_MS
-        )
+        is_near = forecast.earliest_ms < end_ms + DAY_MS
+        windows = [(forecast.earliest_ms, forecast.latest_ms)] if is_near else []
     last_ms = max([end_ms, *(min(latest, end_ms + AHEAD_MS) for _, latest in windows)])
     axis = HourAxis(start_ms, last_ms, visit.zone)
     empty = (hours.coverage == 0) & (hours.end_ms - HOUR_MS < visit.now_ms - UNDER_WAY_MS)
@@ -65,8 +64,9 @@ def sow_charts(
     ]
 
     if len(history.summaries):
-        series = _types(history, axis)
+        series, note = _types(history, axis), "These types have not been checked on real sows."
     else:
+        note = ""
         active = axis.place(hours.end_ms - HOUR_MS, hours.active * hours.coverage, 60)
         series = [Series("Active", "active-2", active)]
     if empty.any():
@@ -74,7 +74,7 @@ def sow_charts(
         minutes = axis.place(hours.end_ms - HOUR_MS, np.where(empty, filled, np.nan), 60)
         series.append(Series("Active, filled in (a guess)", "filled", minutes))
     title = "Minutes of each hour"
-    charts = [Chart(title, axis.columns, axis.ticks, series, bands, " min", 60)]
+    charts = [Chart(title, axis.columns, axis.ticks, series, bands, " min", 60, note)]
 
     why = explain(history, model, settings.herd, visit.zone, end_ms, start_ms)
     starts_ms = why.end_ms - HOUR_MS

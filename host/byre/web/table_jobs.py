@@ -5,12 +5,13 @@ back. Apart, running out of it cannot stop the alarms either.
 """
 
 import logging
+import re
 import subprocess
 import sys
 import threading
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import msgspec
 
@@ -28,23 +29,30 @@ log = logging.getLogger(__name__)
 # What a spreadsheet opens. It also keeps a careless tap from filling the disk.
 MAX_ROWS = 1_000_000
 ONE_AT_A_TIME = threading.Lock()
+# The reader's advice names the command's options; these are boxes on the page.
+OPTIONS_ON_THE_PAGE = re.compile(r"--(date-order|encoding|units)\b")
 
 
-class ImportHerd(msgspec.Struct, tag=True):
+class Upload(msgspec.Struct, tag=True):
+    """A file, and what the person said of how to read it."""
+
     path: str
     date_order: DateOrder | None
+    encoding: str
 
+    def options(self, settings: Settings, **more: Any) -> ReadOptions:
+        return ReadOptions(settings.zone, self.date_order, encoding=self.encoding, **more)
+
+
+class ImportHerd(Upload):
     def run(self, db: Database, settings: Settings) -> list[str]:
         from byre.transfer.herd_book import import_herd
 
-        options = ReadOptions(settings.zone, self.date_order)
-        imported = import_herd(db, Path(self.path), options, wall_clock_ms())
+        imported = import_herd(db, Path(self.path), self.options(settings), wall_clock_ms())
         return [f"Read {imported}, with times in {settings.zone}."]
 
 
-class ImportRecording(msgspec.Struct, tag=True):
-    path: str
-    date_order: DateOrder | None
+class ImportRecording(Upload):
     units: Units | None
     animal: str | None
 
@@ -52,7 +60,7 @@ class ImportRecording(msgspec.Struct, tag=True):
         from byre.files.recordings import read_recording
         from byre.transfer.importing import import_recording
 
-        options = ReadOptions(settings.zone, self.date_order, units=self.units, animal=self.animal)
+        options = self.options(settings, units=self.units, animal=self.animal)
         recording = read_recording(Path(self.path), options, labels=False, manifests=False)
         notes = [note.replace(self.path, Path(self.path).name) for note in recording.notes]
         outcomes = map(str, import_recording(db, recording))
@@ -99,7 +107,7 @@ def run_apart(db: Database, job: Job) -> list[str]:
         raise ByreError("that failed, perhaps for lack of memory; byre's log has the details")
     outcome = msgspec.json.decode(done.stdout, type=list[str] | str)
     if isinstance(outcome, str):
-        raise ByreError(outcome)
+        raise ByreError(OPTIONS_ON_THE_PAGE.sub(lambda flag: flag[1].replace("-", " "), outcome))
     return list(outcome)
 
 

@@ -54,11 +54,6 @@ class Clock:
         return f"{now:%A} {now.day} {now:%B, %H:%M}"
 
 
-def chance(share: float) -> str:
-    """No forecast is certain, so none reads 0% or 100%."""
-    return "<1%" if share < 0.01 else ">99%" if share > 0.99 else f"{share:.0%}"
-
-
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}" + "s" * (count != 1)
 

@@ -72,7 +72,7 @@ async function submit(form, button) {
     error: "no answer from byre, so this may not have been saved",
   }));
   form.ariaBusy = null;
-  if (result.error) return explain(form, result.error.replace(/^./, (c) => c.toUpperCase()));
+  if (result.error) return explain(form, sentence(result.error));
   if (then) return location.assign(then);
   if ("download" in form.dataset) return;
   if ("chosen" in form.dataset) for (const box of all(".pick input")) box.checked = false;
@@ -108,6 +108,9 @@ function explain(form, text) {
   form.dataset.edited = "";
   note.scrollIntoView({ block: "nearest" });
 }
+
+// A file's or a field's name at the start keeps its spelling.
+const sentence = (text) => text.replace(/^[a-z](?=[a-z]* )/, (letter) => letter.toUpperCase());
 
 function alertOf(text) {
   const dialog = document.querySelector("dialog");

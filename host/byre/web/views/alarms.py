@@ -1,18 +1,18 @@
 """The alarm log, and what a person does about an alarm."""
 
-from typing import Annotated, Any, Literal
+from typing import Any, Literal
 
-from msgspec import Meta
 from starlette.exceptions import HTTPException
 from starlette.responses import Response
 
-from byre.alarms.kinds import KINDS
+from byre.alarms.kinds import KINDS, check_kind
 from byre.alarms.life import Judgement, State
 from byre.alarms.wording import logged_json
 from byre.errors import ByreError
+from byre.monitor import answers
 from byre.store import alarms
 from byre.store.overview import alarm_kinds
-from byre.times import DAY_MS, HOUR_MS, parse_time
+from byre.times import DAY_MS, parse_time
 from byre.web.cards import card_of
 from byre.web.rendering import render, sheet_of
 from byre.web.routing import Days, PageNumber, Routes, Visit
@@ -46,8 +46,8 @@ def list_alarms(
     kind: str = "",
     animal: str = "",
 ) -> list[dict[str, Any]]:
-    if kind and kind not in KINDS:
-        raise ByreError(f"{kind!r} is no kind of alarm; the kinds are {', '.join(KINDS)}")
+    if kind:
+        check_kind(kind)
     since_ms = parse_time(since, visit.zone) if since else visit.now_ms - days * DAY_MS
     found = {each.id: each for each in alarms.recent(visit.db, since_ms)}
     found |= {each.id: each for each in alarms.open_alarms(visit.db)}
@@ -70,24 +70,17 @@ def one_alarm(visit: Visit, id: int) -> dict[str, Any]:
 
 @routes.post("/api/alarms/acknowledge")
 def acknowledge(visit: Visit, id: list[int]) -> str:
-    with visit.db.transaction():
-        for alarm_id in id:
-            alarms.acknowledge(visit.db, alarm_id, visit.now_ms)
+    answers.acknowledge(visit.db, id, visit.now_ms)
     return "Marked as seen. Nobody else will be called."
 
 
 @routes.post("/api/alarms/snooze")
-def snooze(visit: Visit, id: list[int], hours: Annotated[float, Meta(gt=0, le=720)] = 2) -> str:
-    until_ms = visit.now_ms + round(hours * HOUR_MS)
-    with visit.db.transaction():
-        for alarm_id in id:
-            alarms.snooze(visit.db, alarm_id, until_ms)
+def snooze(visit: Visit, id: list[int], hours: float = 2) -> str:
+    until_ms = answers.snooze(visit.db, id, hours, visit.now_ms)
     return f"Snoozed until {Clock(visit.zone, visit.now_ms).when(until_ms)}."
 
 
 @routes.post("/api/alarms/mark")
 def mark(visit: Visit, id: list[int], verdict: Judgement) -> str:
-    with visit.db.transaction():
-        for alarm_id in id:
-            alarms.judge(visit.db, alarm_id, verdict, visit.now_ms)
+    answers.judge(visit.db, id, verdict, visit.now_ms)
     return f"Marked as {verdict}."

@@ -132,6 +132,13 @@ def _habit_charts(habits: Habits) -> list[Chart]:
     ]
     charts.append(day_chart("Passages an hour, weekdays and weekends", week))
 
+    pace = [
+        Series("Pause before going through", "accent", habits.hesitation_s_by_hour, "line"),
+        Series("Time in the flap", "out", habits.open_s_by_hour, "line"),
+    ]
+    if any(habits.open_s_by_hour):
+        charts.append(day_chart("Seconds at the flap", pace, " s"))
+
     daily = {date.fromisoformat(day.date): day for day in habits.daily}
     days = [max(daily) - timedelta(back) for back in reversed(range(DAILY_DAYS))]
     names = [f"{day.day} {day:%b}" for day in days]

@@ -22,6 +22,7 @@ routes = Routes()
 Table = Literal[
     "herd", "hours", "alarms", "gaps", "summaries", "samples", "shares", "passages", "reeds"
 ]
+Encoding = Literal["utf-8", "cp1252", "cp1250", "utf-16"]
 
 
 @routes.get("/data")
@@ -30,9 +31,14 @@ def data_page(visit: Visit) -> Response:
 
 
 @routes.post("/api/import/herd", MAX_UPLOAD_BYTES + FORM_BYTES)
-def import_book(visit: Visit, file: UploadFile, date_order: DateOrder | None = None) -> str:
+def import_book(
+    visit: Visit,
+    file: UploadFile,
+    date_order: DateOrder | None = None,
+    encoding: Encoding = "utf-8",
+) -> str:
     with saved_upload(file.filename or "", file.file) as path:
-        return run_apart(visit.db, ImportHerd(str(path), date_order))[0]
+        return run_apart(visit.db, ImportHerd(str(path), date_order, encoding))[0]
 
 
 @routes.post("/api/import/recording", MAX_UPLOAD_BYTES + FORM_BYTES)
@@ -41,10 +47,11 @@ def import_samples(
     file: UploadFile,
     animal: str = "",
     date_order: DateOrder | None = None,
+    encoding: Encoding = "utf-8",
     units: Units | None = None,
 ) -> dict[str, Any]:
     with saved_upload(file.filename or "", file.file) as path:
-        job = ImportRecording(str(path), date_order, units, animal.strip() or None)
+        job = ImportRecording(str(path), date_order, encoding, units, animal.strip() or None)
         message, *warnings = run_apart(visit.db, job)
     return {"message": message, "warnings": warnings}
 

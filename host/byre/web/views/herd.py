@@ -1,26 +1,24 @@
 """The herd list, and entries in the herd book for one sow or many."""
 
 import re
-from typing import Annotated, Any
+from typing import Any
 
-from msgspec import Meta
 from starlette.responses import Response
 
 from byre.errors import ByreError
-from byre.monitor.entries import enter_event, take_tags_off
+from byre.monitor.entries import enter_event, entry_time, place_sows, take_tags_off, undo_entry
 from byre.monitor.fitting import assign_tag
 from byre.monitor.sow_status import herd_statuses, sow_json, sow_status
 from byre.records import EventKind
-from byre.store import herd, tags
+from byre.store import herd
+from byre.store.removal import remove_sow
 from byre.store.subjects import node_name
-from byre.times import parse_entry, parse_time, to_local
+from byre.times import parse_time, to_local
 from byre.web.rendering import render, sheet_of
 from byre.web.routing import PageNumber, Routes, Visit
 from byre.web.words import Clock, counted
 
 routes = Routes()
-
-Count = Annotated[int, Meta(ge=0, le=1000)] | None
 
 
 @routes.get("/herd")
@@ -68,7 +66,7 @@ def add_sows(visit: Visit, sow: list[str], room: str = "", pen: str = "", batch:
         raise ByreError("type at least one name or ear number")
     with visit.db.transaction():
         new = sum(herd.find_sow(visit.db, name) is None for name in names)
-        _place(visit, [herd.ensure_sow(visit.db, name) for name in names], room, pen, batch)
+        _move(visit, names, room, pen, batch)
     known = f" Already in the book: {len(names) - new}." if new < len(names) else ""
     return f"Added {counted(new, 'sow')}.{known}"
 
@@ -78,15 +76,21 @@ def move_sows(visit: Visit, sow: list[str], room: str = "", pen: str = "", batch
     """What is left empty stays as it is."""
     if not (room + pen + batch).strip():
         raise ByreError("give a room, a pen or a batch")
-    _place(visit, sow, room, pen, batch)
+    _move(visit, [herd.get_sow(visit.db, name).name for name in sow], room, pen, batch)
     return f"Moved {_who(sow)}."
 
 
 @routes.post("/api/sows/place")
 def place_sow(visit: Visit, sow: str, room: str, pen: str, batch: str) -> str:
     """What is left empty is cleared."""
-    herd.save_sow(visit.db, herd.get_sow(visit.db, sow).name, *map(str.strip, (room, pen, batch)))
+    place_sows(visit.db, [herd.get_sow(visit.db, sow).name], room, pen, batch)
     return "Saved."
+
+
+@routes.post("/api/sows/remove")
+def remove(visit: Visit, sow: str) -> str:
+    remove_sow(visit.db, sow)
+    return f"Removed sow {sow}."
 
 
 @routes.post("/api/sows/record")
@@ -96,9 +100,9 @@ def record(
     event: EventKind,
     at: str = "",
     clock: str = "",
-    parity: Count = None,
-    born_alive: Count = None,
-    stillborn: Count = None,
+    parity: int | None = None,
+    born_alive: int | None = None,
+    stillborn: int | None = None,
 ) -> str:
     litter = {"parity": parity, "born_alive": born_alive, "stillborn": stillborn}
     at = _joined(visit, at, clock)
@@ -109,16 +113,13 @@ def record(
 
 @routes.post("/api/sows/undo")
 def undo_event(visit: Visit, sow: str, event: EventKind, time: str) -> str:
-    name, time_ms = herd.get_sow(visit.db, sow).name, parse_time(time, visit.zone)
-    if (event, time_ms) not in [(e.kind, e.time_ms) for e in herd.events_of(visit.db, name)]:
-        raise ByreError(f"{name} has no entry of the kind {event} at {time}")
-    herd.remove_event(visit.db, name, event, time_ms)
+    undo_entry(visit.db, sow, event, parse_time(time, visit.zone))
     return "Entry removed."
 
 
 @routes.post("/api/tags/assign")
 def assign(visit: Visit, tag: str, sow: str, at: str = "", clock: str = "") -> dict[str, Any]:
-    time_ms, _ = parse_entry(_joined(visit, at, clock), visit.zone, visit.now_ms)
+    time_ms, _ = entry_time(visit.settings, _joined(visit, at, clock), visit.now_ms)
     warnings = assign_tag(visit.db, visit.settings, tag, sow.strip(), time_ms, visit.now_ms)
     message = f"Tag {node_name(visit.db, tag)} is on sow {sow.strip()}."
     return {"message": message, "warnings": warnings}
@@ -132,19 +133,12 @@ def unassign(visit: Visit, sow: list[str], at: str = "", clock: str = "") -> str
 
 @routes.post("/api/tags/undo")
 def undo_fitting(visit: Visit, sow: str, time: str) -> str:
-    name, time_ms = herd.get_sow(visit.db, sow).name, parse_time(time, visit.zone)
-    for tag in tags.of_sow(visit.db, name):
-        if tag.start_ms == time_ms:
-            tags.undo_fitting(visit.db, tag.node, time_ms)
-            return "Entry removed."
-    raise ByreError(f"no tag was put on {name} at {time}")
+    undo_entry(visit.db, sow, "tag", parse_time(time, visit.zone))
+    return "Entry removed."
 
 
-def _place(visit: Visit, names: list[str], *place: str) -> None:
-    with visit.db.transaction():
-        for name in names:
-            sow = herd.get_sow(visit.db, name)
-            herd.save_sow(visit.db, sow.name, *(part.strip() or None for part in place))
+def _move(visit: Visit, names: list[str], *place: str) -> None:
+    place_sows(visit.db, names, *(part.strip() or None for part in place))
 
 
 def _joined(visit: Visit, at: str, clock: str) -> str:

@@ -67,12 +67,6 @@ def change(visit: Visit, /, **fields: list[Any]) -> str:
         else str(values[-1] if values else "")
         for key, values in fields.items()
     }
-    for start, end in (
-        ("cat.curfew_start", "cat.curfew_end"),
-        ("notify.quiet_start", "notify.quiet_end"),
-    ):
-        if bool(changes.get(start, before[start])) != bool(changes.get(end, before[end])):
-            raise ByreError("give both the start and the end, or neither")
     with CHANGING:
         change_settings(visit.db.home, changes)
     return "Saved."

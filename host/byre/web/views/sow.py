@@ -11,10 +11,12 @@ from starlette.responses import Response
 from byre.alarms.kinds import KINDS
 from byre.alarms.wording import logged_json
 from byre.errors import ByreError
+from byre.monitor.entries import litter_words
 from byre.monitor.sow_status import SowStatus, sow_json, sow_status
 from byre.records import Gap
 from byre.store import activity, alarms, gaps, herd, nodes, tags
 from byre.store.history import sources_of
+from byre.store.removal import has_history
 from byre.store.subjects import node_name
 from byre.times import DAY_MS, day_start_ms, iso, to_local
 from byre.web.cards import cards_of
@@ -29,7 +31,8 @@ routes = Routes()
 
 FIRST_DAY, LAST_DAY = date(1971, 1, 1), date(2200, 1, 1)
 MOST_GAPS = 20
-LITTER_WORDS = {"parity": "parity {}", "born_alive": "{} alive", "stillborn": "{} stillborn"}
+# So soon after an entry, the form offers it again: a second tap must not wean her.
+JUST_ENTERED_MS = 3 * DAY_MS
 
 
 @dataclass(frozen=True)
@@ -85,7 +88,8 @@ def sow_page(
         gaps=_gaps(visit, name, start_ms, end_ms)[-MOST_GAPS:],
         gap_reasons=gaps.REASONS,
         lines=_book_lines(visit, name),
-        next_event=_next_event(status),
+        next_event=_next_event(status, now_ms),
+        removable=not has_history(db, name),
         spare=[node for node in all_tags if node.id not in worn],
         shaken=[node for node in just_shaken(all_tags, now_ms) if node.id != status.tag],
         litter=next((each for each in outlook_of(visit).sows if each.sow == name), None),
@@ -119,9 +123,14 @@ def _status_of(visit: Visit, name: str) -> SowStatus:
     raise HTTPException(404, f"there is no sow {name!r} in the herd book")
 
 
-def _next_event(status: SowStatus) -> str:
-    if status.stage.kind == "farrowed":
+def _next_event(status: SowStatus, now_ms: int) -> str:
+    stage = status.stage
+    if stage.gone or (stage.kind != "due" and now_ms - stage.start_ms < JUST_ENTERED_MS):
+        return stage.kind
+    if stage.kind == "farrowed":
         return "weaned"
+    if not stage.due_ms and not status.tag:
+        return "served"
     return "served" if status.outlook == "not_expecting" else "farrowed"
 
 
@@ -129,9 +138,7 @@ def _book_lines(visit: Visit, name: str) -> list[Line]:
     """Newest first."""
     clock, lines = Clock(visit.zone, visit.now_ms), []
     for event in herd.events_of(visit.db, name):
-        counts = {words: getattr(event, key) for key, words in LITTER_WORDS.items()}
-        litter = [words.format(count) for words, count in counts.items() if count is not None]
-        detail = sentence(", ".join([clock.entry(event.time_ms), *litter]))
+        detail = sentence(", ".join([clock.entry(event.time_ms), *litter_words(event)]))
         fields = {"event": event.kind, "time": iso(event.time_ms, visit.zone)}
         title = sentence(event.kind.replace("_", " "))
         lines.append(Line(event.time_ms, title, detail, "/api/sows/undo", fields))

@@ -15,6 +15,8 @@ from byre.web.views.settings import setup_page
 routes = Routes()
 
 MORNING_HOUR = 6
+# From this hour, whoever looks is starting the day, and "tonight" is the night to come.
+FIRST_ROUND_HOUR = 4
 # An untagged sow is listed this near to her due date.
 TAG_BEFORE_MS, OVERDUE_MS = 5 * DAY_MS, 7 * DAY_MS
 
@@ -28,7 +30,7 @@ def today_page(visit: Visit) -> Response:
         return setup_page(visit)
 
     statuses = herd_statuses(visit.db, visit.settings, visit.now_ms)
-    hours = _hours_to_morning(visit)
+    hours = hours_to_morning(to_local(visit.now_ms, visit.zone).hour)
     watched = [(s, getattr(s.forecast, f"chance_{hours}h")) for s in statuses if s.forecast]
     return render(
         visit,
@@ -45,10 +47,10 @@ def today_page(visit: Visit) -> Response:
     )
 
 
-def _hours_to_morning(visit: Visit) -> int:
-    """The shortest of the forecast's spans that covers the night."""
-    left = (MORNING_HOUR - 1 - to_local(visit.now_ms, visit.zone).hour) % 24 + 1
-    return next(hours for hours in (6, 12, 24) if hours >= left)
+def hours_to_morning(hour: int) -> int:
+    """The shortest of the forecast's spans that covers the night, from that hour on the clock."""
+    left = MORNING_HOUR - hour + 24 * (hour >= FIRST_ROUND_HOUR)
+    return 6 if left <= 6 else 12 if left <= 12 else 24
 
 
 def _cannot_tell(status: SowStatus, now_ms: int) -> bool:
