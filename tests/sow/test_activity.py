@@ -114,7 +114,7 @@ def test_features_along_gravity_do_not_depend_on_the_mounting(seed):
 def test_stored_trees_predict_as_scikit_learn_does(monkeypatch):
     monkeypatch.setattr(train, "TREES", 10)
     random = np.random.default_rng(1)
-    features, labels = random.normal(size=(300, 6)), random.choice(list("abc"), 300)
+    features, labels = random.normal(size=(300, 6)), random.integers(3, size=300)
     limits = {"max_depth": TREE_DEPTH, "max_leaf_nodes": train.TREE_LEAVES, "min_samples_leaf": 2}
     theirs = ExtraTreesClassifier(10, class_weight="balanced", random_state=5, **limits)
     expected = theirs.fit(features, labels).predict_proba(features)
@@ -150,6 +150,15 @@ def test_a_model_tells_left_from_right_and_its_report_adds_up(byre, herd_files, 
     assert list(rows[0]) == ["animal", "start", "label", "probability"]
     assert [row["label"] for row in rows] == [*new.labels[:360:40], "unknown"]
     assert rows[1]["start"] == "2027-01-15T09:00:10+00:00"
+
+
+def test_labels_may_be_digits(byre, tmp_path, monkeypatch):
+    monkeypatch.setattr(train, "TREES", 15)
+    samples = acted(["high_active", "lying_sternal"] * 4, 30)
+    coded = replace(samples, labels=np.where(samples.labels == "high_active", "10", "2"))
+    byre("train", saved(tmp_path / "a.csv", coded), "--out", tmp_path / "m", "--no-scores")
+    found = classify_samples(coded, load_model(tmp_path / "m"))
+    assert found.label.tolist() == coded.labels[::40].tolist()
 
 
 def test_a_manifest_trains_the_same_model_as_its_files(byre, herd_files, tmp_path):

@@ -148,6 +148,8 @@ def _fit_linear(features: Floats, labels: Labels) -> Linear:
 def _fit_forest(features: Floats, labels: Labels, seed: int) -> Forest:
     from sklearn.ensemble import ExtraTreesClassifier
 
+    # Its class weights fail on labels that are digits, so it is given their places.
+    places = np.unique(labels, return_inverse=True)[1]
     fit = ExtraTreesClassifier(
         TREES,
         max_depth=TREE_DEPTH,
@@ -155,7 +157,7 @@ def _fit_forest(features: Floats, labels: Labels, seed: int) -> Forest:
         min_samples_leaf=2,
         class_weight="balanced",
         random_state=seed,
-    ).fit(features, labels)
+    ).fit(features, places)
     forest = Forest([], [], [], [], [])
     for tree in (estimator.tree_ for estimator in fit.estimators_):
         root, leaf = len(forest.feature), tree.children_left < 0
