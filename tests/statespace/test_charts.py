@@ -72,6 +72,10 @@ def test_averages_are_these():
     assert_allclose(ss.ewma_forecast(values, 0.5), [np.nan, np.nan, 4, 6, 6])
 
 
+def test_the_ewma_of_a_constant_leaves_no_rounding_for_a_chart_to_judge():
+    assert (ss.ewma_forecast(np.full(500, 3.0))[1:] == 3).all()
+
+
 @pytest.mark.parametrize("chart", CHARTS)
 def test_no_scores_give_no_signals(chart):
     assert chart([]).signal.shape == (0,)

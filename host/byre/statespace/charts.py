@@ -67,7 +67,7 @@ def moving_average(scores: ArrayLike, span: int = 5, limit: float = 3.0) -> Char
 def ewma(scores: ArrayLike, weight: float = 0.2, limit: float = 3.0) -> Chart:
     """The exponentially weighted mean, with limits that widen to their steady width."""
     values = np.asarray(scores, float)
-    average = _weighted_mean(values, weight, np.zeros(values.shape[:-1]))
+    average = _weighted_mean(values, weight)
     count = np.maximum((~np.isnan(values)).cumsum(axis=-1), 1)
     variance = weight / (2 - weight) * (1 - (1 - weight) ** (2 * count))
     return _chart(values, average, limit * np.sqrt(variance))
@@ -77,8 +77,9 @@ def ewma_forecast(observed: ArrayLike, weight: float = 0.2) -> Floats:
     """The EWMA of raw values as the forecast of the next; NaN up to the first observed one."""
     values = np.asarray(observed, float)
     seen = ~np.isnan(values)
-    first = np.take_along_axis(values, seen.argmax(axis=-1, keepdims=True), axis=-1)[..., 0]
-    average = np.roll(_weighted_mean(values, weight, first), 1, axis=-1)
+    first = np.take_along_axis(values, seen.argmax(axis=-1, keepdims=True), axis=-1)
+    # Measured from the first value, a constant is forecast without rounding.
+    average = first + np.roll(_weighted_mean(values - first, weight), 1, axis=-1)
     return np.where(seen.cumsum(axis=-1) > seen, average, np.nan)
 
 
@@ -119,7 +120,7 @@ def _chart(values: Floats, statistic: Floats, limit: Floats) -> Chart:
     return Chart(statistic, limit, np.where(outside, np.sign(statistic), 0).astype(np.int8))
 
 
-def _weighted_mean(values: Floats, weight: float, start: Floats) -> Floats:
+def _weighted_mean(values: Floats, weight: float) -> Floats:
     if not 0 < weight <= 1:
         raise ByreError(f"an EWMA's weight must be above 0 and at most 1, not {weight}")
     if not values.size:
@@ -128,7 +129,7 @@ def _weighted_mean(values: Floats, weight: float, start: Floats) -> Floats:
     kept = np.array([1.0, 1 - weight]).reshape(2, 1, 1)
     seen = (~np.isnan(rows)).astype(np.intp)
     inputs = weight * np.nan_to_num(rows)[:, :, None]
-    return recur(kept, seen, inputs, start.reshape(-1, 1)).reshape(values.shape)
+    return recur(kept, seen, inputs, np.zeros((len(rows), 1))).reshape(values.shape)
 
 
 def _one_side(excess: Floats, ceiling: float, start: float) -> tuple[Floats, NDArray[np.intp]]:
