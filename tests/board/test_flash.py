@@ -77,6 +77,13 @@ def test_the_owner_of_a_tag_is_told_that_it_will_sleep(make_board, flash):
     assert "press reset" not in flash(board, "--always-awake").stderr
 
 
+def test_a_radio_that_does_not_start_fails_the_self_test_and_stops_no_sampling(make_board, flash):
+    board = make_board(plugins=["empty_air"], radio_starts=False, real_time=False)
+    assert "Bluetooth does not start" in flash(board, "--role", "tag", fails=True).stderr
+    board.run(60_000)
+    assert board.ask("machine.sensor.readings") > 230
+
+
 def test_another_main_is_kept(make_board, flash, tmp_path):
     board = make_board()
     (tmp_path / "main.py").write_text("print('mine')\n")
@@ -130,7 +137,7 @@ def test_an_absent_sensor_is_one_message_that_names_the_pins(make_board, flash):
         ({}, ["--role", "tag", "--pin", "sda=40"], "ESP32-C3 has no GPIO 40"),
         ({}, ["--role", "tag", "--pin", "battery=9"], "no GPIO 9 that can serve for battery"),
         ({"chip": "esp32"}, ["--role", "flap", "--pin", "in=34"], "--pin in=NUMBER"),
-        ({"version": (1, 19, 1, "")}, ["--role", "tag"], "runs micropython 1.19"),
+        ({"version": (1, 28, 0, "")}, ["--role", "tag"], "runs micropython 1.28"),
     ],
 )
 def test_a_refusal_changes_nothing(make_board, flash, db, spec, arguments, message):

@@ -54,6 +54,7 @@ class RigBoard:
             "address": None,
             "battery_mv": 3900,
             "adc_calibrated": True,
+            "radio_starts": True,
             "reed_digits_at_boot": 0,  # how many of the file `reeds` play by themselves
             "start_ticks": 0,
             "sleep_drift_ppm": 0,

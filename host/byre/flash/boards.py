@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 from byre.errors import ByreError
 
-# 1.29 is what the tests run; the 32-bit tests run 1.27.
-OLDEST_MICROPYTHON = (1, 27)
+# What the tests run. In 1.27 and 1.28 an ESP32-C6 hangs in light sleep (MicroPython issue 19396).
+OLDEST_MICROPYTHON = (1, 29)
 
 WIRES = ("sda", "scl", "out", "in", "battery")
 

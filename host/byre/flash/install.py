@@ -16,7 +16,7 @@ from byre.flash.boards import INSTALL_STEPS, OLDEST_MICROPYTHON, Board, board_fo
 from byre.flash.bundle import PACKAGES, bundle_for, sources
 from byre.flash.node_file import FORMAT, NODE_FILE, NodeFile, read_node_file, write_node_file
 from byre.flash.remote import Remote, digest, held
-from byre.flash.selftest import Reading, readings
+from byre.flash.selftest import Reading, radio_fault, readings
 from byre.store import nodes
 from byre.store.database import Database
 from byre.store.nodes import Role
@@ -75,7 +75,7 @@ def flash_board(
         has_radio = remote.succeeds("import bluetooth")
         reading = next(readings(remote, node.pins))
         remote.write(MAIN, MAIN_CODE)
-    fault = reading.fault(node.role, node.pins)
+        fault = reading.fault(node.role, node.pins) or (radio_fault(remote) if has_radio else None)
     sleeps = node.role == "tag" and has_radio and not node.always_awake
     return Flashed(node.id, node.role, board, before is None, has_radio, sleeps, reading, fault)
 

@@ -12,6 +12,16 @@ PLAUSIBLE_GRAVITY_MG = (500, 1600)
 REED_BITS = {"out": OUT_REED, "in": IN_REED}
 READINGS_PER_S = 4
 
+# An ESP32's radio gets the memory that Python leaves, so it is tried beside the firmware's buffers.
+RADIO_TRIAL = """
+from byre_node.ble import Radio
+buffers = bytearray(20_000)
+radio = Radio()
+radio.switch_on()
+radio.switch_off()
+del buffers
+"""
+
 
 @dataclass(frozen=True)
 class Reading:
@@ -58,6 +68,13 @@ class Reading:
                 "be open, so move it away from the magnet, or look for a short to ground"
             )
         return None
+
+
+def radio_fault(remote: Remote) -> str | None:
+    """The firmware keeps trying a radio that does not start, and has no way to say so."""
+    if remote.succeeds(RADIO_TRIAL):
+        return None
+    return "its Bluetooth does not start; use it on USB, or try another board"
 
 
 def readings(remote: Remote, pins: dict[str, int]) -> Iterator[Reading]:

@@ -3,6 +3,7 @@
 import sys
 
 import clock
+from world import SPEC
 
 START_MS = 300  # assumed: the stack takes this long to start, and blocks meanwhile
 
@@ -14,6 +15,8 @@ slept_with_radio_on = False  # it would be deaf afterwards: micropython/micropyt
 class _Radio:
     def active(self, on):
         global starts
+        if on and not SPEC["radio_starts"]:
+            raise OSError(116)  # as an ESP32 that is short of memory: micropython/micropython#14293
         clock.radio_on = on
         if on:
             starts += 1
