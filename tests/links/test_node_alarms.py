@@ -40,11 +40,14 @@ class Site:
         nodes.note_hello(self.db, host_side.Hello(body), self.speaking[node], self.now_ms)
         nodes.note_heard(self.db, node, -70, self.now_ms)
 
-    def run(self, duration_ms):
+    def run(self, duration_ms, with_data=True):
         for _ in range(duration_ms // STEP_MS):
             self.now_ms += STEP_MS
             for node in self.speaking:
                 self.hear(node)
+                if with_data:
+                    sample = Samples(np.array([self.now_ms - STEP_MS]), np.ones((1, 3), np.int16))
+                    activity.add_summaries(self.db, node, summarise(sample))
             check_nodes(self.db, self.settings, self.now_ms)
 
     def record(self, node, mg):
@@ -52,7 +55,7 @@ class Site:
         for part in np.split(mg.astype(np.int16), len(mg) // 4800):
             times_ms = self.now_ms + 250 * np.arange(len(part))
             activity.add_summaries(self.db, node, summarise(Samples(times_ms, part)))
-            self.run(20 * MINUTE_MS)
+            self.run(20 * MINUTE_MS, with_data=False)
 
     def set_link(self, link, problem):
         links.set_state(self.db, link, problem, self.now_ms)
@@ -142,11 +145,10 @@ def test_a_link_that_drops_for_a_moment_now_and_then_hides_no_dead_tag(site, fla
 
 def test_a_tag_that_greets_but_gets_no_data_through_is_missed_too(site):
     tag = site.add()
-    site.health[tag].backlog_bytes = 9000
     site.record(tag, lying(3, noise_mg=200))
-    site.run(2 * HOUR_MS)
+    site.run(2 * HOUR_MS, with_data=False)
     assert site.ever() == []
-    site.run(HOUR_MS)
+    site.run(HOUR_MS, with_data=False)
     assert site.open() == [("node_silent", tag)]
     assert "none of its data has arrived" in site.ever()[0].reason
     site.record(tag, lying(1, noise_mg=200))
@@ -254,7 +256,7 @@ def test_days_left_follow_the_fall_since_the_last_charge(site):
 def test_a_fault_that_a_node_reports_lasts_while_it_does(site, fault, kind):
     tag = site.add()
     site.health[tag].faults = fault | health.WATCHDOG_RESET
-    site.run(STEP_MS)
+    site.run(3 * HOUR_MS, with_data=False)
     assert site.open() == [(kind, tag)]
     site.health[tag].faults = 0
     site.run(STEP_MS)
@@ -286,7 +288,7 @@ def test_a_sow_asleep_for_eight_hours_who_only_settles_is_wearing_her_tag(site):
 def test_a_gap_is_not_read_as_stillness(site):
     tag = site.add()
     site.record(tag, lying(2))
-    site.run(3 * HOUR_MS)
+    site.run(2 * HOUR_MS, with_data=False)
     site.record(tag, lying(2))
     assert site.ever() == []
 

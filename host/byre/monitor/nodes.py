@@ -138,8 +138,8 @@ class _Check:
         for node in self._in_use:
             if abs(self._now_ms - (node.heard_ms or 0)) >= silent_ms(node, self._settings):
                 yield from self._silence(node)
-            elif node.backlog_bytes and node.id in self._worn:
-                yield from self._held_up_data(node)
+            elif node.id in self._worn and not any(node.faults & bit for bit in FAULTS):
+                yield from self._missing_data(node)
             yield from self._battery(node)
             for bit, (kind, reason) in FAULTS.items():
                 if node.faults & bit:
@@ -158,15 +158,17 @@ class _Check:
             reason = f"{silence}, so no other alarm can come from it; check its power and range."
             yield self._alarm("node_silent", node.id, reason)
 
-    def _held_up_data(self, node: Node) -> Iterator[Alarm]:
-        """At the edge of its range a tag can get a short hello through, and never a message."""
+    def _missing_data(self, node: Node) -> Iterator[Alarm]:
+        """A tag that keeps restarting, or is barely in range, says hello and delivers nothing."""
+        if not self._has_visited(node) and ("node_silent", node.id) not in self._open:
+            return
         limit_ms = round(self._settings.nodes.tag_silent_hours * HOUR_MS) + VISIT_MS
         if len(activity.read_summaries(self._db, node.id, self._now_ms - limit_ms)):
             return
         if self._is_silent("node_silent", node.id, 0, self._expected_since_ms(node), limit_ms):
             reason = (
                 f"It is heard, but none of its data has arrived for {spoken_duration(limit_ms)}, "
-                "so no other alarm can come from it; check its range."
+                "so no other alarm can come from it; check its battery and range."
             )
             yield self._alarm("node_silent", node.id, reason)
 
@@ -185,8 +187,7 @@ class _Check:
     def _stillness(self, node: Node) -> Iterator[Alarm]:
         fitted_ms = self._worn[node.id].start_ms
         old = [self._open[kind, node.id] for kind in STILLNESS if (kind, node.id) in self._open]
-        # Summaries are read only after a visit, which may have been under way at the last check.
-        if not node.heard_ms or node.heard_ms < self.watch.checked_ms - MINUTE_MS // 2:
+        if not (node.heard_ms and self._has_visited(node)):
             yield from (alarm for alarm in old if alarm.time_ms >= fitted_ms)
             return
         start_ms = max(fitted_ms, node.heard_ms - OFF_MS - HOUR_MS)
@@ -194,6 +195,10 @@ class _Check:
         was_off = any(alarm.kind == "tag_off" and alarm.time_ms >= fitted_ms for alarm in old)
         if kind := stillness(summaries, was_off):
             yield self._alarm(kind, node.id, STILLNESS[kind])
+
+    def _has_visited(self, node: Node) -> bool:
+        """Summaries are read only after a visit, which may have been going on at the last check."""
+        return (node.heard_ms or 0) >= self.watch.checked_ms - MINUTE_MS // 2
 
     def _is_silent(
         self, kind: str, subject: str, heard_ms: int, since_ms: int, limit_ms: int
