@@ -60,7 +60,8 @@ def test_server_is_named_without_its_secret(url, server):
 
 
 def test_settings_command_changes_and_checks_values(byre, home):
-    byre("settings", "notify.quiet_start=6:30", "cat.names=Mika, Tom", "nodes.ble=true")
+    quiet = "notify.quiet_start=6:30", "notify.quiet_end=7:00"
+    byre("settings", *quiet, "cat.names=Mika, Tom", "nodes.ble=true")
     settings = load_settings(home)
     assert str(settings.notify.quiet_start) == "06:30:00" and settings.nodes.ble
     assert settings.cat.names == ("Mika", "Tom")
