@@ -4,6 +4,7 @@ from datetime import datetime, timedelta
 
 import numpy as np
 import pytest
+import xlsxwriter
 
 OSLO = ("--zone", "Europe/Oslo")
 
@@ -59,3 +60,13 @@ def test_small_changes_of_a_large_number_survive_compression(byre, save, tmp_pat
     byre("compress", path, "--ratio", 1, "--out", tmp_path / "small")
     back = np.array(column(byre("decompress", tmp_path / "small")), float)
     assert back == pytest.approx(latitude, abs=1e-6)
+
+
+def test_workbook_with_notes_first_and_numbers_as_text_is_filled(byre, tmp_path):
+    with xlsxwriter.Workbook(tmp_path / "book.xlsx") as book:
+        book.add_worksheet("Notes").write_column(0, 0, ["About", "Weighed by the door"])
+        sheet = book.add_worksheet("Data")
+        for row, cells in enumerate([("day", "gain"), (1, "-0,5"), (2, None), (3, "1,5")]):
+            sheet.write_row(row, 0, cells)
+    byre("fill", tmp_path / "book.xlsx", "--out", tmp_path / "out.csv")
+    assert (tmp_path / "out.csv").read_text() == "day,gain\n1,-0.5\n2,0.5\n3,1.5\n"

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 import polars as pl
 
 from byre.errors import ByreError
-from byre.files.layout import HEAD_LINES, Layout, Names, find_column, find_layout
+from byre.files.layout import HEAD_LINES, VALUE, Layout, Names, find_column, find_layout
 
 if TYPE_CHECKING:
     import fastexcel
@@ -24,12 +24,13 @@ def read_sheet(
 ) -> tuple[Layout, pl.DataFrame]:
     """The data rows of the named sheet, or of the first with most of the expected columns.
 
+    A sheet of notes, without a number or date, comes last.
     Numbers have nine decimals, unless they must be `exact`, which takes a second reading.
     """
     import fastexcel
 
     _check_size(path)
-    best: tuple[int, str, Layout, pl.DataFrame] | None = None
+    best: tuple[tuple[int, bool], str, Layout, pl.DataFrame] | None = None
     try:
         book = fastexcel.read_excel(path.read_bytes())
         if sheet is not None and sheet not in book.sheet_names:
@@ -42,9 +43,11 @@ def read_sheet(
                 continue
             layout = find_layout(head, expect, None)
             found = sum(find_column(layout.header, names) is not None for names in expect)
-            if best is None or found > best[0]:
-                best = (found, name, layout, cells[len(layout.above) :])
-            if found == len(expect):
+            data = head[len(layout.above) :]
+            fit = found, any(VALUE.fullmatch(cell) for row in data for cell in row)
+            if best is None or fit > best[0]:
+                best = (fit, name, layout, cells[len(layout.above) :])
+            if fit == (len(expect), True):
                 break
         if best is None:
             raise ByreError(f"{path} is empty")

@@ -120,12 +120,16 @@ def write_filled(path: Path, table: Table, values: Mapping[int, Floats]) -> None
     comma = table.decimal == "comma" and form in ("csv", "gz")
     columns = table.cells.get_columns()
     for at, numbers in values.items():
-        rows = np.flatnonzero(table.missing(at) & ~np.isnan(numbers))
-        text = [f"{number:.15g}".replace(".", "," if comma else ".") for number in numbers[rows]]
+        observed = table.numbers(at, strict=False)
+        whole = np.where(np.isnan(observed), numbers, observed)
+        to_write = table.missing(at)
+        if not layout.separator:  # a workbook's numbers may be text, with any decimal mark
+            to_write = to_write | columns[at].cast(pl.Float64, strict=False).is_null().to_numpy()
+        rows = np.flatnonzero(to_write & ~np.isnan(whole))
+        text = [f"{number:.15g}".replace(".", "," if comma else ".") for number in whole[rows]]
         columns[at] = columns[at].cast(pl.String).scatter(rows, pl.Series(text, dtype=pl.String))
         if form in ("xlsx", "parquet"):
-            observed = table.numbers(at, strict=False)
-            columns[at] = pl.Series(str(at), np.where(np.isnan(observed), numbers, observed))
+            columns[at] = pl.Series(str(at), whole)
     if form == "parquet":
         write_table(path, dict(zip(layout.header, columns, strict=True)))
         return
