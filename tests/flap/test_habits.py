@@ -162,3 +162,10 @@ def test_export_follows_corrections_and_gives_the_habits_of_the_store(db, byre, 
     assert (exported["in_by_hour"][13], exported["in_by_hour"][14]) == (1, 0)
     assert exported == json.loads(byre("habits", "--json").stdout)
     assert [pattern.runs for pattern in flaps.read_patterns(db, "door")] == [OUT, PEEK_OUT, IN, OUT]
+
+
+def test_speed_is_drawn_against_temperature(byre, tmp_path):
+    rows = "".join(f"2027-01-{day:02} 06:00,out,1.5,{day}\n" for day in range(1, 15))
+    (tmp_path / "log.csv").write_text("time,direction,open_s,temperature\n" + rows)
+    byre("habits", tmp_path / "log.csv", "--plot", tmp_path / "plot.svg")
+    assert "speed by temperature" in (tmp_path / "plot.svg").read_text()

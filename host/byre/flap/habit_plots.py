@@ -17,12 +17,13 @@ def plot_habits(habits: Habits, path: Path, title: str) -> None:
     panels: list[Callable[[Axes, Habits], None]] = [_daily_pattern, _weekends, _seasons, _months]
     if habits.outings:
         panels.append(_outside)
-    if habits.overall.hesitation_s is not None or habits.overall.open_s is not None:
+    has_pace = habits.overall.hesitation_s is not None or habits.overall.open_s is not None
+    if has_pace:
         panels.append(_pace)
     if habits.temperatures:
         panels.append(_passages_by_temperature)
-        if habits.overall.hesitation_s is not None:
-            panels.append(_hesitation_by_temperature)
+        if has_pace:
+            panels.append(_pace_by_temperature)
     rows = 1 + (len(panels) + 1) // 2
     with plot_to(path, 11, 2.8 * rows) as figure:
         figure.suptitle(title, x=0.01, ha="left", weight="bold")
@@ -88,17 +89,24 @@ def _pace(axes: Axes, habits: Habits) -> None:
 
 
 def _passages_by_temperature(axes: Axes, habits: Habits) -> None:
-    _by_temperature(axes, habits, [band.passages_per_day for band in habits.temperatures])
-    axes.set(title="Passages by temperature", ylabel="passages a day")
+    axes.bar(_bands(habits), _floats([band.passages_per_day for band in habits.temperatures]))
+    _by_temperature(axes, "Passages", "passages a day")
 
 
-def _hesitation_by_temperature(axes: Axes, habits: Habits) -> None:
-    _by_temperature(axes, habits, [band.hesitation_s for band in habits.temperatures])
-    axes.set(title="Hesitation by temperature", ylabel="mean, s")
+def _pace_by_temperature(axes: Axes, habits: Habits) -> None:
+    names, bands = _bands(habits), habits.temperatures
+    axes.plot(names, _floats([band.hesitation_s for band in bands]), ".-", label="hesitation")
+    axes.plot(names, _floats([band.open_s for band in bands]), ".-", label="time to pass")
+    axes.legend(ncols=2, loc="upper left")
+    _by_temperature(axes, "Hesitation and speed", "mean, s")
 
 
-def _by_temperature(axes: Axes, habits: Habits, values: list[float | None]) -> None:
-    axes.bar([f"{band.name}\n{band.days} d" for band in habits.temperatures], _floats(values))
+def _bands(habits: Habits) -> list[str]:
+    return [f"{band.name}\n{band.days} d" for band in habits.temperatures]
+
+
+def _by_temperature(axes: Axes, title: str, unit: str) -> None:
+    axes.set(title=f"{title} by temperature", ylabel=unit, ylim=(0, 1.2 * axes.get_ylim()[1]))
     axes.tick_params("x", labelsize="x-small")
 
 

@@ -60,5 +60,5 @@ def _draw_animal(
     for start_s, end_s, code in zip(edges_s, edges_s[1:], timeline.codes, strict=False):
         if code != UNLABELLED and end_s > 0 and start_s < SHOWN_MS / SECOND_MS:
             axes.axvspan(start_s, end_s, color=colours[code], alpha=0.3, linewidth=0)
-    axes.set(xlim=(0, SHOWN_MS / SECOND_MS), ylabel="movement (mg)", title=animal)
+    axes.set(xlim=(0, seconds.max(initial=60)), ylabel="movement (mg)", title=animal)
     axes.set_xlabel(f"seconds from {iso(first_ms, zone)}")
