@@ -233,3 +233,11 @@ def test_reanalysis_of_alarms_follows_the_settings_and_leaves_the_log(db, byre, 
     byre("settings", "herd.farrowing_method=cusum")
     assert not table(byre("reanalyse", "--alarms"))["kind", "time"].equals(logged["kind", "time"])
     assert table(byre("export", "alarms")).equals(logged)
+
+
+def test_exported_alarms_follow_the_herd_book_without_a_daemon(db, byre, sow, save):
+    herd.save_sow(db, "101")
+    activity.add_summaries(db, "file:101", sow.summaries())
+    check_sows(db, Settings(timezone="UTC"), wall_clock_ms())
+    byre("herd", "import", save(f"sow,due\n101,{iso(START_MS, UTC)}\n"))
+    assert "overdue" in table(byre("export", "alarms"))["kind"]

@@ -86,4 +86,4 @@ def _named(db: Database, name: str) -> Subject:
         return _sow(db, sow.name)
     if node := nodes.find_node(db, name):
         return Subject(node.name or node.id, [(node.id, 0, END_OF_TIME_MS)], is_sow=False)
-    raise ByreError(f"there is no animal or tag {name!r}; see `byre herd list` and `byre nodes`")
+    raise ByreError(f"there is no animal or tag {name!r}; see `byre herd` and `byre nodes`")
