@@ -68,6 +68,7 @@ def export(
     units and model version; `byre import FOLDER` reads it back.
     """
     from byre.monitor.sows import check_sows, herd_model
+    from byre.store import stale
     from byre.transfer.export import export_folder, export_table
     from byre.transfer.exported_tables import Source
 
@@ -77,7 +78,7 @@ def export(
     if not to_folder and ending and not (out.name.lower() if out else "csv").endswith(ending):
         raise ByreError(f"--format {ending} needs --out with a folder or a name ending .{ending}")
     db, settings = open_site()
-    if "alarms" in tables or (to_folder and not tables):
+    if ("alarms" in tables or (to_folder and not tables)) and stale.is_marked(db, "sow"):
         # Without `byre run`, nothing has yet worked in what was entered in the herd book.
         check_sows(db, settings, wall_clock_ms())
     with progress_bar("Exporting") as progress:
