@@ -19,7 +19,7 @@ SUCKLING_MS = 27 * DAY_MS
 ROOM_1_ONSETS_H = (-52, 4, 31, -27, 7, 70, 2, -9, 46, 6, 19, 58)
 ROOM_2_ONSETS_H = (110, 125, 140, 150)
 # Days since service, and hours since heat began in those who did not conceive.
-SERVED = ((20, None), (20, None), (19, 34), (21, None))
+SERVED = ((20, None), (20, None), (19, None), (21, 42))
 
 
 @dataclass(frozen=True)
