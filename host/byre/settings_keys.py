@@ -7,13 +7,13 @@ from typing import Annotated, Any, get_type_hints
 
 import msgspec
 
-from byre.alarms.kinds import check_kind
 from byre.config import Settings, load_settings, save_settings
 from byre.errors import ByreError
 from byre.typed_values import typed_value
 
 SECRETS = {"mqtt.password", "notify.heartbeat_url", "web.password_hash"}
 HAVE_A_COMMAND = {"notify.destinations": "byre notify", "web.password_hash": "byre password"}
+RINGING = "notify.ring_in_quiet_hours"
 PERIODS = "cat.curfew", "notify.quiet"
 TIME_OF_DAY = Annotated[time, msgspec.Meta(tz=False)]
 
@@ -46,7 +46,7 @@ def change_settings(home: Path, changes: Mapping[str, str]) -> None:
             annotation = get_type_hints(owner, include_extras=True)[name]
             table[name] = _typed(key, text, values[key], annotation)
     changed = msgspec.convert(document, Settings)
-    _check(flatten(changed), changes)
+    _check_periods(flatten(changed), changes)
     save_settings(home, changed)
 
 
@@ -60,12 +60,9 @@ def _typed(key: str, text: str, before: Any, annotation: Any) -> Any:
     return typed_value(key, text, annotation)
 
 
-def _check(values: Mapping[str, Any], changes: Mapping[str, str]) -> None:
-    """Refuses a change that would leave an alarm silent without anyone knowing."""
+def _check_periods(values: Mapping[str, Any], changes: Mapping[str, str]) -> None:
+    """Half a period would do nothing, and nobody would know."""
     for period in PERIODS:
         start, end = f"{period}_start", f"{period}_end"
         if {start, end} & set(changes) and (values[start] is None) != (values[end] is None):
             raise ByreError(f"give both the start and the end, or neither ({start}, {end})")
-    if "notify.ring_in_quiet_hours" in changes:
-        for kind in values["notify.ring_in_quiet_hours"]:
-            check_kind(kind)

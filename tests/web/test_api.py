@@ -18,6 +18,7 @@ from byre.times import DAY_MS, wall_clock_ms
 from byre.transfer.nodes import export_nodes
 from byre.web import table_jobs
 from byre.web.app import VIEWS
+from byre.web.rendering import link
 from byre.web.views import data
 from rig.smtp import PASSWORD, MailServer
 from rig.web_site import FLAP, ODD_NAMES, add_alarm, add_barn, add_cat, add_sow, add_tag
@@ -39,7 +40,7 @@ def test_every_call_is_documented():
 
 def test_every_route_is_timed():
     timed = {("GET", path.partition("?")[0]) for path in benchmark.READS}
-    timed |= {("POST", path) for path in benchmark.writes("")}
+    timed |= {("POST", path) for path in benchmark.writes("", 0)}
     routes = [route for view in VIEWS for route in view.routes]
     assert timed == {(max(route.methods - {"HEAD"}), route.path) for route in routes}
 
@@ -59,6 +60,7 @@ def test_alarms_are_the_open_and_recent_ones(db, client):
     assert ids(days=40) == [old_open, old, recent]
     assert ids(state="withdrawn") == [withdrawn]
     assert ids(state="all", kind="farrowing") == [withdrawn, recent]
+    assert ids(kind="disk_low,farrowing") == [old_open, recent]
     assert ids(animal="C") == [recent]
     wanted = {"type": "alarm", "kind": "farrowing", "animal": "C", "state": "open"}
     wanted["latest"] = "1970-01-01T01:00:00+00:00"
@@ -140,6 +142,12 @@ def test_tag_is_moved_with_a_warning_and_the_move_undone(db, client, post):
     assert client.get("/api/nodes").json()[0]["sow"] is None
 
 
+def test_commands_call_a_tag_by_its_name(db, byre):
+    add_sow(db, "Rosa", 7)
+    assert " T7 " in byre("herd").stdout
+    assert "tag T7 on" in byre("herd", "show", "Rosa").stdout
+
+
 def test_nodes_are_enrolled_from_a_file_named_and_removed(db, client, post):
     nodes.note_stranger(db, "0000000a", "ble", -80, wall_clock_ms())
     assert "0000000a" in client.get("/nodes").text
@@ -187,6 +195,7 @@ def test_settings_change_only_what_is_sent(home, client, post):
         {"web.listen": "0.0.0.0"},
     ):
         post("settings", fails=True, site="Changed", **bad)
+    assert client.post("/api/settings", files={"site": b"a file"}).status_code == 400
     assert load_settings(home) == saved
 
 
@@ -235,7 +244,7 @@ def test_odd_name_stays_text(db, client, post, name):
     post("sows/place", sow=name, room=name, pen=name, batch=name)
     post("nodes/name", node=node, name=name)
     add_alarm(db, "farrowing", name)
-    for path in "/", "/herd", "/alarms", "/nodes", f"/node?id={node}":
+    for path in "/", "/herd", "/alarms", "/nodes", f"/node?id={node}", link("/sow", name=name):
         assert "<script>" not in client.get(path).text
     assert client.get("/api/sow", params={"name": name}).json()["animal"] == name
     assert client.get("/api/alarms").json()[0]["animal"] == name

@@ -59,6 +59,22 @@ def test_home_with_a_flap_sees_only_the_cat(db, client):
         assert not re.search("sow|herd|farrow", words_of(client.get(path)), re.IGNORECASE), path
 
 
+def test_habits_show_the_pace_and_mark_days_without_data(db, client):
+    add_cat(db)
+    charts = charts_of(client.get("/habits"))
+    assert all(any(series["values"]) for series in charts["Seconds at the flap"]["series"])
+    days = charts["Passages a day"]
+    unknown = [at for at, count in enumerate(days["series"][0]["values"]) if count is None]
+    assert [band["start"] for band in days["bands"]] == unknown != []
+
+
+def test_removed_flap_keeps_its_swapped_reeds_in_the_form(db, client, post):
+    add_cat(db)
+    post("settings", **{"cat.swapped_reeds": FLAP})
+    post("nodes/remove", node=FLAP)
+    assert f'name="cat.swapped_reeds" value="{FLAP}" checked' in client.get("/settings").text
+
+
 def test_round_starts_with_the_receiver_and_follows_the_pens(db, client):
     add_barn(db)
     add_alarm(db, "link_down", "ble")

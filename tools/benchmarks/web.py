@@ -60,8 +60,9 @@ ROOM = [str(int(WATCHED) + number) for number in range(40, 80)]
 PASSWORD = "straw bed 12"
 
 
-def writes(mail_url: str) -> dict[str, dict[str, Any]]:
+def writes(mail_url: str, turn: int) -> dict[str, dict[str, Any]]:
     """In an order that can be repeated: what one call adds, a later one takes away."""
+    node = f"fffffff{turn}"
     day = date.today() - timedelta(2)
     at = f"{day}T06:00"
     book = "sow,due\n" + "".join(f"{sow},{day + timedelta(9)}\n" for sow in ROOM)
@@ -76,8 +77,8 @@ def writes(mail_url: str) -> dict[str, dict[str, Any]]:
         "/api/sows/place": {"sow": ROOM[0], "room": "9", "pen": "1", "batch": ""},
         "/api/sows/record": {"sow": ROOM, "event": "moved_in", "at": at},
         "/api/sows/undo": {"sow": ROOM[0], "event": "moved_in", "time": at},
-        "/api/nodes/import": {"file": export_nodes([Enrolment("fffffffe", bytes(32), "tag")])},
-        "/api/nodes/name": {"node": "fffffffe", "name": "Spare"},
+        "/api/nodes/import": {"file": export_nodes([Enrolment(node, bytes(32), "tag")])},
+        "/api/nodes/name": {"node": node, "name": "Spare"},
         "/api/tags/assign": {"sow": ROOM[0], "tag": "Spare", "at": at},
         "/api/tags/unassign": {"sow": ROOM[0]},
         "/api/tags/undo": {"sow": ROOM[0], "time": at},
@@ -111,13 +112,15 @@ def time_calls(db: Database) -> dict[str, tuple[float, float]]:
         serving(db, Web(port=0)) as url,
         httpx2.Client(base_url=url, timeout=120, follow_redirects=True) as client,
     ):
-        calls = [("GET", path, {}) for path in READS]
-        for path, fields in writes(mail.url()).items():
-            calls.append(("POST", path, {"files" if "file" in fields else "json": fields}))
-        for method, path, body in calls * (1 + REPEATS):
-            start = cpu_s()
-            client.request(method, path, **body).raise_for_status()
-            took_ms.setdefault(f"{method} {path}", []).append(1000 * (cpu_s() - start))
+        for turn in range(1 + REPEATS):
+            calls = [("GET", path, {}) for path in READS] + [
+                ("POST", path, {"files" if "file" in fields else "json": fields})
+                for path, fields in writes(mail.url(), turn).items()
+            ]
+            for method, path, body in calls:
+                start = cpu_s()
+                client.request(method, path, **body).raise_for_status()
+                took_ms.setdefault(f"{method} {path}", []).append(1000 * (cpu_s() - start))
     return {call: (first, statistics.median(rest)) for call, (first, *rest) in took_ms.items()}
 
 

@@ -43,6 +43,8 @@ def kinds_about(about: About) -> tuple[str, ...]:
     return tuple(name for name, kind in KINDS.items() if kind.about == about)
 
 
-def check_kind(name: str) -> None:
-    if name not in KINDS:
-        raise ByreError(f"{name!r} is no kind of alarm; the kinds are {', '.join(KINDS)}")
+def check_kinds(names: str) -> None:
+    """Of names as typed, perhaps with commas between. A misspelt one would match no alarm."""
+    for name in filter(None, map(str.strip, names.split(","))):
+        if name not in KINDS:
+            raise ByreError(f"{name!r} is no kind of alarm; the kinds are {', '.join(KINDS)}")

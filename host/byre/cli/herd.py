@@ -34,6 +34,7 @@ def herd(context: click.Context) -> None:
     if context.invoked_subcommand:
         return
     from byre.monitor.sow_status import herd_statuses, spoken_chance
+    from byre.store.subjects import node_name
 
     db, settings = open_site()
     rows = []
@@ -42,7 +43,8 @@ def herd(context: click.Context) -> None:
         if status.forecast:
             outlook = spoken_chance(status.forecast.chance_24h or 0)
         due = due_ms and to_local(due_ms, settings.zone).date()
-        rows.append((sow.name, sow.room, sow.pen, sow.batch, status.tag, due, outlook))
+        tag = status.tag and node_name(db, status.tag)
+        rows.append((sow.name, sow.room, sow.pen, sow.batch, tag, due, outlook))
     if rows:
         print_table(["sow", "room", "pen", "batch", "tag", "due", "farrows in 24 h"], rows)
     else:
@@ -152,6 +154,7 @@ def show(sow: str) -> None:
     from byre.monitor.entries import litter_words
     from byre.store import alarms, tags
     from byre.store import herd as book
+    from byre.store.subjects import node_name
 
     db, settings = open_site()
     her = book.get_sow(db, sow)
@@ -160,8 +163,8 @@ def show(sow: str) -> None:
         words = [event.kind.replace("_", " "), *litter_words(event)]
         lines.append((event.time_ms, ", ".join(words)))
     for tag in tags.of_sow(db, her.name):
-        lines.append((tag.start_ms, f"tag {tag.node} on"))
-        lines += [(tag.end_ms, f"tag {tag.node} off")] if tag.end_ms else []
+        lines.append((tag.start_ms, f"tag {node_name(db, tag.node)} on"))
+        lines += [(tag.end_ms, f"tag {node_name(db, tag.node)} off")] if tag.end_ms else []
     for logged in alarms.of_subject(db, her.name):
         title, state = KINDS[logged.alarm.kind].title, logged.state(wall_clock_ms())
         lines.append((logged.alarm.time_ms, f"alarm: {title} ({state})"))

@@ -5,7 +5,7 @@ from typing import Any, Literal
 from starlette.exceptions import HTTPException
 from starlette.responses import Response
 
-from byre.alarms.kinds import KINDS, check_kind
+from byre.alarms.kinds import KINDS, check_kinds
 from byre.alarms.life import Judgement, State
 from byre.alarms.wording import logged_json
 from byre.errors import ByreError
@@ -46,8 +46,7 @@ def list_alarms(
     kind: str = "",
     animal: str = "",
 ) -> list[dict[str, Any]]:
-    if kind:
-        check_kind(kind)
+    check_kinds(kind)
     since_ms = parse_time(since, visit.zone) if since else visit.now_ms - days * DAY_MS
     found = {each.id: each for each in alarms.recent(visit.db, since_ms)}
     found |= {each.id: each for each in alarms.open_alarms(visit.db)}
@@ -55,7 +54,7 @@ def list_alarms(
         logged_json(each, visit.zone, visit.now_ms)
         for each in sorted(found.values(), key=lambda each: (each.alarm.time_ms, each.id))
         if (state in ("all", each.state(visit.now_ms)) if state else each.withdrawn_ms is None)
-        and kind in ("", each.alarm.kind)
+        and (not kind or each.alarm.kind in map(str.strip, kind.split(",")))
         and animal in ("", each.alarm.subject)
     ]
 

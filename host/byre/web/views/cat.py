@@ -16,7 +16,7 @@ from byre.monitor.habits import site_habits
 from byre.store import alarms, flaps, passages
 from byre.store.subjects import cat_name, node_name
 from byre.web.cards import cards_of, delivery_problems
-from byre.web.charts import Chart, Series, day_chart, figures, spread_ticks
+from byre.web.charts import Band, Chart, Series, day_chart, figures, spread_ticks
 from byre.web.rendering import animals_of, render
 from byre.web.routing import Days, Routes, Visit, json_response
 from byre_shared.observer import IN_REED, OUT_REED
@@ -130,11 +130,12 @@ def _habit_charts(habits: Habits) -> list[Chart]:
         Series(period.name, colour, period.per_day_by_hour, "line")
         for period, colour in ((habits.weekdays, "accent"), (habits.weekends, "out"))
     ]
-    charts.append(day_chart("Passages an hour, weekdays and weekends", week))
+    if habits.weekdays.days and habits.weekends.days:
+        charts.append(day_chart("Passages an hour, weekdays and weekends", week))
 
     pace = [
-        Series("Pause before going through", "accent", habits.hesitation_s_by_hour, "line"),
-        Series("Time in the flap", "out", habits.open_s_by_hour, "line"),
+        Series("Pause before going through", "accent", habits.hesitation_s_by_hour),
+        Series("Time in the flap", "out", habits.open_s_by_hour),
     ]
     if any(habits.open_s_by_hour):
         charts.append(day_chart("Seconds at the flap", pace, " s"))
@@ -147,5 +148,6 @@ def _habit_charts(habits: Habits) -> list[Chart]:
         Series("Usual", "ink", [daily[d].expected if d in daily else None for d in days], "line"),
     ]
     mondays = {index: names[index] for index, day in enumerate(days) if day.weekday() == 0}
-    charts.append(Chart("Passages a day", names, spread_ticks(mondays, len(days)), counts))
+    unknown = [Band("No data", "gap", at, at + 1) for at, d in enumerate(days) if d not in daily]
+    charts.append(Chart("Passages a day", names, spread_ticks(mondays, len(days)), counts, unknown))
     return charts

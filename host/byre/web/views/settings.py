@@ -7,15 +7,17 @@ from zoneinfo import available_timezones
 
 from starlette.responses import Response
 
-from byre.alarms.kinds import KINDS
+from byre.alarms.kinds import KINDS, check_kinds
 from byre.config import Destination
 from byre.errors import ByreError
 from byre.notify.address_book import add_destination, find_destination, remove_destination
 from byre.notify.destinations import TEST_MESSAGE, send, server_of
-from byre.settings_keys import SECRETS, change_settings, flatten
-from byre.store import backups, links, nodes, outbox
+from byre.settings_keys import RINGING, SECRETS, change_settings, flatten
+from byre.store import backups, flaps, links, nodes, outbox
 from byre.store.space import RAW_BYTES_A_DAY, disk_report
+from byre.store.subjects import node_name
 from byre.transfer.nodes import MAX_BYTES
+from byre.typed_values import typed_value
 from byre.web.addresses import is_loopback, machine_name
 from byre.web.passwords import SHORTEST
 from byre.web.rendering import animals_of, render
@@ -60,13 +62,13 @@ def change(visit: Visit, /, **fields: list[Any]) -> str:
     if "web.listen" in fields:
         raise ByreError("web.listen is set with the password")
     before = flatten(visit.settings)
+    texts = {key: typed_value(key, values, list[str]) or [""] for key, values in fields.items()}
     # The closing comma makes an empty list empty, where empty text would restore its default.
     changes = {
-        key: ",".join(map(str, values)) + ","
-        if isinstance(before.get(key), tuple)
-        else str(values[-1] if values else "")
-        for key, values in fields.items()
+        key: ",".join(values) + "," if isinstance(before.get(key), tuple) else values[-1]
+        for key, values in texts.items()
     }
+    check_kinds(changes.get(RINGING, ""))
     with CHANGING:
         change_settings(visit.db.home, changes)
     return "Saved."
@@ -96,6 +98,8 @@ def _page(visit: Visit, template: str) -> Response:
     db, settings = visit.db, visit.settings
     disk = disk_report(db, settings.storage.keep_raw_days, visit.now_ms)
     enrolled = nodes.list_nodes(db)
+    # A flap that was removed is still offered: saving must not turn its history round.
+    known_flaps = {node.id for node in enrolled if node.role != "tag"} | {*flaps.list_flaps(db)}
     return render(
         visit,
         template,
@@ -103,7 +107,7 @@ def _page(visit: Visit, template: str) -> Response:
         zone=str(visit.zone),
         zones=_zones(),
         enrolled=len(enrolled),
-        flaps=[(node.id, node.label) for node in enrolled if node.role != "tag"],
+        flaps=[(flap, node_name(db, flap)) for flap in sorted(known_flaps)],
         ringing=_kinds_offered(visit),
         broker=links.states(db).get("broker"),
         disk=disk,
