@@ -1,5 +1,5 @@
 from dataclasses import replace
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta, timezone
 from zoneinfo import ZoneInfo
 
 import numpy as np
@@ -123,11 +123,38 @@ def test_local_times_survive_a_clock_change(save, night, order, step_minutes):
         assert shares.interval_ms == step_minutes * MINUTE_MS
 
 
-def test_a_clock_that_ran_through_the_skipped_hour_is_reported(save):
-    rows = "".join(f"a,2027-03-28 0{hour}:30,0.{hour}\n" for hour in range(1, 5))
-    recording = read_recording(save("animal,time,active\n" + rows), ReadOptions(OSLO))
-    assert recording.shares["a"].active.tolist() == [0.1, 0.3, 0.4] and recording.skipped == 1
-    assert "--zone +01:00" in recording.notes[-1]
+@pytest.mark.parametrize(("night", "hours"), [("2027-03-27T22:00", 1), ("2027-10-30T22:00", 2)])
+@pytest.mark.parametrize("step_minutes", [1, 15])
+@pytest.mark.parametrize("order", [list, reversed])
+def test_a_clock_that_never_changes_keeps_its_offset(save, night, hours, step_minutes, order):
+    time_ms = parse_time(night, OSLO) + np.arange(0, 8 * HOUR_MS, step_minutes * MINUTE_MS)
+    steady = timezone(timedelta(hours=hours))
+    rows = [f"a,{to_local(t, steady):%F %R},0.5\n" for t in time_ms.tolist()]
+    path = save("animal,time,active\n" + "".join(order(rows)))
+    recording = read_recording(path, ReadOptions(OSLO))
+    assert np.array_equal(recording.shares["a"].start_ms, time_ms) and not recording.skipped
+    assert f"--zone +0{hours}:00" in recording.notes[-1]
+
+
+@pytest.mark.parametrize("night", ["2027-03-28T01:50", "2027-10-31T01:50"])
+def test_rows_counted_by_their_rate_run_on_through_a_clock_change(save, night):
+    time_ms = parse_time(night, OSLO) + np.arange(0, 3 * HOUR_MS, 5 * MINUTE_MS)
+    path = save(as_csv(time_ms, noise(len(time_ms)), zone=OSLO))
+    assert np.array_equal(samples_of(path, zone=OSLO, rate_hz=1 / 300).time_ms, time_ms)
+
+
+@pytest.mark.parametrize(
+    ("day", "times", "hours_apart"),
+    [
+        ("2027-03-28", ["01:30", "02:30", "03:30", "04:30"], [1, 1, 1]),
+        ("2027-03-28", ["01:00", "02:00", "04:00", "05:00"], [1, 1, 1]),  # put forward late
+        ("2027-10-31", ["01:00", "01:30", "02:00", "03:30", "03:45"], [0.5, 0.5, 2.5, 0.25]),
+    ],
+)
+def test_a_clock_is_taken_to_change_unless_the_rows_deny_it(save, day, times, hours_apart):
+    rows = "".join(f"a,{day} {time},0.5\n" for time in times)
+    shares = read_recording(save("animal,time,active\n" + rows), ReadOptions(OSLO)).shares["a"]
+    assert (np.diff(shares.start_ms) / HOUR_MS).tolist() == hours_apart
 
 
 ACTIGRAPH = """\

@@ -100,8 +100,8 @@ def _load(
         start_ms = options.start_ms or day_start_ms(REEDS_DAY, options.zone)
         return run.add_reeds(path, start_ms, options.encoding), {}
     recording = read_and_tell(path, options, labels=False)
-    animals = [*recording.samples, *recording.summaries, *recording.shares]
-    if sows and (absent := [name for name in animals if not herd.find_sow(run.db, name)]):
+    absent = [name for name in recording.animals if not herd.find_sow(run.db, name)]
+    if sows and absent:
         tell(f"{len(absent)} not in {sows}, so watched with no due date: {', '.join(absent[:5])}")
     try:
         extent = run.add_recording(recording)

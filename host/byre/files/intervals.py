@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-import polars as pl
 
 from byre.errors import ByreError
 from byre.files import clocks
@@ -12,7 +11,6 @@ from byre.files.manifest import END, START
 from byre.files.options import ReadOptions
 from byre.files.samples import LABEL
 from byre.files.tables import ANIMAL, Column, Table, Text, read_table
-from byre.files.zones import to_utc
 from byre.records import Times
 
 OBSERVATION, OBSERVED = "observation id", "observation date"
@@ -78,10 +76,10 @@ def _origins_ms(table: Table, video_start_ms: int | None) -> Times:
         return table.times(OBSERVED)
     # Older versions of BORIS give it in the lines above the table.
     for name, value, *_ in (row for row in table.layout.above if len(row) > 1):
-        if name.casefold() == OBSERVED:
-            read = clocks.read_clock(pl.Series([value]), lambda: table.date_order)
-            if read.ms[0] != clocks.NO_TIME:
-                return to_utc(read.ms, read.exact, table.options.zone, False)[0].repeat(len(table))
+        if name.casefold() != OBSERVED:
+            continue
+        if observed_ms := table.time_above(value, lambda: table.date_order):
+            return np.full(len(table), observed_ms)
     raise ByreError(
         f"{table.path}: its times are seconds into a video; give --video-start with the date and "
         "time at which that began"

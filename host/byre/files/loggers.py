@@ -11,7 +11,6 @@ from byre.files import clocks
 from byre.files.layout import name_key
 from byre.files.options import DateOrder, Units
 from byre.files.tables import TIME, Table
-from byre.files.zones import to_utc
 
 AXIS_NAMES = ("{}", "{}_g", "{}_mg", "acc {}", "accel {}", "accelerometer {}", "acceleration {}")
 AXES = [[name.format(axis) for name in (*AXIS_NAMES, "a{}", "{} axis", "{} acc")] for axis in "xyz"]
@@ -55,11 +54,9 @@ def find_sample_columns(table: Table) -> SampleColumns | None:
         return None
     if actigraph := ACTIGRAPH.search(above):
         order = table.options.date_order or ORDERS[actigraph["order"]]
-        stamp = pl.Series([f"{actigraph['date']} {actigraph['time']}"])
-        start = clocks.read_clock(stamp, lambda: order)
-        if start.ms[0] == clocks.NO_TIME:
-            raise ByreError(f"{table.path}: the header's start, {stamp[0]!r}, is not a time")
-        start_ms = int(to_utc(start.ms, start.exact, table.options.zone, False)[0][0])
+        stamp = f"{actigraph['date']} {actigraph['time']}"
+        if (start_ms := table.time_above(stamp, lambda: order)) is None:
+            raise ByreError(f"{table.path}: the header's start, {stamp!r}, is not a time")
         rate_hz = float(actigraph["rate"])
         return replace(columns, units="g", date_order=order, rate_hz=rate_hz, start_ms=start_ms)
     return columns

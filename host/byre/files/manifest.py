@@ -135,7 +135,7 @@ def _bounds(table: Table) -> tuple[Times, Times]:
         ends = table.readings(END, required=False)
         # An end without a time of day takes in that whole day.
         clock_ms = ends.ms + (ends.date_only & (ends.ms != NO_TIME)) * DAY_MS
-        ends_ms = to_utc(clock_ms, ends.exact, table.options.zone, series=False)[0]
+        ends_ms = to_utc(clock_ms, ends.exact, table.options.zone)
     ends_ms = np.where(ends_ms == NO_TIME, np.iinfo(np.int64).max, ends_ms)
     table.refuse(ends_ms <= starts_ms, END, "is not after the start")
     return starts_ms, ends_ms

@@ -1,7 +1,6 @@
 """One column of any table, as a series for each animal or herd."""
 
 from dataclasses import dataclass
-from datetime import timedelta, timezone
 from pathlib import Path
 
 import numpy as np
@@ -11,11 +10,10 @@ from byre.files.clocks import NO_TIME, Readings
 from byre.files.options import ReadOptions
 from byre.files.series import rows_by_code
 from byre.files.tables import TIME, Table, Text, read_table
-from byre.files.zones import to_utc
+from byre.files.zones import kept_offset, to_utc
 from byre.records import Floats
 from byre.statespace.panel import Panel
 from byre.statespace.recursions import Indices
-from byre.times import to_local
 
 COUNTERS = ("hour", "day", "week", "month", "quarter", "year")
 FILE_ORDER = "none"
@@ -163,19 +161,17 @@ def holds_counts(table: Table, at: int) -> bool:
 def series_times(table: Table, read: Readings, series: Indices, notes: list[str]) -> Floats:
     """UTC ms, NaN where unread. A clock change neither joins two rows nor parts them."""
     zone = table.options.zone
-    time_ms, skipped = to_utc(read.ms, read.exact, zone, series=False)
-    if len(skipped) and not read.date_only.all():
-        first = to_local(int(time_ms[time_ms != NO_TIME].min()), zone)
-        fixed = timezone(first.utcoffset() or timedelta(0))
-        notes.append(f"The file's clock did not go forward in spring, so it was read as {fixed}.")
-        time_ms = to_utc(read.ms, read.exact, fixed, series=False)[0]
+    kept = kept_offset(read.ms, read.exact, zone)
+    time_ms = to_utc(read.ms, read.exact, kept or zone)
+    if kept:
+        notes.append(f"The file's clock did not change with {zone}, so it was read as {kept}.")
     else:
         order = np.lexsort((time_ms, series))
         repeated = (np.diff(series[order]) == 0) & (np.diff(time_ms[order]) == 0)
         doubtful = np.unique(series[order[1:]][repeated])
         by_series = rows_by_code(series.astype(np.int32))
         for rows in (by_series[each] for each in doubtful):
-            time_ms[rows] = to_utc(read.ms[rows], read.exact[rows], zone, series=True)[0]
+            time_ms[rows] = to_utc(read.ms[rows], read.exact[rows], zone, series=True)
     return np.where(time_ms == NO_TIME, np.nan, time_ms)
 
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection
 from dataclasses import dataclass, field
+from datetime import timezone
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +12,7 @@ from numpy.typing import NDArray
 from byre.errors import ByreError
 from byre.files.spellings import Spellings
 from byre.files.tables import ANIMAL, Column, Table
-from byre.files.zones import to_utc
+from byre.files.zones import kept_offset, to_utc
 from byre.records import Samples, Shares, Summaries, Times
 from byre.times import iso
 
@@ -37,14 +38,19 @@ class Recording:
     end_ms: int = 0
     notes: list[str] = field(default_factory=list)  # for the user: what was taken, and warnings
 
+    @property
+    def animals(self) -> list[str]:
+        return [*self.samples, *self.shares, *self.summaries]
+
 
 class Tally:
     """Keeps count while the pieces of one file are read."""
 
     def __init__(self, first: Table) -> None:
         self.path, self.options = first.path, first.options
-        self.rows = self.unusable = self.unreadable = self.repeated = self.in_skipped_hour = 0
+        self.rows = self.unusable = self.unreadable = self.repeated = 0
         self.local = False
+        self.kept_offsets: set[timezone] = set()
         self.ends_ms: list[int] = []
         self._first_unusable = self._first_unreadable = ""
         self._animals = Spellings(first.text_of)
@@ -109,18 +115,13 @@ class Tally:
         self, clock_ms: Times, exact: NDArray[np.bool_]
     ) -> tuple[Times, NDArray[np.intp] | slice]:
         """One animal's distinct UTC times, rising, and the rows that they belong to."""
-        time_ms, skipped_hour = to_utc(clock_ms, exact, self.options.zone, series=True)
-        self.in_skipped_hour += len(skipped_hour)
+        if kept := kept_offset(clock_ms, exact, self.options.zone):
+            self.kept_offsets.add(kept)
+        time_ms = to_utc(clock_ms, exact, kept or self.options.zone, series=True)
         self.local |= not exact.all()
         rows: NDArray[np.intp] | slice = slice(None)
         if (time_ms[1:] <= time_ms[:-1]).any():
-            # Where two rows claim one time, a reading that the zone's clocks did show wins.
-            doubtful = np.zeros(len(time_ms), bool)
-            doubtful[skipped_hour] = True
-            rows = np.lexsort((doubtful, time_ms))
-            time_ms = time_ms[rows]
-            distinct = np.r_[True, time_ms[1:] != time_ms[:-1]]
-            time_ms, rows = time_ms[distinct], rows[distinct]
+            time_ms, rows = np.unique(time_ms, return_index=True)
             self.repeated += len(clock_ms) - len(time_ms)
         self.ends_ms += [int(time_ms[0]), int(time_ms[-1])]
         return time_ms, rows
@@ -129,16 +130,16 @@ class Tally:
         recording.rows, recording.skipped = self.rows, self.unusable + self.repeated
         recording.start_ms, recording.end_ms = min(self.ends_ms), max(self.ends_ms)
         zone = self.options.zone
-        animals = [*recording.samples, *recording.shares, *recording.summaries]
+        animals = recording.animals
         clock = f"times in {zone}" if self.local else "times with their own zone"
         if self.unusable:
             warnings.append(f"skipped {self.unusable:,} unusable; first {self._first_unusable}")
         if self.repeated:
             warnings.append(f"skipped {self.repeated:,} whose time an earlier row already had")
-        if self.in_skipped_hour:
+        for offset in sorted(map(str, self.kept_offsets)):
             warnings.append(
-                f"some times lie in the hour that {zone} skips in spring; "
-                "if the logger's clock did not change, give its offset, such as --zone +01:00"
+                f"the logger's clock did not change with {zone}, so it was read as {offset}; "
+                f"for its later files give --zone {offset.removeprefix('UTC') or '+00:00'}"
             )
         recording.notes = [
             f"{self.path}: {self.rows:,} rows of "

@@ -1,7 +1,7 @@
 """The one way in for tables: typed columns by name, with errors that name file, line and cause."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -173,13 +173,19 @@ class Table:
         """
         read = self.readings(column, strict=strict, required=required)
         clock_ms = read.ms + (read.date_only & (read.ms != NO_TIME)) * (noon * DAY_MS // 2)
-        return to_utc(clock_ms, read.exact, self.options.zone, series=False)[0]
+        return to_utc(clock_ms, read.exact, self.options.zone)
 
-    def dates(self, column: Column, *, required: bool = True) -> NDArray[np.datetime64]:
-        """Calendar days in the options' zone; NaT where missing, if not `required`."""
-        read = self.readings(column, required=required)
+    def time_above(self, text: str, date_order: Callable[[], DateOrder]) -> int | None:
+        """A time from the lines above the header, or None if the text is none."""
+        read = clocks.read_clock(pl.Series([text]), date_order)
+        time_ms = int(to_utc(read.ms, read.exact, self.options.zone)[0])
+        return None if time_ms == NO_TIME else time_ms
+
+    def dates(self, column: Column) -> NDArray[np.datetime64]:
+        """Calendar days in the options' zone."""
+        read = self.readings(column)
         days = read.ms.view("datetime64[ms]").astype("datetime64[D]")
-        for row in np.flatnonzero(read.exact & (read.ms != NO_TIME)):
+        for row in np.flatnonzero(read.exact):
             days[row] = to_local(int(read.ms[row]), self.options.zone).date()
         return days
 

@@ -57,10 +57,9 @@ def import_recording(
     db: Database, recording: Recording, progress: Progress = no_progress
 ) -> list[Outcome]:
     """Each animal joins the herd book. An import that is cut off can simply be run again."""
-    animals = [*recording.samples, *recording.shares, *recording.summaries]
     try:
         with db.transaction():
-            names = {animal: herd.ensure_sow(db, animal) for animal in animals}
+            names = {animal: herd.ensure_sow(db, animal) for animal in recording.animals}
     except ByreError as error:
         raise type(error)(f"{recording.path}: {error}") from None
     outcomes = []
