@@ -115,3 +115,15 @@ def test_bad_tables_get_one_message_and_nothing_is_written(byre, tmp_path, text,
     (path := tmp_path / "bad.csv").write_text(text)
     assert message in byre("fill", path, "--out", tmp_path / "out.csv", fails=True).stderr
     assert not (tmp_path / "out.csv").exists()
+
+
+@pytest.mark.parametrize("command", ["forecast", "segment", "compress", "decompress"])
+def test_a_result_never_replaces_its_input(byre, table, command):
+    before = table.read_bytes()
+    assert "replace the input" in byre(command, table, "--out", table, fails=True).stderr
+    assert table.read_bytes() == before
+
+
+@pytest.mark.parametrize(("command", "option"), [("forecast", "--interval"), ("replay", "--rate")])
+def test_nan_is_within_no_bounds(byre, table, command, option):
+    assert "not an ordinary number" in byre(command, table, option, "nan", fails=True).stderr

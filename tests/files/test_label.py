@@ -98,4 +98,4 @@ def test_labels_that_do_not_fit_are_refused_with_the_cause(byre, samples, save, 
 
 def test_the_samples_are_not_overwritten(byre, samples, save):
     result = byre("label", samples, save(FORMS["intervals"]), "--out", samples, fails=True)
-    assert "is an input" in result.stderr
+    assert "would replace the input" in result.stderr

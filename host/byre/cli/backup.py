@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from byre.cli.reading import progress_bar
-from byre.cli.site import INPUT_FILE, open_site, site_settings, tell
+from byre.cli.site import INPUT_FILE, NumberRange, open_site, site_settings, tell
 from byre.errors import ByreError
 from byre.times import iso, spoken_duration, wall_clock_ms
 
@@ -14,7 +14,7 @@ from byre.times import iso, spoken_duration, wall_clock_ms
 @click.argument("place", type=click.Path(path_type=Path), required=False)
 @click.option(
     "--every",
-    type=click.FloatRange(0, 10_000),
+    type=NumberRange(0, 10_000),
     metavar="HOURS",
     help="From now on let `byre run` back up to this folder so often; 0 stops it.",
 )

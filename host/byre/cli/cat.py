@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Literal
 
 import click
 
-from byre.cli.site import open_site, print_table, tell
+from byre.cli.site import JSON_LINES, open_site, print_table, tell
 from byre.errors import ByreError
 from byre.times import iso, spoken_duration, wall_clock_ms
 
@@ -40,7 +40,7 @@ def set_state(state: "Place") -> None:
 
 @cat.command()
 @click.option("--last", type=click.IntRange(1, 10**9), default=20, show_default=True, metavar="N")
-@click.option("--json", "as_json", is_flag=True, help="Print one object a line.")
+@JSON_LINES
 def passages(last: int, as_json: bool) -> None:
     """List the latest passages, peeks and faults."""
     from byre.flap.passages import passage_json

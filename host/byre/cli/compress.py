@@ -4,9 +4,18 @@ from pathlib import Path
 
 import click
 
-from byre.cli.fill import BY, PLOT, read_and_describe
+from byre.cli.fill import BY, read_and_describe
 from byre.cli.reading import table_options
-from byre.cli.site import INPUT_FILE, OUTPUT_FILE, print_table, tell
+from byre.cli.site import (
+    INPUT_FILE,
+    OUT,
+    OUTPUT_FILE,
+    PLOT,
+    NumberRange,
+    print_table,
+    refuse_overwriting,
+    tell,
+)
 from byre.errors import ByreError
 from byre.files.options import ReadOptions
 
@@ -18,7 +27,7 @@ PLOTTED_SHARES = (0.25, 0.5, 1, 2, 4)  # of the number of states that are stored
 @click.option("--out", required=True, type=OUTPUT_FILE, help="Write the compressed file here.")
 @click.option(
     "--ratio",
-    type=click.FloatRange(1, 1e6),
+    type=NumberRange(1, 1e6),
     default=10,
     show_default=True,
     help="The table's numbers for each one that is stored.",
@@ -48,45 +57,23 @@ def compress(
 
     Prints the size and the error. Times and names are kept exactly.
     """
-    if out.resolve() == file.resolve():
-        raise click.UsageError("compression loses detail, so --out must not be the table itself")
-    if ratio != ratio:
-        raise click.UsageError("--ratio must be a number")
-    import numpy as np
-
+    refuse_overwriting([file], out)
     from byre.files.compressed import save_compressed
-    from byre.statespace.dynammo.compression import BYTES, METHODS, Summary, best_coder
+    from byre.statespace.dynammo.compression import BYTES, METHODS, Compressor
 
     channels = read_and_describe(file, options, by)
     sizes = [BYTES * len(one.rows) * len(channels.columns) / ratio for one in channels.series]
-    tables = [series.values for series in channels.series]
     try:
-        coders = list(map(best_coder, tables, sizes))
+        compressor = Compressor([series.values for series in channels.series], sizes)
     except ByreError as error:
         raise ByreError(f"{file}: {error}") from None
-    observed = sum(int((~np.isnan(table)).sum()) for table in tables)
-
-    def summarise(name: str, share: float) -> list[Summary]:
-        return [
-            coder.keep(METHODS[name](coder, int(np.clip(coder.room(size) * share, 1, len(table)))))
-            for coder, size, table in zip(coders, sizes, tables, strict=True)
-        ]
-
-    def measure(summaries: list[Summary]) -> tuple[int, float]:
-        errors = (coder.error(each.ticks) for coder, each in zip(coders, summaries, strict=True))
-        return sum(each.size for each in summaries), (sum(errors) / observed) ** 0.5
-
-    chosen = summarise(method, 1)
+    chosen = compressor.summarise(method)
     written = save_compressed(out, channels, chosen)
-    curves = {method: [measure(chosen)]}
+    curves = {method: [compressor.measure(chosen)]}
     if compare or plot:
-        curves = {
-            name: sorted({measure(summarise(name, share)) for share in PLOTTED_SHARES})
-            for name in METHODS
-        }
-    plain = ratio * sum(sizes)
+        curves = {name: compressor.curve(name, PLOTTED_SHARES) for name in METHODS}
     rows = [
-        (name, size, f"{plain / size:.1f}", f"{rmse:.4g}")
+        (name, size, f"{ratio * sum(sizes) / size:.1f}", f"{rmse:.4g}")
         for name, points in curves.items()
         for size, rmse in points
     ]
@@ -102,7 +89,7 @@ def compress(
 
 @click.command("decompress")
 @click.argument("file", type=INPUT_FILE)
-@click.option("--out", type=OUTPUT_FILE, help="Write the table here. [default: print it]")
+@OUT
 def decompress(file: Path, out: Path | None) -> None:
     """Turn a compressed file back into a table.
 
@@ -112,6 +99,7 @@ def decompress(file: Path, out: Path | None) -> None:
     from byre.files.compressed import load_compressed
     from byre.files.writing import write_table
 
+    refuse_overwriting([file], out)
     header, kept, values = load_compressed(file)
     numbers = iter(significant(values, 6).T)
     write_table(out, {name: kept[name] if name in kept else next(numbers) for name in header})

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from byre.cli.site import open_site, tell
+from byre.cli.site import JSON_OBJECT, open_site, tell
 from byre.errors import ByreError
 from byre.times import DAY_MS, iso, spoken_duration, wall_clock_ms
 
@@ -22,7 +22,7 @@ ALL = "all"
     metavar="DAYS|all",
     help="Delete raw samples older than this, now and from now on. Summaries and alarms stay.",
 )
-@click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+@JSON_OBJECT
 def disk(keep_raw_days: str | None, as_json: bool) -> None:
     """Show the days of disk left; limit how long raw samples are kept."""
     import dataclasses

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import click
 
 from byre.cli.reading import progress_bar, table_options
-from byre.cli.site import INPUT_FILE, OUTPUT_FILE, tell
+from byre.cli.site import INPUT_FILE, OUT, OUTPUT_FILE, PLOT, NumberRange, refuse_overwriting, tell
 from byre.files.options import ReadOptions
 
 if TYPE_CHECKING:
@@ -16,7 +16,6 @@ if TYPE_CHECKING:
 BY = click.option(
     "--by", metavar="NAME", help="Treat each animal of this column on its own. [default: animal]"
 )
-PLOT = click.option("--plot", type=OUTPUT_FILE, help="Draw it here: .png, .svg or .pdf.")
 SHOW = click.option("--show", multiple=True, metavar="NAME", help="Columns to draw.")
 
 
@@ -78,12 +77,12 @@ def fill(
 @click.option("--steps", type=click.IntRange(1), default=24, show_default=True, help="Rows ahead.")
 @click.option(
     "--interval",
-    type=click.FloatRange(0.5, 0.999),
+    type=NumberRange(0.5, 0.999),
     default=0.9,
     show_default=True,
     help="The chance of a value between low and high.",
 )
-@click.option("--out", type=OUTPUT_FILE, help="Write the table here. [default: print it]")
+@OUT
 @PLOT
 @SHOW
 @BY
@@ -102,6 +101,7 @@ def forecast(
 
     Prints a row for each step ahead, with NAME, NAME_low and NAME_high for each column.
     """
+    refuse_overwriting([file], out)
     from statistics import NormalDist
 
     from byre.cli import fill_report

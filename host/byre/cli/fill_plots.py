@@ -120,12 +120,8 @@ def _when(series: Series) -> Floats:
     return every + 1 if series.when is None else np.interp(every, series.ticks, series.when)
 
 
-def _timed(channels: Channels) -> bool:
-    return all(series.when is not None for series in channels.series)
-
-
 def _axis(channels: Channels, when: Floats) -> np.ndarray:
-    if channels.is_time and _timed(channels):
+    if channels.is_time and channels.timed:
         return channels.clock_cells(when).dt.replace_time_zone(None).to_numpy()
     return when
 
@@ -142,6 +138,6 @@ def _title(channels: Channels, series: Series, channel: int) -> str:
 
 
 def _finish(figure: Figure, channels: Channels) -> None:
-    clock = channels.clock if _timed(channels) else None
+    clock = channels.clock if channels.timed else None
     figure.axes[-1].set_xlabel("Row" if clock is None else channels.name_of(clock))
     figure.legend(*figure.axes[0].get_legend_handles_labels(), loc="outside upper right", ncols=3)

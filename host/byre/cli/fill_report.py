@@ -1,7 +1,8 @@
-"""The tables that `byre fill` and `byre forecast` write."""
+"""The tables that `byre fill`, `forecast` and `segment` write."""
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -9,9 +10,10 @@ import polars as pl
 from byre.cli.site import tell
 from byre.errors import ByreError
 from byre.files.channels import Channels, Series
-from byre.files.writing import repeated, write_filled, write_table
+from byre.files.writing import Columns, repeated, write_filled, write_pieces, write_table
 from byre.records import Floats
 from byre.statespace.dynammo.filling import FEWEST_VALUES, floor_of
+from byre.statespace.dynammo.segments import Segmentation
 from byre.statespace.dynammo.smoothing import Estimate
 
 ROUNDING_NOISE = 1e-12
@@ -63,7 +65,7 @@ def write_forecast(
     if channels.by is not None:
         names = [repeated(series.name, steps) for series in channels.series]
         columns[channels.name_of(channels.by)] = pl.concat(names)
-    if channels.clock is not None and all(series.when is not None for series in channels.series):
+    if channels.clock is not None and channels.timed:
         when = np.concatenate([channels.times_ahead(series, steps) for series in channels.series])
         columns[channels.name_of(channels.clock)] = channels.clock_cells(when)
     else:
@@ -76,6 +78,25 @@ def write_forecast(
     numbers = significant(bands.reshape(len(bands), -1)).T
     write_table(out, columns | dict(zip(names_of_bands, numbers, strict=True)))
     _warn_of_scant_channels(channels)
+
+
+def write_segments(channels: Channels, found: list[Segmentation], out: Path | None) -> None:
+    parts = zip(channels.series, found, strict=True)
+    write_pieces(out, (_segment_columns(channels, series, each) for series, each in parts))
+
+
+def _segment_columns(channels: Channels, series: Series, found: Segmentation) -> Columns:
+    firsts = np.searchsorted(series.ticks, np.append(0, found.cuts))
+    lasts = np.append(firsts[1:], len(series.rows)) - 1
+    columns: dict[str, Any] = {}
+    if channels.by is not None:
+        columns[channels.name_of(channels.by)] = repeated(series.name, len(firsts))
+    columns["segment"] = np.arange(len(firsts)) + 1
+    columns |= {"first_row": series.rows[firsts] + 1, "last_row": series.rows[lasts] + 1}
+    if channels.timed and series.when is not None:
+        columns["start"] = channels.clock_cells(series.when[firsts])
+        columns["end"] = channels.clock_cells(series.when[lasts])
+    return columns | {"strength": np.append(np.nan, found.strengths).round(1)}
 
 
 def with_interval(series: Series, estimate: Estimate, reach: float) -> Floats:

@@ -6,7 +6,15 @@ from typing import TYPE_CHECKING
 import click
 
 from byre.cli.reading import table_options
-from byre.cli.site import INPUT_FILE, OUTPUT_FILE, open_site, print_table, site_settings, tell
+from byre.cli.site import (
+    INPUT_FILE,
+    JSON_OBJECT,
+    PLOT,
+    open_site,
+    print_table,
+    site_settings,
+    tell,
+)
 from byre.errors import ByreError
 from byre.files.options import ReadOptions
 from byre.times import wall_clock_ms
@@ -19,8 +27,8 @@ BAR_WIDTH = 30
 
 @click.command()
 @click.argument("file", type=INPUT_FILE, required=False)
-@click.option("--json", "as_json", is_flag=True, help="Print every figure as one JSON object.")
-@click.option("--plot", type=OUTPUT_FILE, help="Draw the habits into a .png, .svg or .pdf file.")
+@JSON_OBJECT
+@PLOT
 @click.option("--temperature", type=INPUT_FILE, help="A table with columns time and temperature.")
 @table_options
 def habits(

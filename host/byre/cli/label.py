@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from byre.cli.reading import read_and_tell, recording_options
-from byre.cli.site import INPUT_FILE, OUTPUT_FILE, tell
+from byre.cli.site import INPUT_FILE, OUT, OUTPUT_FILE, NumberRange, refuse_overwriting, tell
 from byre.errors import ByreError
 from byre.files.options import ReadOptions
 from byre.times import iso, parse_time, spoken_duration
@@ -17,10 +17,10 @@ CLEARLY_BETTER = 1.05
 @click.command("label")
 @click.argument("samples_file", metavar="SAMPLES", type=INPUT_FILE)
 @click.argument("labels_file", metavar="LABELS", type=INPUT_FILE)
-@click.option("--out", type=OUTPUT_FILE, help="By default CSV goes to standard output.")
+@OUT
 @click.option(
     "--offset",
-    type=click.FloatRange(-1e9, 1e9),
+    type=NumberRange(-1e9, 1e9),
     default=0,
     metavar="SECONDS",
     help="Added to the labels' times: how far the logger's clock is ahead of the observer's.",
@@ -47,8 +47,7 @@ def label(
     from byre.transfer.labelling import CONFLICTING, TRIED_MS, UNLABELLED, join_labels
     from byre_shared.summary import SAMPLE_MS
 
-    if out and out.exists() and any(map(out.samefile, (samples_file, labels_file))):
-        raise ByreError(f"{out} is an input, and would lose what is left out; name another file")
+    refuse_overwriting([samples_file, labels_file], out)
     zone, offset_ms = options.zone, round(offset * 1000)
     video_start_ms = parse_time(video_start, zone) if video_start else None
     intervals = read_intervals(labels_file, options, video_start_ms)

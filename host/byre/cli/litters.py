@@ -6,7 +6,17 @@ from typing import TYPE_CHECKING
 import click
 
 from byre.cli.reading import table_options
-from byre.cli.site import INPUT_FILE, OUTPUT_FILE, open_site, print_table, site_settings, tell
+from byre.cli.site import (
+    INPUT_FILE,
+    JSON_OBJECT,
+    OUT,
+    OUTPUT_FILE,
+    open_site,
+    print_table,
+    refuse_overwriting,
+    site_settings,
+    tell,
+)
 from byre.errors import ByreError
 from byre.files.options import ReadOptions
 
@@ -17,12 +27,10 @@ if TYPE_CHECKING:
 # Our choice: with fewer litters the defaults weigh about as much as the records.
 FEW_LITTERS = 200
 
-records_argument = click.argument("file", type=INPUT_FILE, required=False)
-model_option = click.option(
+RECORDS = click.argument("file", type=INPUT_FILE, required=False)
+MODEL = click.option(
     "--model", "saved", type=INPUT_FILE, help="From `fit --out`. [default: fit to these records]"
 )
-out_option = click.option("--out", type=OUTPUT_FILE, help="A .csv, .xlsx or .parquet file.")
-json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 
 
 @click.group("litters")
@@ -35,21 +43,22 @@ def litters_group() -> None:
 
 
 @litters_group.command()
-@records_argument
+@RECORDS
 @click.option("--out", type=OUTPUT_FILE, help="Save the model as JSON, for --model.")
-@json_option
+@JSON_OBJECT
 @table_options
 def fit(file: Path | None, out: Path | None, as_json: bool, options: ReadOptions) -> None:
     """Show the parity curve, the variances and the farm effects."""
     import msgspec
 
-    from byre.config import write_private
+    from byre.files.writing import replacing
     from byre.litters.reports import fit_tables
 
-    _refuse_overwriting(out, file)
+    refuse_overwriting([file], out)
     _, model = _load(file, None, options)
     if out:
-        write_private(out, msgspec.json.encode(model))
+        with replacing(out) as saved:
+            saved.write(msgspec.json.encode(model))
     if as_json:
         click.echo(msgspec.json.encode(model))
         return
@@ -59,10 +68,10 @@ def fit(file: Path | None, out: Path | None, as_json: bool, options: ReadOptions
 
 
 @litters_group.command()
-@records_argument
+@RECORDS
 @click.option("--memory", type=click.IntRange(0), metavar="M", help="Use only her last M litters.")
-@model_option
-@out_option
+@MODEL
+@OUT
 @table_options
 def predict(
     file: Path | None,
@@ -78,15 +87,15 @@ def predict(
     from byre.files.writing import write_table
     from byre.litters.reports import prediction_columns
 
-    _refuse_overwriting(out, file)
+    refuse_overwriting([file, saved], out)
     write_table(out, prediction_columns(*_load(file, saved, options), memory))
 
 
 @litters_group.command()
-@records_argument
+@RECORDS
 @click.option("--plot", type=OUTPUT_FILE, help="Draw the variances to a .png, .svg or .pdf.")
-@model_option
-@json_option
+@MODEL
+@JSON_OBJECT
 @table_options
 def check(
     file: Path | None, plot: Path | None, saved: Path | None, as_json: bool, options: ReadOptions
@@ -110,7 +119,7 @@ def check(
 
 
 @litters_group.command()
-@records_argument
+@RECORDS
 @click.option("--piglet", type=float, metavar="PRICE", help="Of one more weaned piglet.")
 @click.option("--gilt", type=float, metavar="PRICE", help="Of a gilt, ready to serve.")
 @click.option("--cull-sow", type=float, metavar="PRICE", help="What a culled sow fetches.")
@@ -123,8 +132,8 @@ def check(
     help="Decide on her last M litters, 0 to 3. [default: her effect, filtered from all]",
 )
 @click.option("--all", "everyone", is_flag=True, help="List sows that seem to have left, too.")
-@model_option
-@out_option
+@MODEL
+@OUT
 @table_options
 def replace(
     file: Path | None,
@@ -147,7 +156,7 @@ def replace(
     from byre.litters.replacement import solve
     from byre.litters.reports import describe_policy, describe_prices, ranking_columns
 
-    _refuse_overwriting(out, file)
+    refuse_overwriting([file, saved], out)
     changes = {name: value for name, value in given.items() if value is not None}
     try:
         prices = msgspec.convert(msgspec.to_builtins(site_settings().prices) | changes, Prices)
@@ -162,11 +171,6 @@ def replace(
         tell(f"Left out {absent:,} sows that are long overdue and seem to have left; see --all.")
     ranked = rank(litters, model, policies, ~litters.gone if everyone else litters.present)
     write_table(out, ranking_columns(ranked, with_farm=len(litters.farms) > 1))
-
-
-def _refuse_overwriting(out: Path | None, file: Path | None) -> None:
-    if out and file and out.exists() and out.samefile(file):
-        raise ByreError(f"{out} holds the records; give --out another name")
 
 
 def _load(

@@ -7,7 +7,7 @@ import click
 from click.core import ParameterSource
 
 from byre.cli.reading import table_options
-from byre.cli.site import INPUT_FILE, OUTPUT_FILE
+from byre.cli.site import INPUT_FILE, OUT, PLOT, NumberRange, refuse_overwriting
 from byre.files.options import ReadOptions
 
 CHARTS = ("shewhart", "moving-average", "ewma", "cusum", "v-mask")
@@ -30,8 +30,8 @@ APPLIES = {
     "discount": ("dlm",),
     "drift": ("mpkf",),
 }
-POSITIVE = click.FloatRange(0, min_open=True)
-SHARE = click.FloatRange(0.01, 1)
+POSITIVE = NumberRange(0, min_open=True)
+SHARE = NumberRange(0.01, 1)
 
 
 @click.command("monitor", context_settings={"show_default": True})
@@ -41,8 +41,8 @@ SHARE = click.FloatRange(0.01, 1)
 @click.option("--by", metavar="NAME", help="Watch each animal or herd of this column on its own.")
 @click.option("--time", metavar="NAME", help="Order by it, or `none`. [default: time, day...]")
 @click.option("--log", is_flag=True, help="Work on the logarithm, as for cell counts.")
-@click.option("--out", type=OUTPUT_FILE, help="Write the table here: .csv, .xlsx or .parquet.")
-@click.option("--plot", type=OUTPUT_FILE, help="Draw it here: .png, .svg or .pdf.")
+@OUT
+@PLOT
 @click.option(
     "--show", multiple=True, metavar="NAME", help="Series to draw. [default: most alarms]"
 )
@@ -65,25 +65,19 @@ SHARE = click.FloatRange(0.01, 1)
 @click.option(
     "--baseline", type=click.IntRange(3), metavar="N", help="Learn from the first N only."
 )
-@click.option(
-    "--slack", type=click.FloatRange(0.01, 3), default=0.5, help="k of a cusum or V-mask."
-)
+@click.option("--slack", type=NumberRange(0.01, 3), default=0.5, help="k of a cusum or V-mask.")
 @click.option("--weight", type=SHARE, default=0.2, help="Of the newest value in an EWMA.")
 @click.option("--span", type=click.IntRange(1, 1000), default=5, help="Of a moving average.")
 @click.option("--trend/--no-trend", default=None, help="Model a slope. [default: only in mpkf]")
-@click.option("--season", type=click.FloatRange(2, 1e6), metavar="STEPS", help="A rhythm's length.")
+@click.option("--season", type=NumberRange(2, 1e6), metavar="STEPS", help="A rhythm's length.")
 @click.option(
     "--harmonics", type=click.IntRange(1, 50), help="Waves in the rhythm. [default: up to 6]"
 )
 @click.option("--input", "inputs", multiple=True, metavar="NAME", help="A column that explains it.")
 @click.option("--discount", type=SHARE, default=0.9, help="Lower lets a DLM's level move faster.")
-@click.option(
-    "--drift", type=click.FloatRange(0, 100), help="mpkf's normal W / V. [default: fitted]"
-)
+@click.option("--drift", type=NumberRange(0, 100), help="mpkf's normal W / V. [default: fitted]")
 @click.option("--weights", metavar="NAME", help="A column of weights, such as animals weighed.")
-@click.option(
-    "--interval", type=click.FloatRange(0.5, 0.999), default=0.9, help="From low to high."
-)
+@click.option("--interval", type=NumberRange(0.5, 0.999), default=0.9, help="From low to high.")
 @table_options
 def monitor(file: Path, options: ReadOptions, method: str, plot: Path | None, **given: Any) -> None:
     """Watch any column of a table for changes.
@@ -103,6 +97,7 @@ def monitor(file: Path, options: ReadOptions, method: str, plot: Path | None, **
     else:
         in_use = {method, given["chart"]} if method in FORECASTERS else {method}
     _refuse_idle_options(method, in_use, given)
+    refuse_overwriting([file], plot, given["out"])
 
     from byre.cli.monitor_report import report
 

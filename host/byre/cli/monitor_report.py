@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from byre.cli.site import tell
-from byre.errors import ByreError
 from byre.files.options import ReadOptions
 from byre.files.panels import Reading, Wanted, read_panel
 from byre.files.tables import Text
@@ -24,8 +23,6 @@ CORRELATED, ENOUGH_TO_CORRELATE = 0.3, 50
 def report(
     file: Path, options: ReadOptions, method: str, plot: Path | None, given: dict[str, Any]
 ) -> None:
-    if any(path and path.exists() and path.samefile(file) for path in (plot, given["out"])):
-        raise ByreError(f"{file}: the result would replace the input; give another name")
     wanted = Wanted(**{field.name: given[field.name] for field in fields(Wanted)})
     reading = read_panel(file, wanted, options)
     for note in reading.notes:

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from byre.cli.site import INPUT_FILE, open_site, print_table, tell
+from byre.cli.site import INPUT_FILE, JSON_LINES, open_site, print_table, tell
 from byre.errors import ByreError
 
 if TYPE_CHECKING:
@@ -17,7 +17,7 @@ COLUMNS = "id name role sow firmware heard link signal battery backlog lost prob
 
 
 @click.group(invoke_without_command=True)
-@click.option("--json", "as_json", is_flag=True, help="One JSON object a line.")
+@JSON_LINES
 @click.pass_context
 def nodes(context: click.Context, as_json: bool) -> None:
     """List the tags and flaps, or enrol, name and remove them."""
@@ -26,7 +26,7 @@ def nodes(context: click.Context, as_json: bool) -> None:
 
 
 @nodes.command("list")
-@click.option("--json", "as_json", is_flag=True, help="One JSON object a line.")
+@JSON_LINES
 def list_nodes(as_json: bool) -> None:
     """Enrolled nodes, then those that are heard but not enrolled."""
     import json

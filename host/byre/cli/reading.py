@@ -8,13 +8,13 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import datetime, tzinfo
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, get_args
 
 import click
 
-from byre.cli.site import site_settings, tell
+from byre.cli.site import NumberRange, site_settings, tell
 from byre.errors import ByreError
-from byre.files.options import Progress, ReadOptions, no_progress
+from byre.files.options import DateOrder, Decimal, Progress, ReadOptions, Units, no_progress
 from byre.times import parse_time
 
 if TYPE_CHECKING:
@@ -25,17 +25,17 @@ Command = Callable[..., None]
 TABLE_OPTIONS: dict[str, dict[str, Any]] = {
     "--zone": {"help": "Zone of times without one, as Europe/Oslo or +01:00. [default: site's]"},
     "--date-order": {
-        "type": click.Choice(["dmy", "mdy", "ymd"]),
+        "type": click.Choice(get_args(DateOrder)),
         "help": "How to read a date such as 01/02/2027.",
     },
-    "--decimal": {"type": click.Choice(["point", "comma"]), "help": "How to read 1,234."},
+    "--decimal": {"type": click.Choice(get_args(Decimal)), "help": "How to read 1,234."},
     "--encoding": {"default": "utf-8", "help": "Of a text file, such as cp1252. [default: utf-8]"},
     "--sheet": {"help": "Of a workbook. [default: the first that fits]"},
 }
 RECORDING_OPTIONS: dict[str, dict[str, Any]] = {
-    "--units": {"type": click.Choice(["g", "mg", "m/s2"]), "help": "Of x, y and z."},
+    "--units": {"type": click.Choice(get_args(Units)), "help": "Of x, y and z."},
     "--rate": {
-        "type": click.FloatRange(0.001, 10_000),
+        "type": NumberRange(0.001, 10_000),
         "metavar": "HZ",
         "help": "Rows a second; replaces the file's own times after the first.",
     },

@@ -7,14 +7,14 @@ import click
 
 from byre.cli.export import select, selection_options
 from byre.cli.reading import progress_bar
-from byre.cli.site import INPUT_FILE, OUTPUT_FILE, open_site, tell
+from byre.cli.site import INPUT_FILE, OUT, open_site, refuse_overwriting, tell
 from byre.errors import ByreError
 
 
 @click.command("reanalyse")
 @click.option("--model", "model_file", type=INPUT_FILE, help="From `byre train`.")
 @click.option("--alarms", is_flag=True, help="List the sow alarms that today's settings give.")
-@click.option("--out", type=OUTPUT_FILE, help="By default CSV goes to standard output.")
+@OUT
 @selection_options
 def reanalyse(
     model_file: Path | None,
@@ -38,6 +38,7 @@ def reanalyse(
 
     if alarms and model_file:
         raise ByreError("alarms do not depend on an activity model; give --alarms or --model")
+    refuse_overwriting([model_file], out)
     pieces: Iterable[Columns] | None
     db, settings = open_site()
     with progress_bar("Reanalysing") as progress:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from byre.cli.reading import read_and_tell, recording_options
-from byre.cli.site import INPUT_FILE, site_settings, tell
+from byre.cli.site import INPUT_FILE, JSON_LINES, site_settings, tell
 from byre.errors import ByreError
 from byre.files.options import ReadOptions
 from byre.times import day_start_ms, iso
@@ -29,7 +29,7 @@ REEDS_DAY = date(2000, 1, 1)
 @click.argument("files", nargs=-1, required=True, type=INPUT_FILE)
 @click.option("--sows", type=INPUT_FILE, help="A table of animal,due; or a whole herd book.")
 @click.option("--model", type=INPUT_FILE, help="Also count this model's activity types.")
-@click.option("--json", "as_json", is_flag=True, help="One JSON object a line.")
+@JSON_LINES
 @recording_options
 def replay(
     files: tuple[Path, ...],

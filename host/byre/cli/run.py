@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from byre.cli.site import OUTPUT_FILE, log_to_stderr, open_site, tell
+from byre.cli.site import JSON_LINES, OUTPUT_FILE, log_to_stderr, open_site, tell
 
 
 @click.command()
@@ -13,7 +13,7 @@ from byre.cli.site import OUTPUT_FILE, log_to_stderr, open_site, tell
 @click.option("--capture", type=OUTPUT_FILE, help="Also record the links, for `byre replay`.")
 @click.option("--port", type=click.IntRange(0, 65535), help="The dashboard's port [default: 8420].")
 @click.option("--web/--no-web", default=True, help="Serve the dashboard and API.")
-@click.option("--json", "as_json", is_flag=True, help="Print findings as one JSON object a line.")
+@JSON_LINES
 def run(
     serial: tuple[str, ...],
     ble: bool,

@@ -1,10 +1,13 @@
-"""What the commands share: the site that they work on, and how they print."""
+"""What the commands share: parameters, the site that they work on, and how they print."""
 
+import math
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
+
+from byre.errors import ByreError
 
 if TYPE_CHECKING:
     from byre.config import Settings
@@ -12,6 +15,30 @@ if TYPE_CHECKING:
 
 INPUT_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 OUTPUT_FILE = click.Path(dir_okay=False, writable=True, path_type=Path)
+
+OUT = click.option(
+    "--out", type=OUTPUT_FILE, help="A .csv, .xlsx or .parquet file. [default: print CSV]"
+)
+PLOT = click.option("--plot", type=OUTPUT_FILE, help="Draw it here: .png, .svg or .pdf.")
+JSON_OBJECT = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+JSON_LINES = click.option("--json", "as_json", is_flag=True, help="Print one JSON object a line.")
+
+
+class NumberRange(click.FloatRange):
+    """click's own lets `nan` through any bounds."""
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        number = super().convert(value, param, ctx)
+        if not math.isfinite(number):
+            self.fail(f"{value} is not an ordinary number.", param, ctx)
+        return number
+
+
+def refuse_overwriting(inputs: Iterable[Path | None], *outputs: Path | None) -> None:
+    read = list(filter(None, inputs))
+    for path in filter(None, outputs):
+        if path.exists() and any(map(path.samefile, read)):
+            raise ByreError(f"{path}: the result would replace the input; give another name")
 
 
 def site_settings() -> "Settings":

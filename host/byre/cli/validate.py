@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 
 from byre.cli.reading import read_and_tell, recording_options
-from byre.cli.site import INPUT_FILE, print_table
+from byre.cli.site import INPUT_FILE, JSON_OBJECT, print_table
 from byre.errors import ByreError
 from byre.files.options import ReadOptions
 
@@ -14,7 +14,7 @@ from byre.files.options import ReadOptions
 @click.command("validate")
 @click.argument("file", type=INPUT_FILE)
 @click.option("--model", "model_path", type=INPUT_FILE, help="From `byre train`.")
-@click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+@JSON_OBJECT
 @recording_options
 def validate(file: Path, model_path: Path | None, as_json: bool, options: ReadOptions) -> None:
     """Check a node's integer filters against the float ones.

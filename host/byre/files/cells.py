@@ -1,10 +1,8 @@
 """Text and numbers, as people and spreadsheets write them in cells."""
 
-from typing import Literal
-
 import polars as pl
 
-Decimal = Literal["point", "comma"]
+from byre.files.options import Decimal
 
 # Marks for "no value", in lower case. Spreadsheet errors such as #DIV/0! are no marks.
 MISSING = ["", "na", "n/a", "#n/a", "nan", "null", "none", "nat", "-", "--", "\u2013", "?", "."]

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import UTC
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -47,6 +48,11 @@ class Channels:
     @property
     def names(self) -> list[str]:
         return [self.name_of(at) for at in self.columns]
+
+    @cached_property
+    def timed(self) -> bool:
+        """Whether the clock column orders the rows of every series."""
+        return all(series.when is not None for series in self.series)
 
     def name_of(self, at: int) -> str:
         """A column's name, made distinct by its number where it must be."""

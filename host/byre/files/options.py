@@ -6,6 +6,7 @@ from datetime import tzinfo
 from typing import Literal
 
 DateOrder = Literal["dmy", "mdy", "ymd"]
+Decimal = Literal["point", "comma"]
 Units = Literal["g", "mg", "m/s2"]
 
 # Told the share of some long work that is done, from 0 to 1.
@@ -20,7 +21,7 @@ def no_progress(share: float) -> None:
 class ReadOptions:
     zone: tzinfo  # of times that carry no offset
     date_order: DateOrder | None = None
-    decimal: Literal["point", "comma"] | None = None
+    decimal: Decimal | None = None
     encoding: str = "utf-8"
     sheet: str | None = None
     units: Units | None = None

@@ -12,10 +12,9 @@ from numpy.typing import NDArray
 
 from byre.errors import ByreError
 from byre.files import cells, clocks
-from byre.files.cells import Decimal
 from byre.files.clocks import NO_TIME, Readings
 from byre.files.layout import Layout, Names, aliases, find_column
-from byre.files.options import DateOrder, ReadOptions
+from byre.files.options import DateOrder, Decimal, ReadOptions
 from byre.files.sources import MAX_CELLS, read_pieces
 from byre.files.spellings import Spellings
 from byre.files.zones import to_utc

@@ -35,7 +35,7 @@ def to_utc(
     distinct, which = np.unique(quarters[starts], return_inverse=True)
     del quarters
     before, after = np.array([_offsets_ms(quarter, zone) for quarter in distinct.tolist()])[which].T
-    time_ms = clock_ms - np.repeat(before.astype(np.int32), lengths)
+    time_ms: Times = clock_ms - np.repeat(before.astype(np.int32), lengths)
     np.copyto(time_ms, clock_ms, where=~local)
 
     repeated = np.flatnonzero(np.repeat(before > after, lengths))

@@ -3,7 +3,7 @@
 The three methods differ only in the ticks that they keep. Tick 0 is always among them.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -188,6 +188,30 @@ METHODS: dict[str, Callable[[Coder, int], Indices]] = {
     "threshold": threshold,
     "optimal": optimal,
 }
+
+
+class Compressor:
+    """Several tables, each to be kept in its own number of bytes."""
+
+    def __init__(self, tables: list[Floats], sizes: list[float]) -> None:
+        self._coders = list(map(best_coder, tables, sizes))
+        self._rooms = list(map(Coder.room, self._coders, sizes))
+        self._observed = sum(int((~np.isnan(table)).sum()) for table in tables)
+
+    def summarise(self, method: str, share: float = 1) -> list[Summary]:
+        """With that share of the states that there is room for."""
+        return [
+            coder.keep(METHODS[method](coder, int(np.clip(room * share, 1, len(coder.values)))))
+            for coder, room in zip(self._coders, self._rooms, strict=True)
+        ]
+
+    def measure(self, summaries: list[Summary]) -> tuple[int, float]:
+        """Their bytes, and their RMSE."""
+        squares = sum(map(Coder.error, self._coders, (each.ticks for each in summaries)))
+        return sum(each.size for each in summaries), (squares / self._observed) ** 0.5
+
+    def curve(self, method: str, shares: Iterable[float]) -> list[tuple[int, float]]:
+        return sorted({self.measure(self.summarise(method, share)) for share in shares})
 
 
 def best_coder(values: Floats, size: float) -> Coder:
