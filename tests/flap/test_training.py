@@ -7,6 +7,7 @@ import pytest
 from byre.errors import ByreError
 from byre.flap.clusters import find_clusters
 from byre.flap.model import FlapModel
+from byre.flap.training import Examples, self_train
 from byre.store import flap_models, passages
 from byre.times import DAY_MS, MINUTE_MS
 from rig.flap_site import OUT, Site
@@ -28,6 +29,18 @@ def test_year_with_wrong_corrections_never_gets_worse():
     before = count_wrong(year, None)
     for model in live_through(year, Owner(notices=0.5, blunders=0.03), retrain_every=300):
         assert count_wrong(year, model) <= before
+
+
+@pytest.mark.parametrize(("neighbours", "takes_over"), [(4, False), (-4, True)])
+def test_without_the_owner_unsure_patterns_never_become_passages(neighbours, takes_over):
+    log_odds = np.repeat([0, neighbours, -neighbours], [3, 200, 200])
+    shapes = np.repeat([0, 0, 1], [3, 200, 200])[:, None] * np.ones(7)
+    features = np.column_stack(
+        [log_odds, shapes + np.random.default_rng(0).normal(0, 0.1, (403, 7))]
+    )
+    trial = self_train(Examples(np.arange(403), features, np.full(403, np.nan)), None)
+    assert trial.settled + trial.overturned == 3
+    assert trial.is_better == takes_over
 
 
 def test_corrections_teach_a_flaps_quirk_overnight_and_survive(db, byre):

@@ -5,7 +5,7 @@ from pathlib import Path
 from byre.cli.site import print_table
 from rig.flap_year import FAULTY, Owner, count_wrong, deep_peek, live_through, year_of_traces
 
-SEEDS = range(100, 105)
+SEEDS = range(200, 205)
 LIVED, SCORED, RETRAIN_EVERY = 3600, 1200, 600
 FAULTS = {"peeks, play, wind": FAULTY, "peeks beyond the reed": (deep_peek,)}
 OWNERS = {

@@ -57,7 +57,7 @@ class Trial:
     put_right: int  # corrected patterns that only the candidate gets right
     put_wrong: int
     overturned: int  # verdicts that the owner left alone, and the candidate would change
-    settled: int  # unsure patterns that it would decide
+    settled: int  # unsure patterns in which it finds no passage
 
     @property
     def is_better(self) -> bool:
@@ -97,13 +97,15 @@ def self_train(examples: Examples, in_use: FlapModel | None) -> Trial:
     after = _verdicts(examples, held_out)
     in_sample = _verdicts(examples, candidate.log_odds(examples.features))
     said, left_alone = examples.said, np.isnan(examples.said)
-    changed = (after != before) | (in_sample != before)
+    changed = left_alone & ((after != before) | (in_sample != before))
+    # Its own labels repeat the decoder's mistakes, so only the owner can vouch for a new passage.
+    harmless = (before == 0.5) & (after < 1) & (in_sample < 1)
     return Trial(
         candidate,
         put_right=int(((after == said) & (before != said)).sum()),
         put_wrong=int(((after != said) & (before == said)).sum()),
-        overturned=int((left_alone & changed & (before != 0.5)).sum()),
-        settled=int((left_alone & (after == in_sample) & changed & (before == 0.5)).sum()),
+        overturned=int((changed & ~harmless).sum()),
+        settled=int((changed & harmless & (after == in_sample)).sum()),
     )
 
 
