@@ -11,3 +11,9 @@ class LinkUnavailable(ByreError):
 
 class DiskFull(ByreError):
     """Nothing of the failed write was kept, so it must not be acknowledged."""
+
+
+def refuse_newer(what: object, found: int, known: int) -> None:
+    """Every stored format carries a version; one above the `known` is never guessed at."""
+    if found > known:
+        raise ByreError(f"{what} was written by a newer byre (format {found}); upgrade byre")

@@ -69,7 +69,7 @@ def test_export_and_import_move_keys_and_keep_names_given_in_the_barn(
 @pytest.mark.parametrize(
     ("spoil", "words"),
     [
-        (lambda file: file.update(version=2), "newer format 2"),
+        (lambda file: file.update(version=2), "newer byre (format 2)"),
         (lambda file: file.update(format="other"), "not written by `byre nodes export`"),
         (lambda file: file["nodes"][1].update(key="AAAA"), "is damaged"),
         (lambda file: file["nodes"][1].update(role="cow"), "$.nodes[1].role"),

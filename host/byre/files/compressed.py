@@ -7,7 +7,7 @@ import msgspec
 import numpy as np
 import polars as pl
 
-from byre.errors import ByreError
+from byre.errors import ByreError, refuse_newer
 from byre.files.channels import MOST_CHANNELS, Channels
 from byre.files.sources import MAX_CELLS
 from byre.files.writing import Columns, replacing
@@ -68,8 +68,7 @@ def load_compressed(path: Path) -> tuple[list[str], Columns, Floats]:
     with path.open("rb") as file:
         if file.read(len(MARK)) != MARK:
             raise ByreError(f"{path} was not written by `byre compress`")
-        if (version := int.from_bytes(file.read(1))) > VERSION:
-            raise ByreError(f"{path} has format {version}; upgrade byre to read it")
+        refuse_newer(path, int.from_bytes(file.read(1)), VERSION)
         packed = file.read(MOST_UNPACKED_BYTES)
     try:
         unpacker = zlib.decompressobj()

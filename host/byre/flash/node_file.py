@@ -4,7 +4,7 @@ from typing import Annotated
 
 import msgspec
 
-from byre.errors import ByreError
+from byre.errors import ByreError, refuse_newer
 from byre.flash.remote import Remote
 from byre.store.nodes import Role
 
@@ -32,8 +32,8 @@ def read_node_file(remote: Remote) -> NodeFile | None:
         return None
     content = remote.read(NODE_FILE)
     try:
-        if msgspec.json.decode(content, type=_Header).format > FORMAT:
-            raise ByreError(f"{remote.port}: a newer byre flashed this board; upgrade byre")
+        header = msgspec.json.decode(content, type=_Header)
+        refuse_newer(f"{remote.port}: {NODE_FILE} on the board", header.format, FORMAT)
         return msgspec.json.decode(content, type=NodeFile)
     except (msgspec.DecodeError, UnicodeDecodeError) as error:
         raise ByreError(

@@ -12,7 +12,7 @@ from typing import BinaryIO
 
 import msgspec
 
-from byre.errors import ByreError
+from byre.errors import ByreError, refuse_newer
 
 MAGIC = b"\x89byre capture\n"
 VERSION = 1
@@ -70,11 +70,9 @@ def read_capture(path: Path) -> Iterator[AnyEntry]:
         version = file.read(1)
         if not version:
             raise DamagedCapture(path, len(MAGIC), "cut off")
-        if version[0] != VERSION:
-            raise ByreError(
-                f"{path} is a capture of format {version[0]}, and this byre reads format"
-                f" {VERSION}; upgrade byre"
-            )
+        if not version[0]:
+            raise DamagedCapture(path, len(MAGIC), "damaged")
+        refuse_newer(path, version[0], VERSION)
         while head := file.read(_HEAD.size):
             yield _read_entry(path, file, head)
 

@@ -10,7 +10,7 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from byre.errors import ByreError
+from byre.errors import ByreError, refuse_newer
 from byre.records import Floats
 
 MODEL_VERSION = 1
@@ -111,8 +111,7 @@ class _Versioned(msgspec.Struct):
 
 def decode_model(content: bytes, place: str) -> LitterModel:
     try:
-        if msgspec.json.decode(content, type=_Versioned).version > MODEL_VERSION:
-            raise ByreError(f"{place}: this litter model is from a newer byre; upgrade to use it")
+        refuse_newer(place, msgspec.json.decode(content, type=_Versioned).version, MODEL_VERSION)
         return msgspec.json.decode(content, type=LitterModel)
     except msgspec.DecodeError as error:
         raise ByreError(f"{place}: not a model from `byre litters fit`: {error}") from None

@@ -4,7 +4,7 @@ import json
 
 import numpy as np
 
-from byre.errors import ByreError
+from byre.errors import ByreError, refuse_newer
 from byre.statespace.model import Belief
 from byre.statespace.multiprocess import MixedBelief
 from byre.statespace.unknown_variance import ScaledBelief
@@ -21,8 +21,7 @@ def dump_belief(belief: Belief) -> str:
 def load_belief(text: str) -> Belief:
     try:
         saved = json.loads(text)
-        if saved["version"] > VERSION:
-            raise ByreError(f"this belief has format {saved['version']}; upgrade byre to read it")
+        refuse_newer("this belief", saved["version"], VERSION)
         fields = {name: np.array(value, float) for name, value in saved["fields"].items()}
         return KINDS[saved["kind"]](**fields)
     except (ValueError, KeyError, TypeError, AttributeError) as error:

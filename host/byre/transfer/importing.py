@@ -6,7 +6,7 @@ from pathlib import Path
 import msgspec
 import numpy as np
 
-from byre.errors import ByreError, DiskFull
+from byre.errors import ByreError, DiskFull, refuse_newer
 from byre.files.manifest import is_covered, join_samples
 from byre.files.options import Progress, no_progress
 from byre.files.recordings import Recording
@@ -82,8 +82,7 @@ def exported_files(folder: Path) -> Exported:
         raise ByreError(
             f"{folder} is not a folder from `byre export`; name the files in it, or a manifest"
         ) from None
-    if about.version > FORMAT_VERSION:
-        raise ByreError(f"{folder} was exported by a newer byre; upgrade byre")
+    refuse_newer(folder, about.version, FORMAT_VERSION)
     patterns = (f"{SAMPLES_FOLDER}/[!.]*", "summaries.*", "shares.*")
     recordings = [file for pattern in patterns for file in sorted(folder.glob(pattern))]
     flap_files = {name: file for name in FLAP_TABLES for file in folder.glob(f"{name}.*")}

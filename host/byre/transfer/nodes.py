@@ -5,7 +5,7 @@ from typing import Annotated
 
 import msgspec
 
-from byre.errors import ByreError
+from byre.errors import ByreError, refuse_newer
 from byre.store import nodes, tags
 from byre.store.database import Database
 
@@ -91,8 +91,7 @@ def _read(content: bytes) -> list[_Entry]:
         heading = msgspec.json.decode(text, type=_Heading)
         if heading.format != FORMAT:
             raise ByreError("it was not written by `byre nodes export`")
-        if heading.version > VERSION:
-            raise ByreError(f"it is in the newer format {heading.version}; upgrade byre")
+        refuse_newer("it", heading.version, VERSION)
         return msgspec.json.decode(text, type=_NodesFile).nodes
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
         raise ByreError(f"it is not as `byre nodes export` writes it ({error})") from None

@@ -10,7 +10,7 @@ from pathlib import Path
 import msgspec
 
 from byre.config import load_settings
-from byre.errors import ByreError
+from byre.errors import ByreError, refuse_newer
 from byre.files.options import Progress, no_progress
 from byre.store import backups, flaps, herd, nodes, outbox, raw
 from byre.store.database import DATABASE_FILE, Database
@@ -73,8 +73,7 @@ def _unpack(path: Path, folder: Path, progress: Progress) -> Contents:
     try:
         with zipfile.ZipFile(path) as archive:
             contents = msgspec.json.decode(archive.read(CONTENTS_FILE), type=Contents)
-            if contents.version > FORMAT_VERSION:
-                raise ByreError(f"{path} was made by a newer byre ({contents.byre_version})")
+            refuse_newer(path, contents.version, FORMAT_VERSION)
             archive.getinfo(DATABASE_FILE)
             entries = [entry for entry in archive.infolist() if entry.filename != CONTENTS_FILE]
             needed, done = sum(entry.file_size for entry in entries), 0
