@@ -8,6 +8,8 @@ from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
 Times = NDArray[np.int64]
+Flags = NDArray[np.bool_]
+Indices = NDArray[np.intp]
 
 # One row per two minutes. The fields are defined in byre_shared.summary.
 SUMMARY_DTYPE = np.dtype(

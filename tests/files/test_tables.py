@@ -18,7 +18,7 @@ from byre.errors import ByreError
 from byre.files import sources
 from byre.files.options import ReadOptions
 from byre.files.tables import read_table
-from byre.files.writing import table_bytes, write_filled, write_pieces, write_table
+from byre.files.writing import write_filled, write_pieces, write_table
 from byre.transfer import uploads
 
 OPTIONS = ReadOptions(UTC)
@@ -196,10 +196,12 @@ def test_text_comes_back_as_it_was_written(tmp_path, names, ending):
     assert table.text("name").tolist() == names and set(table.numbers("kg")) == {-1.5}
 
 
-def test_text_never_becomes_a_formula():
+def test_text_never_becomes_a_formula(tmp_path):
     columns = {"=name": ["=1+1", "@x", "-2+3"], "kg": [-1.5, None, np.nan]}
-    assert table_bytes(columns, "csv") == b"'=name,kg\n'=1+1,-1.5\n'@x,\n'-2+3,\n"
-    sheet = zipfile.ZipFile(io.BytesIO(table_bytes(columns, "xlsx")))
+    write_table(tmp_path / "out.csv", columns)
+    write_table(tmp_path / "out.xlsx", columns)
+    assert (tmp_path / "out.csv").read_bytes() == b"'=name,kg\n'=1+1,-1.5\n'@x,\n'-2+3,\n"
+    sheet = zipfile.ZipFile(tmp_path / "out.xlsx")
     xml = sheet.read("xl/worksheets/sheet1.xml")
     assert b"<f>" not in xml and b"<t>=1+1</t>" in xml
 

@@ -11,17 +11,22 @@ import polars as pl
 from byre.errors import ByreError
 from byre.files.calendar import calendar_steps
 from byre.files.options import ReadOptions
-from byre.files.panels import COUNTERS, holds_counts, series_times
+from byre.files.steps import (
+    COUNTERS,
+    LARGEST_VALUE,
+    holds_counts,
+    note_absent,
+    series_times,
+    steps_apart,
+)
 from byre.files.tables import ANIMAL, TIME, Table, above_totals, read_table
 from byre.files.writing import time_column
-from byre.records import Floats
-from byre.statespace.recursions import Indices
+from byre.records import Floats, Indices
 
 CLOCKS = (*TIME, *COUNTERS, "frame", "tick", "step", "index", "sample")
 LABELS = (*ANIMAL, "name", "label", "group", "batch", "pen", "room", "herd", "farm", "tag")
 MOST_CHANNELS = 1000
 MOST_ABSENT_CELLS = 20_000_000
-LARGEST = 1e100
 
 
 @dataclass(frozen=True)
@@ -125,8 +130,7 @@ def read_channels(path: Path, options: ReadOptions, by: str | None = None) -> Ch
             f"{table.header[clock].strip()!r} does not give every row a time of its own, "
             "so rows count as equal steps in the file's order."
         )
-    if absent := sum(len(one.values) - len(one.rows) for one in series):
-        notes.append(f"Steps with no row count as missing: {absent:,}.")
+    note_absent(sum(len(one.values) - len(one.rows) for one in series), notes)
     return Channels(whole, list(columns), by_at, clock, is_time, series, notes)
 
 
@@ -148,7 +152,7 @@ def _numbers(table: Table, at: int) -> Floats | None:
         if words.sum() > (~unread).sum():
             return None
         table.refuse(words, at, "is not a number; empty the cell to have it filled")
-    table.refuse(np.abs(values) > LARGEST, at, "is too large")
+    table.refuse(np.abs(values) > LARGEST_VALUE, at, "is too large")
     return values
 
 
@@ -172,13 +176,7 @@ def _series(table: Table, name: str, rows: Indices, when: Floats, values: Floats
     if not len(apart) or not apart.all() or (~timed & ~blank).any():
         return Series(name, rows, np.arange(len(rows)), values[rows], None)
     rows = rows[timed][order]
-    steps = np.rint(apart / np.quantile(apart, 0.5, method="lower")).clip(1)
-    if (steps - 1).sum() * values.shape[1] > MOST_ABSENT_CELLS:
-        raise table.error(
-            int(rows[steps.argmax() + 1]),
-            f"this comes {steps.max():,.0f} times the usual step after the row before it; "
-            "correct the time, or split the file",
-        )
+    steps = steps_apart(table, rows, apart, MOST_ABSENT_CELLS // values.shape[1])
     ticks = np.append(0, steps.cumsum()).astype(np.intp)
     spaced = np.full((ticks[-1] + 1, values.shape[1]), np.nan)
     spaced[ticks] = values[rows]

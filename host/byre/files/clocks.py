@@ -7,11 +7,10 @@ from itertools import zip_longest
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
 from byre.files.cells import plain
 from byre.files.options import DateOrder
-from byre.records import Floats, Times
+from byre.records import Flags, Floats, Indices, Times
 from byre.times import DAY_MS
 
 NO_TIME = np.iinfo(np.int64).min  # as a datetime64 this is NaT
@@ -44,8 +43,8 @@ class Readings:
     """What a clock showed, as if it were UTC, or where `exact` the true time. NO_TIME if unread."""
 
     ms: Times
-    exact: NDArray[np.bool_]
-    date_only: NDArray[np.bool_]
+    exact: Flags
+    date_only: Flags
 
 
 def read_clock(cells: pl.Series, date_order: Callable[[], DateOrder]) -> Readings:
@@ -58,7 +57,7 @@ def read_clock(cells: pl.Series, date_order: Callable[[], DateOrder]) -> Reading
     cells = cells.cast(pl.String)
     readings = _readings(np.full(len(cells), NO_TIME), False, False)
 
-    def read(rows: NDArray[np.intp] | slice, alike: pl.Series) -> None:
+    def read(rows: Indices | slice, alike: pl.Series) -> None:
         part = _read_alike(alike, date_order)
         readings.ms[rows], readings.exact[rows] = part.ms, part.exact
         readings.date_only[rows] = part.date_only

@@ -7,7 +7,6 @@ from pathlib import Path, PureWindowsPath
 from typing import TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
 
 from byre.errors import ByreError
 from byre.files.clocks import NO_TIME
@@ -15,7 +14,7 @@ from byre.files.options import Progress, ReadOptions
 from byre.files.series import Recording
 from byre.files.tables import ANIMAL, Table
 from byre.files.zones import to_utc
-from byre.records import Samples, Shares, Times
+from byre.records import Flags, Samples, Shares, Times
 from byre.times import DAY_MS, iso
 from byre_shared.summary import SAMPLE_MS
 
@@ -120,7 +119,7 @@ def _without_overlap(times: list[Times], step_ms: int) -> Times:
     return rows[np.argsort(np.concatenate(times)[rows], kind="stable")]
 
 
-def is_covered(time_ms: Times, others_ms: Times, step_ms: int) -> NDArray[np.bool_]:
+def is_covered(time_ms: Times, others_ms: Times, step_ms: int) -> Flags:
     """Which times have one of the others within half a step."""
     half_ms = step_ms // 2
     before = np.searchsorted(others_ms, time_ms - half_ms, side="right")

@@ -6,18 +6,21 @@ from pathlib import Path
 import numpy as np
 
 from byre.errors import ByreError
-from byre.files.clocks import NO_TIME, Readings
+from byre.files.clocks import NO_TIME
 from byre.files.options import ReadOptions
-from byre.files.series import rows_by_code
+from byre.files.steps import (
+    COUNTERS,
+    LARGEST_VALUE,
+    holds_counts,
+    note_absent,
+    series_times,
+    steps_apart,
+)
 from byre.files.tables import TIME, Table, Text, read_table
-from byre.files.zones import kept_offset, to_utc
-from byre.records import Floats
+from byre.records import Floats, Indices
 from byre.statespace.panel import Panel
-from byre.statespace.recursions import Indices
 
-COUNTERS = ("hour", "day", "week", "month", "quarter", "year")
 FILE_ORDER = "none"
-LARGEST_COUNTER = 1e7  # a larger number is a time, such as 20270314 or seconds since 1970
 MOST_ABSENT_TICKS = 5_000_000
 
 
@@ -103,7 +106,7 @@ def _numbers(table: Table, wanted: Wanted) -> tuple[Floats, Floats, Floats]:
     weights = np.where(np.isnan(values + weights + inputs.sum(axis=1)), 0, weights)
     if not weights.any():
         raise ByreError(f"{table.path}: column {wanted.column!r} holds no usable number")
-    table.refuse(np.abs(values) > 1e100, wanted.column, "is too large")
+    table.refuse(np.abs(values) > LARGEST_VALUE, wanted.column, "is too large")
     return values, weights, inputs
 
 
@@ -152,42 +155,9 @@ def _time_column(table: Table, wanted: Wanted) -> int | None:
     return None if in_words else at
 
 
-def holds_counts(table: Table, at: int) -> bool:
-    first = table.take(np.arange(1)).numbers(at, strict=False)[0]
-    # A spreadsheet's dates can be small numbers too.
-    return bool(abs(first) < LARGEST_COUNTER) and "date" not in table.header[at].lower()
-
-
-def series_times(table: Table, read: Readings, series: Indices, notes: list[str]) -> Floats:
-    """UTC ms, NaN where unread. A clock change neither joins two rows nor parts them."""
-    zone = table.options.zone
-    kept = kept_offset(read.ms, read.exact, zone)
-    time_ms = to_utc(read.ms, read.exact, kept or zone)
-    if kept:
-        notes.append(f"The file's clock did not change with {zone}, so it was read as {kept}.")
-    else:
-        order = np.lexsort((time_ms, series))
-        repeated = (np.diff(series[order]) == 0) & (np.diff(time_ms[order]) == 0)
-        doubtful = np.unique(series[order[1:]][repeated])
-        by_series = rows_by_code(series.astype(np.int32))
-        for rows in (by_series[each] for each in doubtful):
-            time_ms[rows] = to_utc(read.ms[rows], read.exact[rows], zone, series=True)
-    return np.where(time_ms == NO_TIME, np.nan, time_ms)
-
-
 def _ticks(table: Table, rows: Indices, series: Indices, when: Floats, notes: list[str]) -> Indices:
-    """A tick is the usual time between rows. Rows further apart have missing ticks between."""
     within = np.diff(series) == 0
-    apart = np.diff(when) * within
-    usual = np.quantile(apart[within], 0.5, method="lower") if within.any() else 1
-    steps = np.maximum(np.rint(apart / usual), within)
-    if (absent := steps.sum() - within.sum()) > MOST_ABSENT_TICKS:
-        raise table.error(
-            int(rows[steps.argmax() + 1]),
-            f"this comes {steps.max():,.0f} times the usual step after the row before it, and over "
-            f"{MOST_ABSENT_TICKS:,} steps are absent in all; correct the time, or split the file",
-        )
-    if absent:
-        notes.append(f"Steps with no row count as missing: {absent:,.0f}.")
+    steps = steps_apart(table, rows, np.diff(when) * within, MOST_ABSENT_TICKS)
+    note_absent(int(steps.sum() - within.sum()), notes)
     ticks = np.append(0, steps.cumsum()).astype(np.intp)
     return ticks - ticks[np.searchsorted(series, series)]

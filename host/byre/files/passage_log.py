@@ -5,13 +5,12 @@ from datetime import date
 from pathlib import Path
 
 import numpy as np
-from numpy.typing import NDArray
 
 from byre.errors import ByreError
 from byre.files.options import ReadOptions
 from byre.files.tables import TIME, Table, read_table
 from byre.flap.diary import PassageLog
-from byre.records import Floats, Times
+from byre.records import Flags, Floats, Indices, Times
 from byre.times import DAY_MS
 
 DIRECTION = ("direction", "verdict", "event", "movement")
@@ -66,7 +65,7 @@ def read_temperatures(path: Path, options: ReadOptions) -> dict[date, float]:
     return _daily_means(read_table(path, options, (TIME, TEMPERATURE)))
 
 
-def _alternating(time_ms: Times, is_out: NDArray[np.bool_]) -> NDArray[np.intp]:
+def _alternating(time_ms: Times, is_out: Flags) -> Indices:
     """An entry sorts before an exit of the same minute. Turn them round if the cat was in."""
     order = np.arange(len(time_ms))
     for first in np.flatnonzero(np.diff(time_ms) == 0):

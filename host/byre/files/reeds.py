@@ -7,6 +7,7 @@ import numpy as np
 
 from byre.errors import ByreError
 from byre.files.opening import open_text
+from byre.files.stretches import stretches
 from byre.flap.runs import NONE
 from byre.records import Pattern
 from byre_shared.observer import QUIET_MS, READING_MS
@@ -28,9 +29,9 @@ def read_reeds(path: Path, start_ms: int, encoding: str = "utf-8") -> tuple[list
     if not len(digits):
         raise ByreError(f"{path}: there are no reed digits in it")
 
-    starts = np.r_[0, np.flatnonzero(digits[1:] != digits[:-1]) + 1]
+    starts, lengths = stretches(digits)
     states = digits[starts] - ord("0")
-    durations_ms = np.diff(starts, append=len(digits)) * READING_MS
+    durations_ms = lengths * READING_MS
     between = (states == NONE) & (durations_ms > QUIET_MS)
     between[[0, -1]] |= states[[0, -1]] == NONE
     edges = np.flatnonzero(np.diff(np.r_[True, between, True])).reshape(-1, 2).tolist()

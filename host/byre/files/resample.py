@@ -6,11 +6,10 @@ A tag takes point samples, so averaging or interpolating would understate moveme
 import numpy as np
 from numpy.typing import NDArray
 
-from byre.records import Times
+from byre.files.stretches import stretches
+from byre.records import Indices, Times
 from byre.times import MINUTE_MS, SECOND_MS
 from byre_shared.summary import SAMPLE_MS, WINDOW_MS
-
-Rows = NDArray[np.intp]
 
 # Our choice: a recording this close to 4 Hz is left exactly as it is.
 SAME_RATE = 0.03
@@ -46,15 +45,15 @@ def nearest_tick_ms(time_ms: Times) -> Times:
     return (time_ms + SAMPLE_MS // 2) // SAMPLE_MS * SAMPLE_MS
 
 
-def nearest_rows(time_ms: Times) -> Rows:
+def nearest_rows(time_ms: Times) -> Indices:
     """Of each run of rows around one 4 Hz tick, the row closest to it."""
     ticks_ms = nearest_tick_ms(time_ms)
-    starts = np.flatnonzero(np.r_[True, ticks_ms[1:] != ticks_ms[:-1]])
+    starts, _ = stretches(ticks_ms)
     ranks = np.abs(time_ms - ticks_ms) * len(time_ms) + np.arange(len(time_ms))
     return np.minimum.reduceat(ranks, starts) % len(time_ms)
 
 
-def repeat_rows(time_ms: Times, step_ms: float) -> tuple[Times, Rows]:
+def repeat_rows(time_ms: Times, step_ms: float) -> tuple[Times, Indices]:
     """The 4 Hz ticks that a slower recording covers, and the row to use at each.
 
     Ticks take the two samples around them in turn, so the change from tick to tick is the change
@@ -77,8 +76,7 @@ def spread_coarse_times(time_ms: Times, mg: NDArray[np.int16]) -> Times:
     if len(same_time) < 0.4 * len(head) or (head % SECOND_MS).any() or not differ:
         return time_ms
     unit_ms = SECOND_MS if (head % MINUTE_MS).any() else MINUTE_MS
-    starts = np.flatnonzero(np.r_[True, np.diff(time_ms) != 0])
-    lengths = np.diff(starts, append=len(time_ms))
+    starts, lengths = stretches(time_ms)
     usual = np.sort(lengths)[len(lengths) * 3 // 4]
     # A short run that follows a gap is the end of its second, not the beginning.
     stamps_ms = time_ms[starts]

@@ -16,12 +16,12 @@ from byre.files.options import Units
 from byre.files.series import Fault, Recording, Tally, rows_by_code
 from byre.files.spellings import Spellings
 from byre.files.tables import ANIMAL, Table
-from byre.records import Floats, Samples, Times
+from byre.records import Flags, Floats, Samples, Times
+from byre_shared.codec import LIMIT_MG
 from byre_shared.summary import SAMPLE_MS
 
 LABEL = ("label", "behaviour", "behavior", "activity", "class")
 MG_PER: dict[Units, float] = {"g": 1000, "mg": 1, "m/s2": 1000 / 9.80665}
-RANGE_MG = 16_000  # a tag's widest range, and the most that a summary's arithmetic allows
 PLAUSIBLE_GRAVITY_MG = (750, 1300)
 MAX_SAMPLES = 60_000_000  # at 4 Hz: 170 animal-days, and about 1 GB of memory
 
@@ -120,7 +120,7 @@ class _Reader:
             warnings.append(f"{self.clipped:,} values beyond 16 g were taken as 16 g")
         return self.tally.finish(recording, taken, warnings)
 
-    def _clock(self, table: Table) -> tuple[Times, NDArray[np.bool_]]:
+    def _clock(self, table: Table) -> tuple[Times, Flags]:
         if self.columns.time is None:
             return np.zeros(len(table), np.int64), np.ones(len(table), bool)
         if self.elapsed_ms:
@@ -133,7 +133,7 @@ class _Reader:
             raise table.error(0, f"{table.quote(0, self.columns.time)} has no time of day")
         return readings.ms, readings.exact
 
-    def _to_mg(self, axes: Floats, usable: NDArray[np.bool_]) -> NDArray[np.int16]:
+    def _to_mg(self, axes: Floats, usable: Flags) -> NDArray[np.int16]:
         """`axes` is (3, n). Gravity tells the unit; a logger that sleeps writes zeros."""
         axes[:, ~usable] = 0
         np.clip(axes, -1e9, 1e9, out=axes)
@@ -143,11 +143,11 @@ class _Reader:
             self.units = self.units or ("g" if length < 4 else "m/s2" if length < 40 else "mg")
             self.lengths.append(length * MG_PER[self.units])
         axes *= MG_PER[self.units or "g"]
-        self.clipped += int((np.abs(axes) > RANGE_MG).sum())
-        np.rint(axes.clip(-RANGE_MG, RANGE_MG, out=axes), out=axes)
+        self.clipped += int((np.abs(axes) > LIMIT_MG).sum())
+        np.rint(axes.clip(-LIMIT_MG, LIMIT_MG, out=axes), out=axes)
         return np.stack(list(axes.astype(np.int16)), axis=1)
 
-    def _keep(self, parts: _Parts, own: dict[str, NDArray[Any]], usable: NDArray[np.bool_]) -> None:
+    def _keep(self, parts: _Parts, own: dict[str, NDArray[Any]], usable: Flags) -> None:
         seen, parts.rows_seen = parts.rows_seen, parts.rows_seen + len(usable)
         if not usable.any():
             return

@@ -13,7 +13,7 @@ from byre.errors import ByreError
 from byre.files.spellings import Spellings
 from byre.files.tables import ANIMAL, Column, Table
 from byre.files.zones import kept_offset, to_utc
-from byre.records import Samples, Shares, Summaries, Times
+from byre.records import Flags, Indices, Samples, Shares, Summaries, Times
 from byre.times import iso
 
 MAX_ANIMALS = 10_000
@@ -21,7 +21,7 @@ MAX_ANIMALS = 10_000
 MOST_UNREADABLE = 0.2
 
 # The rows that are bad in a column, and what is wrong with them.
-Fault = tuple[NDArray[np.bool_], Column, str]
+Fault = tuple[Flags, Column, str]
 
 
 @dataclass
@@ -56,7 +56,7 @@ class Tally:
         self._animals = Spellings(first.text_of)
         self._has_animals = first.has(ANIMAL) and not _numbers_the_rows(first)
 
-    def animal_codes(self, table: Table) -> tuple[NDArray[np.int32], NDArray[np.bool_]]:
+    def animal_codes(self, table: Table) -> tuple[NDArray[np.int32], Flags]:
         """A number for each row's animal, and the rows that name none though others do."""
         if not self._has_animals:
             return np.zeros(len(table), np.int32), np.zeros(len(table), bool)
@@ -82,7 +82,7 @@ class Tally:
             raise ByreError(f"{self.path} holds {len(codes)} animals, but not {wanted}")
         return found
 
-    def usable(self, table: Table, faults: list[Fault]) -> NDArray[np.bool_]:
+    def usable(self, table: Table, faults: list[Fault]) -> Flags:
         """Count a piece's rows, and return those without a fault."""
         usable, readable = np.ones(len(table), bool), np.ones(len(table), bool)
         for bad, column, cause in faults:
@@ -111,15 +111,13 @@ class Tally:
                 f"{self.unusable:,} of {self.rows:,} rows cannot be used"
             )
 
-    def in_order(
-        self, clock_ms: Times, exact: NDArray[np.bool_]
-    ) -> tuple[Times, NDArray[np.intp] | slice]:
+    def in_order(self, clock_ms: Times, exact: Flags) -> tuple[Times, Indices | slice]:
         """One animal's distinct UTC times, rising, and the rows that they belong to."""
         if kept := kept_offset(clock_ms, exact, self.options.zone):
             self.kept_offsets.add(kept)
         time_ms = to_utc(clock_ms, exact, kept or self.options.zone, series=True)
         self.local |= not exact.all()
-        rows: NDArray[np.intp] | slice = slice(None)
+        rows: Indices | slice = slice(None)
         if (time_ms[1:] <= time_ms[:-1]).any():
             time_ms, rows = np.unique(time_ms, return_index=True)
             self.repeated += len(clock_ms) - len(time_ms)
@@ -156,7 +154,7 @@ def _numbers_the_rows(table: Table) -> bool:
     return table.find("id") == table.find(ANIMAL) and 1 < len(ids) == ids.n_unique()
 
 
-def rows_by_code(codes: NDArray[np.int32]) -> dict[int, NDArray[np.intp] | slice]:
+def rows_by_code(codes: NDArray[np.int32]) -> dict[int, Indices | slice]:
     """Each animal's rows, in the file's order."""
     if not len(codes):
         return {}

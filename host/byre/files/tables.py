@@ -18,7 +18,7 @@ from byre.files.options import DateOrder, Decimal, ReadOptions
 from byre.files.sources import MAX_CELLS, read_pieces
 from byre.files.spellings import Spellings
 from byre.files.zones import to_utc
-from byre.records import Floats, Times
+from byre.records import Flags, Floats, Indices, Times
 from byre.times import DAY_MS, to_local
 
 MAX_EMPTY_ROWS = 20_000_000
@@ -76,7 +76,7 @@ class Table:
         """The cells as they stand in the file; null where empty."""
         return self.cells.to_series(self.position(column))
 
-    def take(self, rows: NDArray[np.bool_] | NDArray[np.intp]) -> "Table":
+    def take(self, rows: Flags | Indices) -> "Table":
         """Some of the rows, by mask or by index."""
         index = np.flatnonzero(rows) if rows.dtype == bool else rows
         return replace(self, cells=self.cells[index], lines=self.lines[index])
@@ -94,13 +94,13 @@ class Table:
         cell = self.raw(at)[int(row)]
         return f"{name} {'(empty)' if cell is None else repr(str(cell)[:60])}"
 
-    def refuse(self, bad: NDArray[np.bool_], column: Column, cause: str) -> None:
+    def refuse(self, bad: Flags, column: Column, cause: str) -> None:
         """Raise for the first bad row, if any: `file, line 7: parity 'two' CAUSE`."""
         if bad.any():
             row = int(bad.argmax())
             raise self.error(row, f"{self.quote(row, column)} {cause}")
 
-    def missing(self, column: Column) -> NDArray[np.bool_]:
+    def missing(self, column: Column) -> Flags:
         """Cells that are empty or hold a mark such as NA."""
         return cells.is_missing(self.raw(column)).to_numpy()
 
@@ -294,7 +294,7 @@ def _without_noise(table: Table) -> Table:
     return table if keep.all() else table.take(keep)
 
 
-def _filled_rows(table: Table) -> NDArray[np.bool_]:
+def _filled_rows(table: Table) -> Flags:
     # Only a row that starts with a blank can be empty, and clean files have none.
     first = table.raw(0)
     starts_blank = (first < "!").fill_null(True) if first.dtype == pl.String else first.is_null()

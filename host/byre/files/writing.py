@@ -69,17 +69,6 @@ def write_table(path: Path | None, columns: Columns) -> None:
 def write_pieces(path: Path | None, pieces: Iterable[Columns]) -> int:
     """Write a long table from at least one piece, all of the same types. Returns its rows."""
     form = format_of(path)
-    with replacing(path) as file:
-        return _write(file, form, pieces)
-
-
-def table_bytes(columns: Columns, form: Format) -> bytes:
-    """A small table for a download."""
-    _write(buffer := io.BytesIO(), form, [columns])
-    return buffer.getvalue()
-
-
-def _write(file: IO[bytes], form: Format, pieces: Iterable[Columns]) -> int:
     lengths = []
 
     def as_frame(piece: Columns) -> pl.DataFrame:
@@ -88,21 +77,20 @@ def _write(file: IO[bytes], form: Format, pieces: Iterable[Columns]) -> int:
         return frame
 
     frames = map(as_frame, pieces)
-    if form == "parquet":
-        _write_parquet(file, frames)
-    elif form == "xlsx":
-        _write_workbook(file, _rows(frames))
-    else:
-        with _packing(file, form) as packed:
-            for index, frame in enumerate(frames):
-                packed.write(_csv(frame, with_header=not index))
+    with replacing(path) as file:
+        if path and form == "parquet":
+            _write_parquet(file, frames, path.parent)
+        elif form == "xlsx":
+            _write_workbook(file, _rows(frames))
+        else:
+            with _packing(file, form) as packed:
+                for index, frame in enumerate(frames):
+                    packed.write(_csv(frame, with_header=not index))
     return sum(lengths)
 
 
-def _write_parquet(file: IO[bytes], frames: Iterator[pl.DataFrame]) -> None:
+def _write_parquet(file: IO[bytes], frames: Iterator[pl.DataFrame], beside: Path) -> None:
     """Parquet cannot be appended to, so the pieces wait on disk rather than in memory."""
-    name = str(getattr(file, "name", ""))
-    beside = Path(name).parent if name.endswith(".partial") else None
     with tempfile.TemporaryDirectory(".partial", dir=beside) as folder:
         paths: list[Path] = []
         for frame in frames:
@@ -190,15 +178,12 @@ def _guard_words(cells: pl.Series) -> pl.Series:
 
 
 def _csv(frame: pl.DataFrame, with_header: bool) -> bytes:
-    names = guard_formulas(pl.Series(frame.columns))
-    guarded = [
-        (guard_formulas(column).replace("", None) if column.dtype == pl.String else column).alias(
-            name
-        )
-        for name, column in zip(names, frame, strict=True)
-    ]
+    guarded = frame.with_columns(
+        guard_formulas(column).replace("", None) for column in frame if column.dtype == pl.String
+    )
+    guarded.columns = guard_formulas(pl.Series(frame.columns)).to_list()
     buffer = io.BytesIO()
-    _times_as_text(pl.DataFrame(guarded)).write_csv(buffer, include_header=with_header)
+    _times_as_text(guarded).write_csv(buffer, include_header=with_header)
     return buffer.getvalue()
 
 

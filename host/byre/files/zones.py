@@ -4,10 +4,10 @@ from datetime import datetime, timedelta, timezone, tzinfo
 from functools import cache
 
 import numpy as np
-from numpy.typing import NDArray
 
 from byre.files.clocks import NO_TIME
-from byre.records import Times
+from byre.files.stretches import stretches
+from byre.records import Flags, Times
 from byre.times import DAY_MS, MINUTE_MS
 
 # Every zone changes its clocks on a quarter of an hour.
@@ -17,9 +17,7 @@ EPOCH = datetime(1970, 1, 1)
 MILLISECOND = timedelta(milliseconds=1)
 
 
-def to_utc(
-    clock_ms: Times, exact: NDArray[np.bool_], zone: tzinfo, *, series: bool = False
-) -> Times:
+def to_utc(clock_ms: Times, exact: Flags, zone: tzinfo, *, series: bool = False) -> Times:
     """A reading that the zone skips is taken as from a clock not yet put forward.
 
     A repeated one is in the first pass, unless the rows are a `series` in whose order the clock is
@@ -30,8 +28,7 @@ def to_utc(
         return clock_ms
     quarters = clock_ms // QUARTER_MS
     quarters[~local] = 0
-    starts = np.flatnonzero(np.r_[True, quarters[1:] != quarters[:-1]])
-    lengths = np.diff(starts, append=len(quarters))
+    starts, lengths = stretches(quarters)
     distinct, which = np.unique(quarters[starts], return_inverse=True)
     del quarters
     before, after = np.array([_offsets_ms(quarter, zone) for quarter in distinct.tolist()])[which].T
@@ -49,7 +46,7 @@ def to_utc(
     return time_ms
 
 
-def kept_offset(clock_ms: Times, exact: NDArray[np.bool_], zone: tzinfo) -> timezone | None:
+def kept_offset(clock_ms: Times, exact: Flags, zone: tzinfo) -> timezone | None:
     """The offset at the first reading, if the rows show that their clock ignored a change."""
     local = ~exact & (clock_ms != NO_TIME)
     if zone.utcoffset(None) is not None or not local.any():
@@ -126,7 +123,7 @@ def _offsets_ms(quarter: int, zone: tzinfo) -> list[int]:
     return [(offset or timedelta(0)) // MILLISECOND for offset in offsets]
 
 
-def _second_pass(clock_ms: Times) -> NDArray[np.bool_]:
+def _second_pass(clock_ms: Times) -> Flags:
     """Which readings of one repeated hour, oldest row first, came after the clock went back."""
     steps, rows = np.diff(clock_ms), np.arange(len(clock_ms))
     if len(steps) and steps.min() < 0:

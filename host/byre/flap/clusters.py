@@ -3,9 +3,8 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
-from byre.records import Floats
+from byre.records import Floats, Indices
 
 STEPS = 12
 SHUFFLES = 39
@@ -15,7 +14,7 @@ MOST_TESTED = 600
 
 @dataclass(frozen=True)
 class Clusters:
-    members: NDArray[np.intp]  # each point's cluster
+    members: Indices  # each point's cluster
     chance: float  # that points with unrelated features would cluster as tightly
 
     @property

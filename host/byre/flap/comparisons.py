@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from byre.flap.chance import chance_of_link, chance_of_rhythm
 from byre.flap.diary import Diary
-from byre.records import Floats
+from byre.records import Flags, Floats, Indices
 
 # Our choice: a dozen questions are asked at once, so the usual 5% would often flag one by luck.
 MORE_THAN_CHANCE_BELOW = 0.01
@@ -25,11 +25,11 @@ class Comparison:
     answer: str
 
 
-def is_weekend(diary: Diary) -> NDArray[np.bool_]:
+def is_weekend(diary: Diary) -> Flags:
     return np.array([day.weekday() >= 5 for day in diary.days], bool)
 
 
-def season_of(diary: Diary) -> NDArray[np.intp]:
+def season_of(diary: Diary) -> Indices:
     return np.array([day.month % 12 // 3 for day in diary.days], np.intp)
 
 

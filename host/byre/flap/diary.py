@@ -5,10 +5,9 @@ from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta, tzinfo
 
 import numpy as np
-from numpy.typing import NDArray
 
 from byre.flap.passages import Passage
-from byre.records import Floats, Times
+from byre.records import Flags, Floats, Times
 from byre.times import HOUR_MS, day_start_ms, to_local, to_ms
 
 
@@ -17,7 +16,7 @@ class PassageLog:
     """Distinct passages, in time order. Durations are NaN where unknown."""
 
     time_ms: Times
-    is_out: NDArray[np.bool_]
+    is_out: Flags
     hesitation_s: Floats
     open_s: Floats
 

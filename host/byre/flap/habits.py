@@ -5,12 +5,11 @@ from dataclasses import dataclass
 from datetime import date
 
 import numpy as np
-from numpy.typing import NDArray
 
 from byre.flap.comparisons import SEASONS, Comparison, compare, is_weekend, season_of
 from byre.flap.diary import Diary
 from byre.flap.drift import find_drift
-from byre.records import Floats
+from byre.records import Flags, Floats
 from byre.times import MINUTE_MS, iso
 
 TEMPERATURE_STEP = 5
@@ -80,7 +79,7 @@ def describe_habits(
     temperature = np.array([(temperatures or {}).get(day, np.nan) for day in diary.days])
     drift = find_drift(diary, now_ms)
 
-    def period(name: str, days: NDArray[np.bool_]) -> Period:
+    def period(name: str, days: Flags) -> Period:
         count = int(days.sum())
         by_hour = counts[days].sum(axis=0) / (count or np.nan)
         return Period(

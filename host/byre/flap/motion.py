@@ -14,10 +14,9 @@ from itertools import pairwise
 from typing import Literal
 
 import numpy as np
-from numpy.typing import NDArray
 
 from byre.flap.runs import Contact
-from byre.records import Floats
+from byre.records import Floats, Indices
 from byre_shared.observer import READING_MS
 
 # In a gap the flap swings through the centre, rests there, turns freely beyond a reed, or is held
@@ -235,7 +234,7 @@ def _density(spans: list[Span]) -> Floats:
     return density
 
 
-def _rows(durations_ms: Floats) -> NDArray[np.intp]:
+def _rows(durations_ms: Floats) -> Indices:
     steps = np.log(np.maximum(durations_ms, READING_MS) / READING_MS) / STEP
     return np.asarray(np.minimum(steps.round(), len(LOG_MS) - 1), np.intp)
 

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from byre.litters.model import MAX_PARITY
-from byre.records import Floats
+from byre.records import Flags, Floats
 from byre.times import DAY_MS
 
 # Our choice: above any litter that a farm is likely to see, below codes such as 99.
@@ -21,7 +21,6 @@ SHORTEST_INTERVAL_MS = 100 * DAY_MS
 LONGEST_INTERVAL_MS = 200 * DAY_MS
 
 Whole = NDArray[np.int64]
-Flags = NDArray[np.bool_]
 
 
 class Farrowing(NamedTuple):

@@ -8,10 +8,9 @@ from typing import Annotated
 
 import msgspec
 import numpy as np
-from numpy.typing import NDArray
 
 from byre.errors import ByreError, refuse_newer
-from byre.records import Floats
+from byre.records import Flags, Floats
 
 MODEL_VERSION = 1
 
@@ -47,7 +46,7 @@ class Variation(msgspec.Struct, frozen=True):
         shared: Floats = self.sow_variance * self.persistence ** abs(steps[:, None] - steps)
         return shared + self.noise_variance * np.eye(parities)
 
-    def covariance_among(self, seen: NDArray[np.bool_]) -> Floats:
+    def covariance_among(self, seen: Flags) -> Floats:
         """For each row of `seen`, with the identity in place of the parities that are not."""
         parities = seen.shape[1]
         both_seen = seen[:, :, None] & seen[:, None, :]

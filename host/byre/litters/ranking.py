@@ -4,10 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from byre.litters.history import Flags, Litters
+from byre.litters.history import Litters
 from byre.litters.model import LitterModel
 from byre.litters.predict import INTERVAL_SDS, predict, residuals_of
 from byre.litters.replacement import Policy
+from byre.records import Flags
 
 
 @dataclass(frozen=True)

@@ -5,10 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from byre.config import Prices
-from byre.litters.history import Flags
 from byre.litters.model import MAX_PARITY, LitterModel
 from byre.litters.states import FilteredEffect, LastLitters, States
-from byre.records import Floats
+from byre.records import Flags, Floats
 
 
 @dataclass(frozen=True)

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from byre.config import Prices
-from byre.litters.history import Farrowing, Flags
+from byre.litters.history import Farrowing
 from byre.litters.model import MAX_PARITY, PARITIES, Curve, Variation
 from byre.litters.replacement import Policy, at_parity, discount_per_cycle, litter_income
-from byre.records import Floats
+from byre.records import Flags, Floats
 
 
 @dataclass(frozen=True)

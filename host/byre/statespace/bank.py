@@ -13,11 +13,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from byre.errors import ByreError
-from byre.records import Floats
+from byre.records import Flags, Floats, Indices
 from byre.statespace.diagonal import Diagonal, diagonalise
 from byre.statespace.local_level_em import fit_local_level
 from byre.statespace.model import check_noise, symmetric
-from byre.statespace.recursions import Flags, Indices
 from byre_shared.bank import (
     CLIP_SD,
     COST_BITS,

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from byre.errors import ByreError
-from byre.records import Floats
+from byre.records import Floats, Indices
 from byre.statespace.recursions import recur
 
 Signals = NDArray[np.int8]  # 1 for too high, -1 for too low, else 0
@@ -32,7 +32,7 @@ class Cusum:
     high: Floats
     low: Floats
     signal: Signals
-    run: NDArray[np.intp]  # at a signal, the ticks since that sum left 0: the change's likely age
+    run: Indices  # at a signal, the ticks since that sum left 0: the change's likely age
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,7 @@ class VMask:
 
     total: Floats
     signal: Signals
-    run: NDArray[np.intp]
+    run: Indices
 
 
 def shewhart(scores: ArrayLike, limit: float = 3.0) -> Chart:
@@ -132,7 +132,7 @@ def _weighted_mean(values: Floats, weight: float) -> Floats:
     return recur(kept, seen, inputs, np.zeros((len(rows), 1))).reshape(values.shape)
 
 
-def _one_side(excess: Floats, ceiling: float, start: float) -> tuple[Floats, NDArray[np.intp]]:
+def _one_side(excess: Floats, ceiling: float, start: float) -> tuple[Floats, Indices]:
     sums = []
     for row in np.nan_to_num(np.atleast_2d(excess)).reshape(-1, excess.shape[-1] or 1).tolist():
         total = start

@@ -8,9 +8,8 @@ from functools import reduce
 
 import numpy as np
 
-from byre.records import Floats
+from byre.records import Flags, Floats, Indices
 from byre.statespace.diagonal import FORGOTTEN, Diagonal, aligned_zeros, forecast_variances
-from byre.statespace.recursions import Flags, Indices
 
 # Measured: enough lanes to hide the interpreter. A lane is read and written a tile at a time,
 # and filtered in blocks that fit the cache.

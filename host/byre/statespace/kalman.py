@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from byre.errors import ByreError
-from byre.records import Floats
+from byre.records import Flags, Floats
 from byre.statespace.model import UNINFORMED, Belief, Dlm, times
-from byre.statespace.recursions import Covariances, Flags, iterate, recur
+from byre.statespace.recursions import Covariances, iterate, recur
 from byre.statespace.updates import ManyChannels, OneChannel
 
 LOG_2PI = float(np.log(2 * np.pi))

@@ -6,8 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from byre.records import Floats
-from byre.statespace.recursions import Indices
+from byre.records import Floats, Indices
 
 
 @dataclass(frozen=True)

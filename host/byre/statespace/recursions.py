@@ -10,12 +10,9 @@ from dataclasses import dataclass
 from math import isqrt
 
 import numpy as np
-from numpy.typing import NDArray
 
-from byre.records import Floats
+from byre.records import Flags, Floats, Indices
 
-Indices = NDArray[np.intp]
-Flags = NDArray[np.bool_]
 # Takes covariances and their ticks, counted through all series. Returns the next covariances
 # and whatever else should be tabled with them.
 Step = Callable[[Floats, Indices], tuple[Floats, ...]]

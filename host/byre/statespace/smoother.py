@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from byre.records import Floats
+from byre.records import Floats, Indices
 from byre.statespace.kalman import Filtered, States
 from byre.statespace.model import Belief, Dlm, times
-from byre.statespace.recursions import Covariances, Indices, iterate, recur
+from byre.statespace.recursions import Covariances, iterate, recur
 from byre.statespace.updates import ROWS_AT_ONCE
 
 

@@ -7,9 +7,8 @@ the new mean is the carried one plus `pull`.
 
 import numpy as np
 
-from byre.records import Floats
+from byre.records import Flags, Floats, Indices
 from byre.statespace.model import Dlm, symmetric, times
-from byre.statespace.recursions import Flags, Indices
 
 ROWS_AT_ONCE = 512  # bounds the copies made of large covariances
 

@@ -5,8 +5,10 @@ import os
 import shutil
 import tempfile
 import zipfile
+from collections.abc import Iterator
 from datetime import UTC
 from importlib.metadata import version
+from itertools import accumulate
 from pathlib import Path
 
 import msgspec
@@ -52,33 +54,18 @@ def make_backup(
     # The main database goes first: whatever it calls stored is then in the copy of the raw one.
     databases = [db.path, *([raw.raw_database(db).path] if with_raw else [])]
     others = [file for pattern in OTHER_FILES for file in db.home.glob(pattern) if file.is_file()]
-    sizes = {file: _size_with_log(file) for file in databases + others}
-    _check_room(db, path.parent, sum(sizes.values()) + max(sizes.values()))
+    sizes = [_size_with_log(file) for file in databases + others]
+    _check_room(db, path.parent, sum(sizes) + max(sizes))
 
     with tempfile.TemporaryDirectory(".partial", path.stem, path.parent) as scratch:
-        partial, done = Path(scratch, "backup"), 0
+        partial = Path(scratch, "backup")
         partial.touch(0o600)
         with partial.open("wb") as output:
             with zipfile.ZipFile(output, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
                 contents = Contents(FORMAT_VERSION, version("byre"), now_ms)
                 archive.writestr(CONTENTS_FILE, msgspec.json.encode(contents))
-                for file in databases + others:
-                    source = Path(scratch, file.name) if file in databases else file
-                    if file in databases:
-                        backups.snapshot(file, source)
-                    # Raw samples are stored coded, and would not shrink.
-                    packing = zipfile.ZIP_STORED if file in databases[1:] else zipfile.ZIP_DEFLATED
-                    entry = zipfile.ZipInfo(file.relative_to(db.home).as_posix())
-                    entry.compress_type, entry.external_attr = packing, 0o600 << 16
-                    with (
-                        source.open("rb") as inp,
-                        archive.open(entry, "w", force_zip64=True) as out,
-                    ):
-                        while chunk := inp.read(COPY_BYTES):
-                            done += out.write(chunk)
-                            progress(min(done / sum(sizes.values()), 1))
-                    if file in databases:
-                        source.unlink()
+                for done in accumulate(_pack(archive, db.home, databases, others, Path(scratch))):
+                    progress(min(done / sum(sizes), 1))
             output.flush()
             os.fsync(output.fileno())
         partial.replace(path)
@@ -113,6 +100,29 @@ def _back_up_if_due(db: Database, settings: Settings, now_ms: int) -> None:
     except (ByreError, OSError) as error:
         log.warning("backup failed: %s", error)
         backups.amend_record(db, failed_ms=now_ms, failure=str(error))
+
+
+def _pack(
+    archive: zipfile.ZipFile, home: Path, databases: list[Path], others: list[Path], scratch: Path
+) -> Iterator[int]:
+    """Yields the bytes of each piece as it is written."""
+    for database in databases:
+        snapshot = scratch / database.name
+        backups.snapshot(database, snapshot)
+        # Raw samples are stored coded, and would not shrink.
+        packing = zipfile.ZIP_DEFLATED if database == databases[0] else zipfile.ZIP_STORED
+        yield from _copy(archive, snapshot, database.name, packing)
+        snapshot.unlink()
+    for file in others:
+        yield from _copy(archive, file, file.relative_to(home).as_posix(), zipfile.ZIP_DEFLATED)
+
+
+def _copy(archive: zipfile.ZipFile, file: Path, name: str, packing: int) -> Iterator[int]:
+    entry = zipfile.ZipInfo(name)
+    entry.compress_type, entry.external_attr = packing, 0o600 << 16
+    with file.open("rb") as source, archive.open(entry, "w", force_zip64=True) as target:
+        while chunk := source.read(COPY_BYTES):
+            yield target.write(chunk)
 
 
 def _size_with_log(file: Path) -> int:

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from byre.errors import ByreError
 from byre.files.intervals import Intervals
 from byre.files.tables import Text
-from byre.records import Floats, Samples, Times
+from byre.records import Floats, Indices, Samples, Times
 from byre.times import SECOND_MS
 
 UNLABELLED, CONFLICTING = -1, -2
@@ -112,7 +112,7 @@ def movement_mg(samples: Samples) -> Floats:
     return total
 
 
-def _timeline(start_ms: Times, end_ms: Times, codes: NDArray[np.intp]) -> Timeline:
+def _timeline(start_ms: Times, end_ms: Times, codes: Indices) -> Timeline:
     edges_ms = np.unique(np.r_[start_ms, end_ms])
     result = np.full(len(edges_ms), UNLABELLED)
     for code in np.unique(codes):

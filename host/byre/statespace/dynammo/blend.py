@@ -6,12 +6,11 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from byre.records import Floats
+from byre.records import Flags, Floats
 from byre.statespace.dynammo.gaps import Gap, Kind, Round, interpolate
 from byre.statespace.dynammo.guides import BENDS, RIDGES, Neighbours, bend, repeats
 from byre.statespace.dynammo.learning import learn
 from byre.statespace.dynammo.smoothing import Estimate, expect
-from byre.statespace.recursions import Flags
 
 # Our choices. The mean of several sizes of system pays only in black-outs.
 STATES = 26  # with one channel, enough to see yesterday in hourly data

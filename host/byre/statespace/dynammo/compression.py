@@ -11,11 +11,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from byre.errors import ByreError
-from byre.records import Floats
+from byre.records import Floats, Indices
 from byre.statespace.dynammo.filling import BLOCK_TICKS, MARGIN_TICKS, blocks, fill
 from byre.statespace.dynammo.learning import System, learn
 from byre.statespace.dynammo.scaling import find_scaling
-from byre.statespace.recursions import Indices
 
 Stored = NDArray[np.float32]
 BYTES = 4  # of each stored number

@@ -5,12 +5,11 @@ from collections.abc import Callable
 import numpy as np
 
 from byre.errors import ByreError
-from byre.records import Floats
+from byre.records import Flags, Floats, Indices
 from byre.statespace.dynammo.blend import blend
 from byre.statespace.dynammo.gaps import draw_trials, find_gaps, interpolate, past_forecasts
 from byre.statespace.dynammo.scaling import find_scaling
 from byre.statespace.dynammo.smoothing import Estimate
-from byre.statespace.recursions import Flags, Indices
 
 # Our choices. Each block has a model of its own, which also follows a table that drifts.
 BLOCK_TICKS = 4500

@@ -6,8 +6,7 @@ from typing import Literal
 
 import numpy as np
 
-from byre.records import Floats
-from byre.statespace.recursions import Flags, Indices
+from byre.records import Flags, Floats, Indices
 
 # Our choices. Shorter gaps are left to the smoother, which is as good there and far quicker.
 LONG_TICKS = 4

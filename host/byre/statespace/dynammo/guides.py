@@ -10,9 +10,8 @@ from functools import lru_cache
 import numpy as np
 from scipy.linalg.lapack import dposv
 
-from byre.records import Floats
+from byre.records import Flags, Floats
 from byre.statespace.dynammo.gaps import EDGE_TICKS, NEIGHBOUR_SEEN, Gap
-from byre.statespace.recursions import Flags
 
 # Our choices. Trial gaps decide among the ridges and among the bends.
 RIDGES: tuple[float, ...] = (1e-1, 1e-2, 1e-3, 1e-4, 1e-5)

@@ -7,11 +7,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from byre.records import Floats
+from byre.records import Flags, Floats
 from byre.statespace.dynammo.gaps import long_runs
 from byre.statespace.kalman import kalman_filter
 from byre.statespace.model import Belief, Dlm, symmetric
-from byre.statespace.recursions import Flags
 from byre.statespace.smoother import Smoothed, smooth
 
 # Our choices, in units of a channel's or a factor's variance.

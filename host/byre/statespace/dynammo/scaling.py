@@ -4,8 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from byre.records import Floats
-from byre.statespace.recursions import Flags
+from byre.records import Flags, Floats
 
 # Channels in one unit should keep most of their relative sizes, since errors count in that unit.
 # Yet a channel that is small only by its unit must not vanish. Our compromise.

@@ -11,11 +11,10 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import ArrayLike
 
-from byre.records import Floats
+from byre.records import Floats, Indices
 from byre.statespace.dynammo.filling import fill
 from byre.statespace.dynammo.learning import principal_axes
 from byre.statespace.dynammo.scaling import find_scaling
-from byre.statespace.recursions import Indices
 
 # Our choices, from simulation.
 FACTORS = 4

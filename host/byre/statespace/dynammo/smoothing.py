@@ -4,10 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from byre.records import Floats
+from byre.records import Flags, Floats, Indices
 from byre.statespace.dynammo.gaps import runs
 from byre.statespace.dynammo.learning import System
-from byre.statespace.recursions import Flags, Indices
 
 # Divided by the factors, the ticks smoothed on each side of a gap. Many factors mean many
 # channels, which pin the state down in a few ticks.
