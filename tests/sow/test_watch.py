@@ -53,7 +53,18 @@ def kinds(history, day, herd=None):
     return [alarm.kind for alarm in watch(history, at(day), herd=herd).alarms]
 
 
-@pytest.mark.parametrize("events", [[("due", 5.5)], [("served", -109)], [], [("due", 12)]])
+@pytest.mark.parametrize(
+    "events",
+    [
+        [("due", 5.5)],
+        [("served", -109)],
+        [],
+        [("due", 12)],
+        [("due", 26.5)],
+        [("served", -109), ("served", -88)],
+        [("served", -109), ("weaned", -80)],
+    ],
+)
 def test_nest_building_brings_one_alarm_and_its_second_stage(events):
     first, close = watch(plain_sow(8, [5], events), at(8)).alarms
     assert (first.kind, close.kind) == ("farrowing", "farrowing_close")
@@ -99,6 +110,10 @@ def test_a_second_service_outdates_the_due_date():
     assert kinds(plain_sow(12, [], [("due", 5.5), ("served", -88)]), 12) == []
 
 
+def test_a_due_date_soon_after_a_litter_arms_nothing():
+    assert kinds(plain_sow(9, [5], [("farrowed", -30), ("due", 2)]), 9) == []
+
+
 def test_overdue_comes_once_and_needs_no_data():
     sow = plain_sow(2, [], [("due", 1.5)])
     assert kinds(sow, 4) == []
@@ -120,6 +135,28 @@ def test_she_is_learning_after_move_in_and_after_a_tag_change():
     assert [state == "learning" for state in states] == [1, 1, 0, 1, 0, 1, 1, 0]
     assert watch(sow, at(0.9)).forecast.chance_24h is None
     assert kinds(sow, 1) == []
+
+
+@pytest.mark.parametrize("day", [4.2, 4.9])
+def test_a_tag_change_neither_loses_nor_repeats_an_alarm(day):
+    sow = plain_sow(8, [5], [("due", 5.5)])
+    changed = replace(sow, tagged_ms=(at(0), at(day)))
+    assert watch(changed, at(8)).alarms == watch(sow, at(8)).alarms
+    assert watch(changed, at(4.95)).forecast.chance_24h > 0.85
+
+
+@pytest.mark.parametrize(("rest", "scale"), [(0.05, 0.95), (0.3, 0.7), (0, 0.1)])
+def test_shares_are_put_on_her_own_scale(rest, scale):
+    sow = plain_sow(8, [5], [("due", 5.5)])
+    other = replace(sow, shares=replace(sow.shares, active=rest + scale * sow.shares.active))
+    (ours, _), (theirs, _) = (watch(each, at(8)).alarms for each in (sow, other))
+    assert abs(ours.time_ms - theirs.time_ms) <= HOUR_MS
+
+
+def test_shares_that_never_vary_raise_nothing():
+    sow = plain_sow(8)
+    sow.shares.active[:] = 0.3
+    assert kinds(sow, 8) == []
 
 
 def test_a_gap_is_neither_rest_nor_low_risk():
@@ -153,6 +190,7 @@ def test_the_lecture_s_model_sees_a_step_in_vector_length(served, kind):
     sow.summaries["length_dmg"][sow.summaries["start_ms"] >= at(3)] += 30
     (alarm,) = watch(sow, at(4), herd=PUBLISHED).alarms
     assert alarm.kind == kind and at(3) < alarm.time_ms < at(3.3)
+    assert kinds(replace(sow, tagged_ms=(at(0), at(3))), 4, PUBLISHED) == []
 
 
 def test_the_farrowing_cusum_is_the_tabular_one():

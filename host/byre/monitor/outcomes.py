@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from byre.config import Settings
 from byre.monitor.sows import HERD_MODEL
 from byre.records import Alarm
-from byre.sow.calendar import WATCH_BEFORE_DUE_MS
+from byre.sow.calendar import WATCH_BEFORE_DUE_MS, has_time_of_day
 from byre.sow.herd_model import HerdModel
 from byre.sow.outcomes import Outcome, Score, score
-from byre.sow.refit import REFIT_AFTER_MS, REFIT_BEFORE_MS, has_time_of_day, refit
+from byre.sow.refit import REFIT_AFTER_MS, REFIT_BEFORE_MS, refit
 from byre.sow.watch import SOW_KINDS
 from byre.store import activity, alarms, documents, forecasts, herd, tags
 from byre.store.database import Database

@@ -71,18 +71,8 @@ def cusum_alarms(sow: str, hours: Hours, signal: Signal) -> list[Alarm]:
     alarms = []
     for episode in episodes(hours, signal.beyond):
         expected, earliest, latest = (episode.time_ms + round(h * HOUR_MS) for h in CUSUM_LEADS_H)
-        alarms.append(
-            Alarm(
-                "farrowing",
-                sow,
-                episode.time_ms,
-                reason,
-                expected,
-                earliest,
-                latest,
-                episode.until_ms,
-            )
-        )
+        window = expected, earliest, latest
+        alarms.append(Alarm("farrowing", sow, episode.time_ms, reason, *window, episode.until_ms))
     return alarms
 
 

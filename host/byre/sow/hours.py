@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from datetime import tzinfo
 from functools import cached_property
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -28,6 +29,12 @@ RESTLESS_POWER = 0.3
 # differences between collars and necks. Our choice, from simulation.
 UP_SHARE, LIVELY_QUANTILE = 0.29, 0.99
 UP_LIMITS_MG = (MOVING_MG, 4 * MOVING_MG)
+# A sow lies still for more than a third of the day, so this quantile of her shares is what rest
+# looks like: nothing to a camera, but some percent to a collar. Our choice.
+REST_QUANTILE = 1 / 3
+# A sow is up for most of her liveliest quarters. Shares that stay under half are on a smaller
+# scale, and are stretched up to this many times. Our choice.
+MOST_STRETCH = 4
 
 
 @dataclass(frozen=True)
@@ -72,9 +79,8 @@ def data_span(history: SowHistory) -> tuple[int, int] | None:
 
 
 def restarts_ms(history: SowHistory) -> list[int]:
-    """A new tag or a new pen makes what was learnt of her useless."""
-    moves_ms = [event.time_ms for event in history.events if event.kind in ("moved_in", "weaned")]
-    return [*history.tagged_ms, *moves_ms]
+    """A new pen makes what was learnt of her useless. A new tag does not: her habits stay."""
+    return [event.time_ms for event in history.events if event.kind in ("moved_in", "weaned")]
 
 
 def hourly(history: SowHistory, first: int, end: int) -> Hours:
@@ -88,8 +94,9 @@ def hourly(history: SowHistory, first: int, end: int) -> Hours:
     sampled_ms = _per_hour(covered_ms)
     if history.shares and len(history.shares.start_ms):
         totals = _share_totals(history.shares, edges_ms)
+        totals = np.vstack([totals, _up_in_shares(totals, edges_ms, spells_ms)])
         covered_ms, active_ms, up_ms = np.where(
-            covered_ms > 0, [covered_ms, active_ms, up_ms], totals[[0, 1, 1]]
+            covered_ms > 0, [covered_ms, active_ms, up_ms], totals
         )
 
     restless_ms = covered_ms * (up_ms / covered_ms.clip(1)) ** RESTLESS_POWER
@@ -122,10 +129,8 @@ def _summary_totals(summaries: Summaries, edges_ms: Times, spells_ms: Times) -> 
     # A window belongs to the quarter in which it starts; none crosses an hour.
     edges = np.searchsorted(start_ms, edges_ms)
     counts, movement_mg = summaries["count"].astype(np.int64), summaries["movement_mg"].copy()
-    up = np.zeros(len(summaries), np.bool_)
-    for start, end in pairwise(np.searchsorted(start_ms, spells_ms)):
-        if end > start:
-            up[start:end] = _is_up(start_ms[start:end], movement_mg[start:end])
+    lively_mg = _own_quantile(start_ms, movement_mg, WINDOW_MS, spells_ms, LIVELY_QUANTILE)
+    up = movement_mg > (UP_SHARE * lively_mg).clip(*UP_LIMITS_MG)
     totals = np.zeros((4, len(summaries) + 1), np.int64)
     columns = (counts, summaries["moving"], counts * up, counts * summaries["length_dmg"])
     for total, column in zip(totals, columns, strict=True):
@@ -133,23 +138,40 @@ def _summary_totals(summaries: Summaries, edges_ms: Times, spells_ms: Times) -> 
     return np.diff(totals[:, edges]) * float(SAMPLE_MS)
 
 
-def _is_up(start_ms: Times, movement_mg: NDArray[np.int32]) -> NDArray[np.bool_]:
-    """Each day's limit comes from the days before it.
+def _up_in_shares(totals: Floats, edges_ms: Times, spells_ms: Times) -> Floats:
+    """Milliseconds up in each quarter: her share, on a scale from her rest to her liveliest."""
+    seen, up_ms = totals[0] > 0, np.zeros(len(totals[0]))
+    covered_ms, active_ms = totals[:, seen]
+    rest, lively = (
+        _own_quantile(edges_ms[:-1][seen], active_ms / covered_ms, QUARTER_MS, spells_ms, quantile)
+        for quantile in (REST_QUANTILE, LIVELY_QUANTILE)
+    )
+    # Shares that never vary must not read as a sow who never gets up.
+    rest = np.minimum(rest, 0.99 * lively)
+    span = (np.minimum(2 * lively, 1) - rest).clip(1 / MOST_STRETCH)
+    up_ms[seen] = ((active_ms - rest * covered_ms) / span).clip(0, covered_ms)
+    return up_ms
 
-    Until there is a day's worth of windows it comes from the first such, so it looks ahead only
+
+def _own_quantile(
+    start_ms: Times, values: NDArray[Any], step_ms: int, spells_ms: Times, quantile: float
+) -> Floats:
+    """For each value, that quantile of the days before its own, back to her last restart.
+
+    Until there is a day's worth of values it comes from the first such, so it looks ahead only
     over hours in which she is still learning and nothing is reported.
     """
-    days_ms = np.arange(start_ms[0] // DAY_MS, start_ms[-1] // DAY_MS + 2) * DAY_MS
-    todays = np.searchsorted(start_ms, days_ms)
-    oldest = np.searchsorted(start_ms, days_ms[:-1] - USUAL_DAYS * DAY_MS)
-    newest = np.maximum(todays[:-1], oldest + LEARNING_HOURS * HOUR_MS // WINDOW_MS)
-    lively_mg = np.empty(len(oldest))
-    for day, known in enumerate(
-        movement_mg[old:new] for old, new in zip(oldest, newest, strict=True)
-    ):
-        lively_mg[day] = np.sort(known)[int(LIVELY_QUANTILE * len(known))]
-    limits_mg: Floats = (UP_SHARE * lively_mg).clip(*UP_LIMITS_MG)
-    return movement_mg > limits_mg.repeat(np.diff(todays))
+    found = np.zeros(len(values))
+    for spell_ms, end_ms in pairwise(spells_ms.tolist()):
+        first, end = np.searchsorted(start_ms, [spell_ms, end_ms])
+        days_ms = np.arange(spell_ms // DAY_MS, end_ms // DAY_MS + 2) * DAY_MS
+        todays = np.searchsorted(start_ms, days_ms).clip(first, end)
+        oldest = np.searchsorted(start_ms, days_ms - USUAL_DAYS * DAY_MS).clip(first, end)
+        for old, today, tomorrow in zip(oldest, todays, todays[1:], strict=False):
+            if today < tomorrow:
+                known = values[old:end][: max(today - old, LEARNING_HOURS * HOUR_MS // step_ms)]
+                found[today:tomorrow] = np.sort(known)[int(quantile * len(known))]
+    return found
 
 
 def _share_totals(shares: Shares, edges_ms: Times) -> Floats:

@@ -1,5 +1,6 @@
 """Heat from activity, by two methods. Experimental: neither has been checked on real sows."""
 
+from collections.abc import Sequence
 from itertools import pairwise
 
 import numpy as np
@@ -34,14 +35,18 @@ def lecture_start_ms(stage_start_ms: int, time_ms: int) -> int:
     return time_ms - (time_ms - stage_start_ms) % LECTURE_SPAN_MS
 
 
-def lecture_signal(hours: Hours, stage_start_ms: int, armed: Mask) -> Signal:
+def lecture_signal(
+    hours: Hours, stage_start_ms: int, tagged_ms: Sequence[int], armed: Mask
+) -> Signal:
     """Cornou's model: the hourly vector length as a constant with unknown V and a reference start.
 
     Hours weigh by their samples, and a missing hour has error 0. A tabular cusum and a V-mask both
     watch the errors; a signal from the mask is shown as a sum at the cusum's limit at least.
     """
     spans = (hours.end_ms - HOUR_MS - stage_start_ms) // LECTURE_SPAN_MS
-    edges = sorted({0, *hours.restarts, *(np.flatnonzero(np.diff(spans)) + 1).tolist(), len(spans)})
+    # Each sensor has its own offsets, so another tag starts the model afresh too.
+    spells = spans + np.searchsorted(sorted(tagged_ms), hours.end_ms)
+    edges = sorted({0, *hours.restarts, *np.flatnonzero(np.diff(spells)) + 1, len(spans)})
     sums = np.zeros(len(spans))
     for part in (slice(*edge) for edge in pairwise(edges)):
         if armed[part].any():

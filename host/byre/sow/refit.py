@@ -1,7 +1,7 @@
 """Fit a herd's daily rhythm, nest building and gestation length to its recorded farrowings."""
 
 from collections.abc import Iterable, Sequence
-from datetime import time, tzinfo
+from datetime import tzinfo
 from itertools import pairwise
 from statistics import fmean
 
@@ -9,11 +9,12 @@ import numpy as np
 from msgspec.structs import replace
 
 from byre.records import Floats, SowEvent, SowHistory
+from byre.sow.calendar import has_time_of_day
 from byre.sow.herd_model import HerdModel
 from byre.sow.hours import Hours, clock_hours, hourly
 from byre.sow.onset import AFTER_H, BEFORE_H, GRID, SHAPE_TERMS, evidence, grid_weights
 from byre.sow.usual import usual
-from byre.times import DAY_MS, HOUR_MS, to_local
+from byre.times import DAY_MS, HOUR_MS
 
 # The data that a farrowing needs: from this long before it until this long after.
 REFIT_BEFORE_MS, REFIT_AFTER_MS = 8 * DAY_MS, AFTER_H * HOUR_MS
@@ -44,11 +45,6 @@ def refit(
     model = replace(model, rhythm=_fit_rhythm(model, cases, zone), farrowings=len(cases))
     timed = [hours for hours, onset_ms in cases if has_time_of_day(onset_ms, zone)]
     return _fit_nest(model, timed, zone) if timed else model
-
-
-def has_time_of_day(time_ms: int, zone: tzinfo) -> bool:
-    """The herd book holds a bare date as local noon."""
-    return to_local(time_ms, zone).time() != time(12)
 
 
 def _around(history: SowHistory, onset_ms: int) -> Hours | None:

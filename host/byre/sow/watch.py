@@ -9,7 +9,7 @@ import numpy as np
 from byre.config import Herd
 from byre.records import Alarm, Floats, Forecast, SowEvent, SowHistory, Times
 from byre.sow import farrowing, oestrus
-from byre.sow.calendar import Stage, stages
+from byre.sow.calendar import Stage, has_time_of_day, stages
 from byre.sow.episodes import LONGEST_ALARM_MS, REARM_H, Mask, Signal, during, episodes
 from byre.sow.farrowing import OVERDUE_AFTER_MS, OVERDUE_FOR_MS, SIGNS_LAST_H
 from byre.sow.herd_model import HerdModel
@@ -28,6 +28,8 @@ SOW_KINDS = ("farrowing", "farrowing_close", "overdue", *REASONS)
 
 # With no data for this long there is no forecast: silence must not look like low risk.
 STALE_MS = 3 * HOUR_MS
+# A new tag may sit differently. Her alarms go on, but for a day no lower chance than this is shown.
+SHOWN_WITH_NEW_TAG = 0.5
 # An alarm that may yet be prolonged by data on its way is kept open for this long.
 PATIENCE_MS = DAY_MS
 
@@ -113,9 +115,12 @@ def _watched(
 
     calendar = stages(history.events, herd.gestation_days or model.gestation_days)
     signs_from_ms = _signs_from_ms(calendar, since_ms)
-    for stage in calendar:
-        if stage.start_ms <= now_ms and stage.end_ms >= since_ms - PATIENCE_MS:
-            watch.watch_stage(stage, signs_from_ms)
+    for stage, following in zip(calendar, [*calendar[1:], calendar[0]], strict=True):
+        # A litter with only a date may have come until midnight, so that evening's alarms stand.
+        untimed = following.kind == "farrowed" and not has_time_of_day(stage.end_ms, zone)
+        last_ms = stage.end_ms + untimed * DAY_MS // 2
+        if stage.start_ms <= now_ms and last_ms >= since_ms - PATIENCE_MS:
+            watch.watch_stage(stage, signs_from_ms, last_ms)
     return watch
 
 
@@ -134,7 +139,7 @@ class _Watch:
     signals: dict[str, Signal] = field(default_factory=dict)
     forecast: Forecast = field(init=False)
 
-    def watch_stage(self, stage: Stage, signs_from_ms: int) -> None:
+    def watch_stage(self, stage: Stage, signs_from_ms: int, last_ms: int) -> None:
         """Stages come in order, so the forecast that remains is the present one's."""
         self.forecast = Forecast(self.now_ms, "not_expecting")
         if stage.gone:
@@ -142,7 +147,7 @@ class _Watch:
         hours = self.hours
         signs = np.zeros(len(hours.end_ms), np.bool_)
         if stage.expecting_ms <= min(self.now_ms, stage.end_ms):
-            signs = self._watch_farrowing(stage, max(stage.expecting_ms, signs_from_ms))
+            signs = self._watch_farrowing(stage, max(stage.expecting_ms, signs_from_ms), last_ms)
 
         lately = np.convolve(signs, np.ones(SIGNS_LAST_H))[: len(signs)] > 0
         if stage.kind == "farrowed":
@@ -152,18 +157,18 @@ class _Watch:
 
         heat = during(hours, *(stage.heat_ms or (0, 0)))
         if self.herd.oestrus_method == "lecture":
-            signal = oestrus.lecture_signal(hours, stage.start_ms, present)
+            signal = oestrus.lecture_signal(hours, stage.start_ms, self.history.tagged_ms, present)
             for kind, armed in (("oestrus", heat), ("activity_change", ~heat)):
                 values = np.where(armed, signal.values, np.nan)
                 self._raise(stage, kind, replace(signal, values=values))
         elif heat.any():
             self._raise(stage, "oestrus", oestrus.rhythm_signal(hours, self.usual, heat))
 
-    def _watch_farrowing(self, stage: Stage, from_ms: int) -> Mask:
+    def _watch_farrowing(self, stage: Stage, from_ms: int, last_ms: int) -> Mask:
         """Raise the farrowing alarms, set the forecast, and return the hours with signs."""
         hours, sow = self.hours, self.history.name
-        armed = during(hours, from_ms, stage.end_ms)
-        start, end = np.searchsorted(hours.end_ms, [from_ms - FILTER_MS, stage.end_ms]).tolist()
+        armed = during(hours, from_ms, last_ms)
+        start, end = np.searchsorted(hours.end_ms, [from_ms - FILTER_MS, last_ms]).tolist()
         end = max(end, 1)
         start = min(start, end - 1)
         rows = evidence(hours, self.usual)[start:end]
@@ -178,21 +183,26 @@ class _Watch:
             alarms = farrowing.onset_alarms(sow, hours, onsets, signal)
         if stage.due_ms is not None:
             signs_ms = hours.end_ms[signal.beyond].tolist()
-            alarms += farrowing.overdue_alarms(sow, stage.due_ms, signs_ms)
+            overdue = farrowing.overdue_alarms(sow, stage.due_ms, signs_ms)
+            alarms += [alarm for alarm in overdue if alarm.time_ms < stage.end_ms]
         self._keep(stage, "farrowing", signal, alarms)
         return signal.beyond
 
     def _forecast(self, onsets: Onsets) -> Forecast:
-        hours = self.hours
-        if any(0 <= self.now_ms - time_ms <= STALE_MS for time_ms in restarts_ms(self.history)):
-            return Forecast(self.now_ms, "learning")
+        hours, tagged_ms = self.hours, self.history.tagged_ms
         if not hours.coverage[hours.end_ms > self.now_ms - STALE_MS].any():
-            return Forecast(self.now_ms, "no_data")
-        if not hours.learnt[-1]:
+            just_begun = self._within(STALE_MS, [*tagged_ms, *restarts_ms(self.history)])
+            return Forecast(self.now_ms, "learning" if just_begun else "no_data")
+        if not hours.learnt[-1] or self._within(STALE_MS, restarts_ms(self.history)):
             return Forecast(self.now_ms, "learning")
         six, twelve, day = (round(float(onsets.chance_within(h)[-1]), 4) for h in (6, 12, 24))
+        if self._within(DAY_MS, tagged_ms) and day < SHOWN_WITH_NEW_TAG:
+            return Forecast(self.now_ms, "learning")
         window = onsets.window_ms(len(onsets.near) - 1)
         return Forecast(self.now_ms, "watching", six, twelve, day, *window)
+
+    def _within(self, span_ms: int, times_ms: Sequence[int]) -> bool:
+        return any(0 <= self.now_ms - time_ms <= span_ms for time_ms in times_ms)
 
     def _raise(self, stage: Stage, kind: str, signal: Signal) -> None:
         alarms = [
@@ -209,8 +219,7 @@ class _Watch:
             self.signals[kind] = signal
         settled_ms = max(int(self.hours.end_ms[-1]), self.now_ms - PATIENCE_MS)
         for alarm in alarms:
-            ended_ms = min(alarm.ended_ms or stage.end_ms, stage.end_ms)
-            begun = alarm.time_ms <= self.now_ms and alarm.time_ms < stage.end_ms
-            if begun and ended_ms >= self.since_ms - PATIENCE_MS:
+            ended_ms = max(alarm.time_ms, min(alarm.ended_ms or stage.end_ms, stage.end_ms))
+            if alarm.time_ms <= self.now_ms and ended_ms >= self.since_ms - PATIENCE_MS:
                 over = ended_ms <= settled_ms or stage.end_ms <= self.now_ms
                 self.alarms.append(replace(alarm, ended_ms=ended_ms if over else None))

@@ -20,12 +20,12 @@ def alarm_kinds(db: Database, since_ms: int) -> list[tuple[int, str]]:
 
 
 def present_events(db: Database, now_ms: int) -> dict[str, list[SowEvent]]:
-    """Each sow's events from her last service, farrowing or weaning, which settle her stage."""
+    """Each sow's events from her last service or farrowing, which settle her stage."""
     return by_sow(
         db.execute(
             f"SELECT sow, {EVENT} FROM sows CROSS JOIN sow_events ON sow = name"
             " AND time_ms >= coalesce((SELECT time_ms FROM sow_events WHERE sow = name"
-            " AND time_ms <= ? AND kind IN ('served', 'farrowed', 'weaned')"
+            " AND time_ms <= ? AND kind IN ('served', 'farrowed')"
             " ORDER BY time_ms DESC LIMIT 1), 0) ORDER BY name, time_ms",
             now_ms,
         )
