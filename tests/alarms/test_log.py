@@ -10,7 +10,7 @@ from byre.monitor.log import hold, reconcile
 from byre.notify.digest import plan_digest
 from byre.notify.planner import plan_alarms
 from byre.records import Alarm, Forecast
-from byre.store import alarms, forecasts, herd, outbox
+from byre.store import alarms, forecasts, herd, outbox, tags
 from byre.times import DAY_MS, HOUR_MS, MINUTE_MS, parse_time
 
 NOON = parse_time("2027-03-01T12:00", UTC)
@@ -71,6 +71,24 @@ def test_those_who_were_told_hear_of_a_withdrawal(db):
     assert alarms.get(db, 1).withdrawn_reason
 
 
+def test_withdrawal_keeps_to_the_quiet_hours_and_comes_once(db):
+    reconcile(db, "101", ["overdue"], [replace(FARROWING, kind="overdue")], NOON, NOON)
+    sent(db, NOON)
+    reconcile(db, "101", ["overdue"], [], NOON, NIGHT)
+    assert titles(db, NIGHT) == []
+    assert titles(db, NOON + DAY_MS) == ["Withdrawn: Sow 101: Overdue"]
+    alarms.snooze(db, 1, NOON + DAY_MS)
+    assert titles(db, NOON + 2 * DAY_MS) == []
+
+
+def test_mark_stays_with_a_closed_alarm_that_is_moved(db):
+    closed = replace(FARROWING, ended_ms=NIGHT)
+    find(db, [closed])
+    alarms.judge(db, 1, "right", NIGHT)
+    find(db, [replace(closed, time_ms=NOON - HOUR_MS)])
+    assert alarms.get(db, 2).verdict == "right"
+
+
 def test_alarm_that_ended_before_the_span_is_left_alone(db):
     old = replace(FARROWING, time_ms=NOON - 3 * DAY_MS, ended_ms=NOON - 2 * DAY_MS)
     long = replace(FARROWING, time_ms=NOON - 9 * DAY_MS)
@@ -122,6 +140,16 @@ def test_condition_that_passes_in_the_night_is_only_in_the_digest(db):
         plan_digest(db, SETTINGS, now_ms)
     (digest,) = sent(db, morning)
     assert "Disk is nearly full: 1" in digest.body and "Sow 7 (pen 3): 80%" in digest.body
+
+
+def test_digest_names_the_tagged_sows_of_whom_it_cannot_tell(db):
+    old = Forecast(NOON - DAY_MS, "watching", 0.1, 0.4, 0.8, NOON)
+    for sow, forecast in ("1", old), ("2", Forecast(NOON, "learning")), ("3", old):
+        forecasts.save(db, herd.ensure_sow(db, sow), forecast, 0, None)
+    tags.fit(db, "tag1", "1", 0)
+    tags.fit(db, "tag2", "2", 0)
+    plan_digest(db, SETTINGS, NOON)
+    assert sent(db, NOON)[0].body == "Still learning, or no data:\n- Sow 1\n- Sow 2"
 
 
 def test_open_alarm_reaches_a_destination_that_is_added_later(db):

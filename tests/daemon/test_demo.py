@@ -18,7 +18,7 @@ def test_demo_has_a_farrowing_alarm_at_any_hour_and_goes_on_live(db, hour):
     for second in range(0, 250, 10):
         live.step(now_ms + second * SECOND_MS)
     assert len(raw.sources(db)) == 20
-    assert flaps.recent_patterns(db, 1)[0][1].start_ms > now_ms
+    assert flaps.pattern_before(db, *flaps.list_flaps(db)).start_ms > now_ms
 
 
 def test_demo_serves_its_alarms_and_leaves_the_home_alone(home):

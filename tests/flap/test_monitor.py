@@ -160,7 +160,7 @@ def test_correction_moves_totals_and_presence_and_keeps_the_trace(site):
     site.wait(0)
     assert (site.presence.state, site.feed[-1]) == ("in", ("relabelled", "peek"))
     assert site_habits(site.db, site.settings, site.now_ms).passages == 1
-    assert flaps.recent_patterns(site.db, 1) == [("door", pattern)]
+    assert flaps.pattern_before(site.db, "door") == pattern
     assert not site.alarms("cat_out_long")
 
 
@@ -270,7 +270,7 @@ def test_chattering_reed_is_one_fault_through_the_nodes_many_patterns(site):
             site.wait(10_000)
             if 8 <= tens <= 23:
                 assert [alarm.ended_ms for alarm in site.alarms("flap_fault")] == [None]
-    assert len(flaps.recent_patterns(site.db, 99)) > 3
+    assert len(list(flaps.read_patterns(site.db, *flaps.list_flaps(site.db)))) > 3
     assert [passage.verdict for passage in passages.read_passages(site.db)] == ["fault"]
     assert [bool(alarm.ended_ms) for alarm in site.alarms("flap_fault")] == [True]
 

@@ -46,14 +46,15 @@ def next_step(logged: LoggedAlarm, notify: Notify, zone: tzinfo, now_ms: int) ->
     """What to do now about telling people of this alarm."""
     state = logged.state(now_ms)
     untold = logged.notice in ("due", "held")
+    quiet = is_quiet(logged.alarm.kind, notify, zone, now_ms)
     if state == "withdrawn":
-        return "finish" if logged.told_ms is None else "retract"
+        return "finish" if logged.told_ms is None else "wait" if quiet else "retract"
     # An alarm that closed while the host was down has still to arrive; a held one need not.
     if state == "closed" and logged.notice != "due":
         return "finish"
     if state == "acknowledged":
         return "wait"
-    if state == "snoozed" or is_quiet(logged.alarm.kind, notify, zone, now_ms):
+    if state == "snoozed" or quiet:
         return "hold" if logged.notice == "due" else "wait"
     if untold:
         return "tell"

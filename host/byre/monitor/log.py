@@ -22,10 +22,11 @@ def reconcile(
     since_ms: int,
     now_ms: int,
     history_until_ms: int = 0,
-) -> None:
+) -> list[int]:
     """Make the log agree with `found`: the alarms that applied at `since_ms` or came later.
 
     Nobody is told of an alarm that was over before it was found, or that lies in imported history.
+    Returns the ids of those that were withdrawn with none in their place.
     """
     first_ms = min([since_ms, *(alarm.time_ms for alarm in found)])
     with db.transaction():
@@ -40,7 +41,7 @@ def reconcile(
             if logged is None:
                 new.append(alarm)
             elif logged.alarm.ended_ms != alarm.ended_ms:
-                _set_ended(db, logged, alarm.ended_ms)
+                _set_ended(db, logged, alarm.ended_ms, now_ms)
 
         vanished = [old for old in standing.values() if _reaches(old.alarm, since_ms)]
         for alarm in new:
@@ -49,13 +50,14 @@ def reconcile(
             if old := next((old for old in vanished if _same_event(old.alarm, alarm)), None):
                 vanished.remove(old)
                 alarms.withdraw(db, old.id, f"Replaced by alarm {new_id}.", now_ms)
-                if old.notice != "done":
+                if old.notice != "done" or is_history:
                     alarms.hand_over(db, old, new_id)
         for old in vanished:
             if old.alarm.time_ms >= since_ms:
                 alarms.withdraw(db, old.id, NO_LONGER_FOUND, now_ms)
             else:
                 alarms.set_ended(db, old.id, since_ms)
+    return [old.id for old in vanished if old.alarm.time_ms >= since_ms]
 
 
 def hold(db: Database, kinds: Collection[str], current: list[Alarm], now_ms: int) -> None:
@@ -71,9 +73,10 @@ def hold(db: Database, kinds: Collection[str], current: list[Alarm], now_ms: int
             alarms.add(db, wanted[key], now_ms)
 
 
-def _set_ended(db: Database, logged: LoggedAlarm, ended_ms: int | None) -> None:
+def _set_ended(db: Database, logged: LoggedAlarm, ended_ms: int | None, now_ms: int) -> None:
     alarms.set_ended(db, logged.id, ended_ms)
-    if ended_ms is None and logged.notice == "done":
+    clock_went_back = now_ms < (logged.alarm.ended_ms or 0)
+    if ended_ms is None and logged.notice == "done" and not clock_went_back:
         # It applies again, as when a farrowing recorded for the wrong sow is undone.
         alarms.set_notice(db, logged.id, "due")
 

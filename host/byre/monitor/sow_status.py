@@ -5,19 +5,17 @@ from datetime import tzinfo
 from typing import Any, Literal
 
 from byre.config import Settings
-from byre.monitor.sows import RECHECK_MS, gestation_days
+from byre.monitor.sows import gestation_days
 from byre.records import Forecast
 from byre.sow.calendar import Stage, stage_at
 from byre.store import forecasts, herd, tags
 from byre.store.database import Database
+from byre.store.forecasts import STALE_MS
 from byre.store.herd import Sow
 from byre.store.overview import present_events
-from byre.times import MINUTE_MS, iso
+from byre.times import iso
 
 Outlook = Literal["watching", "learning", "no_data", "stale", "no_tag", "not_expecting"]
-
-# A forecast that has missed its renewal by this much is no longer shown.
-STALE_MS = RECHECK_MS + 30 * MINUTE_MS
 
 
 @dataclass(frozen=True)

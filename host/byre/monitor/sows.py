@@ -4,22 +4,18 @@ from dataclasses import replace
 
 from byre.config import Settings
 from byre.monitor.log import reconcile
-from byre.records import Forecast, SowHistory
+from byre.records import Alarm, Forecast, SowHistory
+from byre.sow.calendar import stage_at
 from byre.sow.herd_model import HerdModel
 from byre.sow.watch import SOW_KINDS, Findings, history_start_ms, watch_sow
-from byre.store import activity, documents, forecasts, herd, stale, tags
+from byre.store import activity, alarms, documents, forecasts, herd, stale, tags
 from byre.store.activity import END_OF_TIME_MS, FILE_PREFIX
 from byre.store.database import Database
-from byre.store.history import sow_history
-from byre.times import DAY_MS, HOUR_MS, MINUTE_MS
+from byre.store.history import data_end_of, sow_history
+from byre.times import DAY_MS, HOUR_MS
 from byre_shared.summary import WINDOW_MS
 
 HERD_MODEL = "herd model"
-
-# Longer than an hour and a tag's visit, so that it adds nothing while her data keeps coming.
-RECHECK_MS = 80 * MINUTE_MS
-# A line of the herd book, such as a due date, bears on this much time before it.
-BOOK_REACH_MS = 31 * DAY_MS
 
 
 def herd_model(db: Database) -> HerdModel:
@@ -62,17 +58,38 @@ def check_sow(db: Database, settings: Settings, sow: str, changed_ms: int, now_m
             findings = _unwatched(findings, until_ms, now_ms)
 
     with db.transaction():
+        found = findings.alarms + _ahead_of_clock(db, sow, now_ms)
         history_until_ms = imported[1] if imported else 0
-        reconcile(db, sow, SOW_KINDS, findings.alarms, since_ms, now_ms, history_until_ms)
-        recheck_ms = now_ms + RECHECK_MS if last_ms >= now_ms else None
+        withdrawn = reconcile(db, sow, SOW_KINDS, found, since_ms, now_ms, history_until_ms)
+        if withdrawn and _is_accounted_for(db, settings, sow, now_ms):
+            for alarm_id in withdrawn:
+                alarms.set_notice(db, alarm_id, "done")
+        recheck_ms = now_ms + forecasts.RECHECK_MS if last_ms >= now_ms else None
         forecasts.save(db, sow, findings.forecast, data_end_ms, recheck_ms)
+
+
+def _ahead_of_clock(db: Database, sow: str, now_ms: int) -> list[Alarm]:
+    """A host can start with its clock behind. Alarms in the data beyond it are not wrong."""
+    return [
+        logged.alarm
+        for logged in alarms.of_subject(db, sow, now_ms)
+        if logged.alarm.kind in SOW_KINDS
+        and logged.withdrawn_ms is None
+        and now_ms < logged.alarm.time_ms <= data_end_of(db, sow)
+    ]
+
+
+def _is_accounted_for(db: Database, settings: Settings, sow: str, now_ms: int) -> bool:
+    """Whoever records her litter or her death needs no message that her alarms came after it."""
+    stage = stage_at(herd.events_of(db, sow), gestation_days(db, settings), now_ms)
+    return stage.gone or (stage.kind == "farrowed" and now_ms < stage.expecting_ms)
 
 
 def _request_rechecks(db: Database) -> None:
     """Turn marks into requests, which stay until her findings are stored."""
     with db.transaction():
         for sow, since_ms in stale.take(db, "sow").items():
-            forecasts.request_recheck(db, sow, since_ms - BOOK_REACH_MS)
+            forecasts.request_recheck(db, sow, since_ms - HOUR_MS)
         for source, since_ms in stale.take(db, "source").items():
             if source.startswith(FILE_PREFIX):
                 if found := herd.find_sow(db, source.removeprefix(FILE_PREFIX)):
@@ -93,6 +110,6 @@ def _data_end_ms(history: SowHistory) -> int:
 
 def _unwatched(findings: Findings, since_ms: int, now_ms: int) -> Findings:
     """With her tag off, her alarms close and her forecast lapses."""
-    alarms = [replace(alarm, ended_ms=alarm.ended_ms or since_ms) for alarm in findings.alarms]
+    closed = [replace(alarm, ended_ms=alarm.ended_ms or since_ms) for alarm in findings.alarms]
     expecting = findings.forecast.state != "not_expecting"
-    return Findings(alarms, Forecast(now_ms, "no_data" if expecting else "not_expecting"))
+    return Findings(closed, Forecast(now_ms, "no_data" if expecting else "not_expecting"))

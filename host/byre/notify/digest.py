@@ -1,4 +1,4 @@
-"""One message a day: what is open, and who is likely to farrow."""
+"""One message a day: what is open, who is likely to farrow, and of whom byre cannot tell."""
 
 from collections import Counter
 from datetime import date
@@ -7,7 +7,7 @@ from byre.alarms.kinds import KINDS
 from byre.alarms.wording import clock_words, headline
 from byre.config import Settings
 from byre.notify.planner import announce
-from byre.store import alarms, documents, forecasts, herd
+from byre.store import alarms, documents, forecasts, herd, tags
 from byre.store.database import Database
 from byre.store.outbox import Message
 from byre.store.subjects import name_of
@@ -25,9 +25,11 @@ def plan_digest(db: Database, settings: Settings, now_ms: int) -> None:
     at = settings.notify.digest_at
     if at is None or now.time() < at or documents.load(db, "last digest", date) == now.date():
         return
+    likely, unknown = _sows(db, settings, now_ms)
     sections = {
         "Open alarms": _open_alarms(db, settings),
-        "May farrow in the next 24 h": _likely_sows(db, settings),
+        "May farrow in the next 24 h": likely,
+        "Still learning, or no data": unknown,
         "Closed since yesterday": _closed_alarms(db, now_ms),
     }
     body = "\n\n".join(_listing(title, lines) for title, lines in sections.items() if lines)
@@ -43,15 +45,20 @@ def _open_alarms(db: Database, settings: Settings) -> list[str]:
     return [headline(alarm, name_of(db, settings, alarm)) for alarm in found]
 
 
-def _likely_sows(db: Database, settings: Settings) -> list[str]:
-    latest = forecasts.of_herd(db)
-    lines = []
+def _sows(db: Database, settings: Settings, now_ms: int) -> tuple[list[str], list[str]]:
+    """Those who are likely to farrow, and the tagged ones who might without byre knowing."""
+    latest, tagged = forecasts.of_herd(db), {tag.sow for tag in tags.worn(db, now_ms).values()}
+    likely, unknown = [], []
     for sow in herd.list_sows(db):
         forecast = latest.get(sow.name)
-        if forecast and forecast.expected_ms and (chance := forecast.chance_24h or 0) >= LIKELY:
+        if forecast is None or forecast.state == "not_expecting":
+            continue
+        if forecast.expected_ms is None or abs(now_ms - forecast.time_ms) > forecasts.STALE_MS:
+            unknown += [sow.label] if sow.name in tagged else []
+        elif (chance := forecast.chance_24h or 0) >= LIKELY:
             expected = clock_words(forecast.expected_ms, settings.zone)
-            lines.append(f"{sow.label}: {chance:.0%}, around {expected}")
-    return lines
+            likely.append(f"{sow.label}: {min(chance, 0.99):.0%}, around {expected}")
+    return likely, unknown
 
 
 def _closed_alarms(db: Database, now_ms: int) -> list[str]:

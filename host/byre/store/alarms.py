@@ -86,7 +86,9 @@ def acknowledge(db: Database, alarm_id: int, now_ms: int) -> None:
 
 def snooze(db: Database, alarm_id: int, until_ms: int) -> None:
     """Silence an alarm. If it is still open at that time, it is sent again."""
-    _update(db, alarm_id, "snoozed_until_ms = ?, acknowledged_ms = NULL, notice = 'held'", until_ms)
+    if get(db, alarm_id).withdrawn_ms is None:
+        fields = "snoozed_until_ms = ?, acknowledged_ms = NULL, notice = 'held'"
+        _update(db, alarm_id, fields, until_ms)
 
 
 def judge(db: Database, alarm_id: int, verdict: Judgement, now_ms: int) -> None:

@@ -88,19 +88,6 @@ def read_patterns(
     return (_pattern(*row) for row in rows)
 
 
-def recent_patterns(
-    db: Database, most: int, before_ms: int = END_OF_TIME_MS
-) -> list[tuple[str, Pattern]]:
-    """(flap, pattern), newest first."""
-    rows = db.execute(
-        "SELECT flap, start_ms, runs, closed FROM patterns WHERE start_ms < ?"
-        " ORDER BY start_ms DESC LIMIT ?",
-        before_ms,
-        most,
-    )
-    return [(flap, _pattern(*row)) for flap, *row in rows]
-
-
 def pattern_before(db: Database, flap: str, before_ms: int = END_OF_TIME_MS) -> Pattern | None:
     row = db.execute(
         "SELECT start_ms, runs, closed FROM patterns WHERE flap = ? AND start_ms < ?"

@@ -8,6 +8,7 @@ from typing import Any
 
 from byre.errors import ByreError
 from byre.records import EventKind, SowEvent
+from byre.sow.calendar import takes_effect_ms
 from byre.store import stale
 from byre.store.database import Database
 from byre.times import DAY_MS, HOUR_MS
@@ -136,14 +137,14 @@ def record_event(db: Database, sow: str, event: SowEvent, *, date_only: bool = F
             remove_event(db, sow, event.kind, earlier[0])
         sql = f"INSERT INTO sow_events (sow, {EVENT}) VALUES (?, ?, ?, ?, ?, ?)"
         db.execute(sql, sow, event.kind, *values)
-        stale.mark(db, "sow", sow, values[0] or 0)
+        stale.mark(db, "sow", sow, takes_effect_ms(event.kind, values[0] or 0))
 
 
 def remove_event(db: Database, sow: str, kind: str, time_ms: int) -> None:
     with db.transaction():
         sql = "DELETE FROM sow_events WHERE sow = ? AND time_ms = ? AND kind = ?"
         if db.execute(sql, sow, time_ms, kind).rowcount:
-            stale.mark(db, "sow", sow, time_ms)
+            stale.mark(db, "sow", sow, takes_effect_ms(kind, time_ms))
 
 
 def events_of(db: Database, sow: str) -> tuple[SowEvent, ...]:

@@ -21,6 +21,12 @@ def sources_of(
     return [(source, start, end) for source, start, end in parts if start < end]
 
 
+def data_end_of(db: Database, sow: str) -> int:
+    """Where her data ends, or 0 if she has none."""
+    parts = [(activity.span(db, source), end_ms) for source, _, end_ms in sources_of(db, sow)]
+    return max((min(span[1], end_ms) for span, end_ms in parts if span), default=0)
+
+
 def sow_history(
     db: Database, sow: str, start_ms: int = 0, end_ms: int = END_OF_TIME_MS
 ) -> SowHistory:

@@ -16,7 +16,6 @@ class Message:
 @dataclass(frozen=True)
 class Backlog:
     waiting: int
-    oldest_ms: int
     error: str | None  # why the last attempt failed
 
 
@@ -47,9 +46,7 @@ def failed(db: Database, message_id: int, error: str) -> None:
 
 
 def backlogs(db: Database) -> dict[str, Backlog]:
-    rows = db.execute(
-        "SELECT destination, count(*), min(queued_ms), max(error) FROM outbox GROUP BY destination"
-    )
+    rows = db.execute("SELECT destination, count(*), max(error) FROM outbox GROUP BY destination")
     return {row[0]: Backlog(*row[1:]) for row in rows}
 
 

@@ -1,0 +1,81 @@
+"""What reaches the phone when entries come late or wrong, or the host's clock is off."""
+
+from datetime import UTC
+
+import pytest
+from msgspec.structs import replace
+
+from byre.config import Destination, Notify, Settings
+from byre.monitor.entries import enter_event, undo_entry
+from byre.monitor.outcomes import farm_score, use_model
+from byre.monitor.sows import check_sows
+from byre.notify.planner import plan_alarms
+from byre.sim.barn import SimulatedSow
+from byre.sim.barn_bouts import Truth
+from byre.sow.herd_model import HerdModel
+from byre.store import activity, alarms, forecasts, herd, outbox, tags
+from byre.times import DAY_MS, HOUR_MS, parse_time
+
+SETTINGS = Settings(timezone="UTC", notify=Notify((Destination("phone", ""),)))
+START_MS, ONSET_MS = (parse_time(text, UTC) for text in ("2026-03-02T09:00", "2026-03-06T23:00"))
+SOW = SimulatedSow("7", START_MS, ONSET_MS + DAY_MS, UTC, 1, Truth(onset_ms=ONSET_MS))
+MORNING_MS = ONSET_MS + 8 * HOUR_MS
+BOTH = ["Sow 7: Farrowing expected", "Sow 7: Farrowing is close"]
+
+
+def messages(db, now_ms):
+    """Her data arrives up to now, and the monitor and the planner take a turn."""
+    activity.add_summaries(db, "tag", SOW.summaries(0, now_ms))
+    check_sows(db, SETTINGS, now_ms)
+    plan_alarms(db, SETTINGS, now_ms)
+    titles = []
+    while waiting := outbox.first(db, "phone"):
+        outbox.delivered(db, waiting[0])
+        titles.append(waiting[1].title)
+    return titles
+
+
+@pytest.fixture
+def alarmed(db):
+    tags.fit(db, "tag", herd.ensure_sow(db, "7"), START_MS)
+    enter_event(db, SETTINGS, ["7"], "due", "2026-03-07", START_MS)
+    assert messages(db, MORNING_MS) == BOTH
+    assert alarms.get(db, 1).alarm.time_ms > parse_time("2026-03-06T12:00", UTC)
+
+
+def states(db):
+    return [logged.state(MORNING_MS) for logged in alarms.after(db, 0)]
+
+
+def test_a_farrowing_with_only_a_date_keeps_that_evening_s_alarm(db, alarmed):
+    enter_event(db, SETTINGS, ["7"], "farrowed", "2026-03-06", MORNING_MS)
+    assert messages(db, MORNING_MS) == [] and states(db)[0] == "closed"
+    assert farm_score(db, SETTINGS, MORNING_MS).farrowing.on_time == 1
+
+
+def test_a_farrowing_before_its_alarms_sends_nothing_until_it_is_undone(db, alarmed):
+    enter_event(db, SETTINGS, ["7"], "farrowed", "2026-03-06T11:00", MORNING_MS)
+    assert messages(db, MORNING_MS) == [] and states(db) == ["withdrawn"] * 2
+    undo_entry(db, "7", "farrowed")
+    assert messages(db, MORNING_MS) == BOTH
+
+
+@pytest.mark.parametrize("behind_ms", [20 * HOUR_MS, 300 * DAY_MS, -300 * DAY_MS])
+def test_a_wrong_clock_withdraws_and_repeats_nothing(db, alarmed, behind_ms):
+    forecasts.request_recheck(db, "7", MORNING_MS)
+    check_sows(db, SETTINGS, MORNING_MS - behind_ms)
+    plan_alarms(db, SETTINGS, MORNING_MS - behind_ms)
+    forecasts.request_recheck(db, "7", MORNING_MS)
+    assert messages(db, MORNING_MS) == []
+    assert states(db)[:2] == ["open", "open"] and len(alarms.open_alarms(db)) == 2
+
+
+def test_weaning_after_a_refit_leaves_the_alarms_that_were_given(db, alarmed):
+    enter_event(db, SETTINGS, ["7"], "farrowed", "", MORNING_MS)
+    weaning_ms = ONSET_MS + 26 * DAY_MS
+    for now_ms in MORNING_MS, weaning_ms:
+        messages(db, now_ms)
+    given = alarms.after(db, 0)
+    use_model(db, replace(HerdModel(), nest_heights=(0.9, 0.1)), weaning_ms)
+    enter_event(db, SETTINGS, ["7"], "weaned", "", weaning_ms)
+    assert messages(db, weaning_ms) == [] and alarms.after(db, 0) == given
