@@ -42,6 +42,38 @@ def test_assignment_can_be_back_dated(db, byre, stocked):
     assert spans(db, "a") == [("1", at("2026-01-02T08:00"), None)]
 
 
+def test_muddled_tags_are_put_right_without_knowing_the_minute(db, byre, stocked):
+    byre("herd", "assign", "T1", "a", "T2", "b", "--at", "2026-01-05T09:03")
+    byre("herd", "assign", "T1", "b", "T2", "a", "--at", "2026-01-05T09:00")
+    assert spans(db, "a") == [("2", at("2026-01-05T09:00"), None)]
+    assert spans(db, "b") == [("1", at("2026-01-05T09:00"), None)]
+    assert "takes tag T1" in byre("herd", "assign", "T1", "a", "--at", "2026-01-02").stderr
+
+
+def test_back_dating_leaves_a_later_change_of_tag_alone(db, byre, stocked):
+    for tag, clock in ("T1", "08:00"), ("T2", "14:00"), ("T1", "07:00"):
+        byre("herd", "assign", tag, "a", "--at", f"2026-01-05T{clock}")
+    change = at("2026-01-05T14:00")
+    assert spans(db, "a") == [("1", at("2026-01-05T07:00"), change), ("2", change, None)]
+
+
+def test_assigning_says_when_the_book_rules_farrowing_out(byre, stocked):
+    byre("herd", "record", "farrowed", "a")
+    told = byre("herd", "assign", "T1", "a", "T2", "b").stderr
+    assert "a is not watched for farrowing" in told and "b is not watched" not in told
+
+
+def test_weaning_a_room_passes_over_the_last_batch_and_those_still_carrying(db, byre, stocked):
+    byre("herd", "add", "c", "d", "--room", "1")
+    byre("herd", "record", "weaned", "a", "b", "--at", "2026-01-01")
+    byre("herd", "record", "served", "b", "--at", "2026-01-06")
+    byre("herd", "record", "due", "c", "--at", "2026-02-07")
+    byre("herd", "record", "farrowed", "d", "--at", "2026-01-09")
+    for day in "2026-02-05", "2026-02-06":
+        told = byre("herd", "record", "weaned", "--in-room", "1", "--at", day).stderr
+        assert told.endswith(" for d.\n")
+
+
 @pytest.mark.parametrize("event", ["weaned", "died", "culled"])
 def test_leaving_ends_the_assignment_until_it_is_undone(db, byre, stocked, event):
     byre("herd", "assign", "T1", "a", "--at", "2026-01-01")

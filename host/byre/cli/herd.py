@@ -91,12 +91,16 @@ def record(
     byre herd record farrowed 101 --at 2027-03-14T03:20 --born-alive 15
     byre herd record weaned --in-room 2
     """
-    from byre.monitor.entries import enter_event
+    from byre.monitor.entries import enter_event, may_be_weaned
 
     db, settings = open_site()
     kind: Any = event.replace("-", "_")
-    names = _chosen(db, sows, in_room, in_batch)
-    time_ms = enter_event(db, settings, names, kind, at, wall_clock_ms(), **litter)
+    names, now_ms = _chosen(db, sows, in_room, in_batch), wall_clock_ms()
+    if kind == "weaned" and not sows:
+        names = [name for name in names if may_be_weaned(db, settings, name, at, now_ms)]
+        if not names:
+            raise ByreError("by the book, none of those sows has a litter; name those to wean")
+    time_ms = enter_event(db, settings, names, kind, at, now_ms, **litter)
     tell(f"Recorded {event} at {iso(time_ms, settings.zone)} for {', '.join(names)}.")
 
 

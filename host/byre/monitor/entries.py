@@ -4,7 +4,9 @@ from collections.abc import Iterable, Sequence
 
 from byre.config import Settings
 from byre.errors import ByreError
+from byre.monitor.sows import gestation_days
 from byre.records import EventKind, SowEvent
+from byre.sow.calendar import stage_at
 from byre.store import herd, tags
 from byre.store.database import Database
 from byre.times import DAY_MS, iso, parse_entry
@@ -57,6 +59,14 @@ def enter_event(
             times_ms.append(max(same_ms, default=given_ms))
             herd.record_event(db, name, SowEvent(kind, times_ms[-1], **litter), date_only=date_only)
     return max(times_ms)
+
+
+def may_be_weaned(db: Database, settings: Settings, sow: str, at: str, now_ms: int) -> bool:
+    """The book still has the last batch in the room, and some of this one may be carrying."""
+    time_ms, _ = entry_time(settings, at, now_ms)
+    stage = stage_at(herd.events_of(db, sow), gestation_days(db, settings), time_ms)
+    corrects = stage.kind == "weaned" and time_ms - stage.start_ms <= herd.SAME_EVENT_MS["weaned"]
+    return corrects or stage.kind == "farrowed" or (stage.due_ms or stage.expecting_ms) <= time_ms
 
 
 def undo_entry(db: Database, sow: str, kind: str, time_ms: int | None = None) -> None:
