@@ -157,6 +157,18 @@ def test_a_clock_is_taken_to_change_unless_the_rows_deny_it(save, day, times, ho
     assert (np.diff(shares.start_ms) / HOUR_MS).tolist() == hours_apart
 
 
+@pytest.mark.parametrize(("day", "zone"), [("2027-03-28", "+01:00"), ("2027-10-31", "+02:00")])
+def test_the_next_file_of_a_clock_that_never_changes_needs_its_offset(save, day, zone):
+    quarters = [f"{day} {n // 4:02}:{n % 4 * 15:02},0.5\n" for n in range(48)]
+    save("time,active\n" + "".join(quarters[:24]), "night.csv")
+    save("time,active\n" + "".join(quarters[24:]), "morning.csv")
+    manifest = save("file,animal\nmorning.csv,a\nnight.csv,a\n")
+    with pytest.raises(ByreError, match=f"'morning.csv' carries on .* --zone .{zone[1:]}"):
+        read_recording(manifest, ReadOptions(OSLO))
+    shares = read_recording(manifest, ReadOptions(datetime.strptime(zone, "%z").tzinfo)).shares["a"]
+    assert np.diff(shares.start_ms).tolist() == [15 * MINUTE_MS] * 47
+
+
 ACTIGRAPH = """\
 ------------ Data File Created By ActiGraph GT3X+ ActiLife v6.13.3 Firmware v2.5.0 \
 date format M/d/yyyy at 40 Hz  Filter Normal -----------

@@ -3,50 +3,53 @@
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import replace
+from datetime import timezone
+from itertools import pairwise
 from pathlib import Path, PureWindowsPath
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
 from byre.errors import ByreError
 from byre.files.clocks import NO_TIME
 from byre.files.options import Progress, ReadOptions
-from byre.files.series import Recording
+from byre.files.series import Recording, zone_option
 from byre.files.tables import ANIMAL, Table
 from byre.files.zones import to_utc
 from byre.records import Flags, Samples, Shares, Times
-from byre.times import DAY_MS, iso
+from byre.times import DAY_MS, HOUR_MS, iso
 from byre_shared.summary import SAMPLE_MS
 
 FILE = ("file", "filename", "path")
 START, END = ("start", "from", "start time"), ("end", "to", "until", "stop", "end time")
 MAX_FILES = 10_000
+# The hour of a clock change, and a step of hourly shares.
+CARRIES_ON_MS = 2 * HOUR_MS
 
 T = TypeVar("T", Samples, Shares)
+
+
+class _Span(NamedTuple):
+    """Of the file in one row."""
+
+    row: int
+    start_ms: int
+    end_ms: int
+    kept_offset: timezone | None
 
 
 def read_manifest(
     table: Table, read: Callable[[Path, ReadOptions], Recording], progress: Progress
 ) -> Recording:
     """Join the files' rows by animal. Where two files cover one time, the first listed counts."""
-    names, animals = table.text(FILE), table.names(ANIMAL)
-    table.refuse(np.arange(len(table)) >= MAX_FILES, FILE, f"is past the limit of {MAX_FILES:,}")
-    table.refuse(animals == "", ANIMAL, "names no animal")
-    if wanted := table.options.animal:
-        table = table.take(np.char.lower(animals) == wanted.lower())
-        if not len(table):
-            raise ByreError(f"{table.path} lists no file for {wanted}")
-        names, animals = table.text(FILE), table.names(ANIMAL)
-    # A manifest made on Windows holds its separators.
-    paths = [table.path.parent / PureWindowsPath(name).as_posix() for name in names]
-    table.refuse(np.array([not path.is_file() for path in paths]), FILE, "was not found")
+    table = _wanted_rows(table)
+    paths, animals = _paths(table), table.names(ANIMAL).tolist()
     starts_ms, ends_ms = _bounds(table)
     last_rows = {path: row for row, path in enumerate(paths)}
-
     joined, files = Recording(table.path), {}
-    samples: defaultdict[str, list[Samples]] = defaultdict(list)
-    shares: defaultdict[str, list[Shares]] = defaultdict(list)
-    for row, (path, animal) in enumerate(zip(paths, animals.tolist(), strict=True)):
+    parts: defaultdict[str, list[Samples | Shares]] = defaultdict(list)
+    spans: defaultdict[str, list[_Span]] = defaultdict(list)
+    for row, (path, animal) in enumerate(zip(paths, animals, strict=True)):
         if path not in files:
             start_ms = None if starts_ms[row] == NO_TIME else int(starts_ms[row])
             options = replace(table.options, animal=None, start_ms=None, fallback_start_ms=start_ms)
@@ -54,28 +57,17 @@ def read_manifest(
             joined.rows += recording.rows
             joined.skipped += recording.skipped
             joined.notes += recording.notes
-        recording, bounds = files[path], (starts_ms[row], ends_ms[row])
-        if recording.summaries:
-            raise table.error(row, f"{table.quote(row, FILE)} holds summaries; give it by itself")
-        if recording.samples:
-            part = _of_animal(table, row, recording.samples, animal)
-            rows = slice(*np.searchsorted(part.time_ms, bounds))
-            labels = None if part.labels is None else part.labels[rows]
-            samples[animal].append(Samples(part.time_ms[rows], part.mg[rows], labels))
-        else:
-            own = _of_animal(table, row, recording.shares, animal)
-            rows = slice(*np.searchsorted(own.start_ms, bounds))
-            shares[animal].append(Shares(own.start_ms[rows], own.active[rows], own.interval_ms))
-        if rows.start == rows.stop:
-            span = (iso(ms, table.options.zone) for ms in (recording.start_ms, recording.end_ms))
-            cause = "has no row between start and end; it runs from " + " to ".join(span)
-            raise table.error(row, f"{table.quote(row, FILE)} {cause}")
-        if row == last_rows[path]:
-            del files[path]
+        recording = files.pop(path) if row == last_rows[path] else files[path]
+        parts[animal].append(_part(table, row, recording, animal, (starts_ms[row], ends_ms[row])))
+        span = _Span(row, recording.start_ms, recording.end_ms, recording.kept_offset)
+        spans[animal].append(span)
         progress((row + 1) / len(table))
-
-    joined.samples = {animal: join_samples(parts) for animal, parts in samples.items()}
-    joined.shares = {animal: _join_shares(parts) for animal, parts in shares.items()}
+    for animal, own in parts.items():
+        _refuse_two_clocks(table, spans[animal])
+        if samples := [part for part in own if isinstance(part, Samples)]:
+            joined.samples[animal] = join_samples(samples)
+        if shares := [part for part in own if isinstance(part, Shares)]:
+            joined.shares[animal] = _join_shares(shares)
     times = [each.time_ms for each in joined.samples.values()]
     times += [each.start_ms for each in joined.shares.values()]
     joined.start_ms = min(int(time_ms[0]) for time_ms in times)
@@ -85,6 +77,59 @@ def read_manifest(
         f"from {len(last_rows)} files lie within the listed times"
     )
     return joined
+
+
+def _wanted_rows(table: Table) -> Table:
+    animals = table.names(ANIMAL)
+    table.refuse(np.arange(len(table)) >= MAX_FILES, FILE, f"is past the limit of {MAX_FILES:,}")
+    table.refuse(animals == "", ANIMAL, "names no animal")
+    if wanted := table.options.animal:
+        table = table.take(np.char.lower(animals) == wanted.lower())
+        if not len(table):
+            raise ByreError(f"{table.path} lists no file for {wanted}")
+    return table
+
+
+def _paths(table: Table) -> list[Path]:
+    # A manifest made on Windows holds its separators.
+    paths = [table.path.parent / PureWindowsPath(name).as_posix() for name in table.text(FILE)]
+    table.refuse(np.array([not path.is_file() for path in paths]), FILE, "was not found")
+    return paths
+
+
+def _part(
+    table: Table, row: int, recording: Recording, animal: str, bounds_ms: tuple[int, int]
+) -> Samples | Shares:
+    """What one row of the manifest takes from its file."""
+    part: Samples | Shares
+    if recording.summaries:
+        raise table.error(row, f"{table.quote(row, FILE)} holds summaries; give it by itself")
+    if recording.samples:
+        samples = _of_animal(table, row, recording.samples, animal)
+        rows = slice(*np.searchsorted(samples.time_ms, bounds_ms))
+        labels = None if samples.labels is None else samples.labels[rows]
+        part = Samples(samples.time_ms[rows], samples.mg[rows], labels)
+    else:
+        shares = _of_animal(table, row, recording.shares, animal)
+        rows = slice(*np.searchsorted(shares.start_ms, bounds_ms))
+        part = Shares(shares.start_ms[rows], shares.active[rows], shares.interval_ms)
+    if rows.start == rows.stop:
+        span = (iso(ms, table.options.zone) for ms in (recording.start_ms, recording.end_ms))
+        cause = "has no row between start and end; it runs from " + " to ".join(span)
+        raise table.error(row, f"{table.quote(row, FILE)} {cause}")
+    return part
+
+
+def _refuse_two_clocks(table: Table, spans: list[_Span]) -> None:
+    """The next file of a logger that ignored a clock change would be read an hour off."""
+    for earlier, later in pairwise(sorted(spans, key=lambda span: span.start_ms)):
+        carries_on = abs(later.start_ms - earlier.end_ms) <= CARRIES_ON_MS
+        if earlier.kept_offset and carries_on and later.start_ms > earlier.start_ms:
+            raise table.error(
+                later.row,
+                f"{table.quote(later.row, FILE)} carries on from a file whose clock did not change "
+                f"with {table.options.zone}; give {zone_option(earlier.kept_offset)}",
+            )
 
 
 def join_samples(parts: list[Samples]) -> Samples:

@@ -36,6 +36,7 @@ class Recording:
     skipped: int = 0  # rows that were incomplete, unreadable or repeated
     start_ms: int = 0  # the first and the last usable row
     end_ms: int = 0
+    kept_offset: timezone | None = None  # of a clock that did not change with the zone
     notes: list[str] = field(default_factory=list)  # for the user: what was taken, and warnings
 
     @property
@@ -50,7 +51,7 @@ class Tally:
         self.path, self.options = first.path, first.options
         self.rows = self.unusable = self.unreadable = self.repeated = 0
         self.local = False
-        self.kept_offsets: set[timezone] = set()
+        self.kept_offset: timezone | None = None
         self.ends_ms: list[int] = []
         self._first_unusable = self._first_unreadable = ""
         self._animals = Spellings(first.text_of)
@@ -114,7 +115,7 @@ class Tally:
     def in_order(self, clock_ms: Times, exact: Flags) -> tuple[Times, Indices | slice]:
         """One animal's distinct UTC times, rising, and the rows that they belong to."""
         if kept := kept_offset(clock_ms, exact, self.options.zone):
-            self.kept_offsets.add(kept)
+            self.kept_offset = kept
         time_ms = to_utc(clock_ms, exact, kept or self.options.zone, series=True)
         self.local |= not exact.all()
         rows: Indices | slice = slice(None)
@@ -127,17 +128,17 @@ class Tally:
     def finish(self, recording: Recording, taken: str, warnings: list[str]) -> Recording:
         recording.rows, recording.skipped = self.rows, self.unusable + self.repeated
         recording.start_ms, recording.end_ms = min(self.ends_ms), max(self.ends_ms)
-        zone = self.options.zone
+        recording.kept_offset, zone = self.kept_offset, self.options.zone
         animals = recording.animals
         clock = f"times in {zone}" if self.local else "times with their own zone"
         if self.unusable:
             warnings.append(f"skipped {self.unusable:,} unusable; first {self._first_unusable}")
         if self.repeated:
             warnings.append(f"skipped {self.repeated:,} whose time an earlier row already had")
-        for offset in sorted(map(str, self.kept_offsets)):
+        if offset := self.kept_offset:
             warnings.append(
                 f"the logger's clock did not change with {zone}, so it was read as {offset}; "
-                f"for its later files give --zone {offset.removeprefix('UTC') or '+00:00'}"
+                f"for its later files give {zone_option(offset)}"
             )
         recording.notes = [
             f"{self.path}: {self.rows:,} rows of "
@@ -146,6 +147,10 @@ class Tally:
             *(f"{self.path}: warning: {warning}" for warning in warnings),
         ]
         return recording
+
+
+def zone_option(offset: timezone) -> str:
+    return f"--zone {str(offset).removeprefix('UTC') or '+00:00'}"
 
 
 def _numbers_the_rows(table: Table) -> bool:
