@@ -1,9 +1,12 @@
+import logging
+
 import msgspec
 import pytest
 
 from byre.config import Broker
 from byre.errors import ByreError
 from byre.links.broker import BrokerClient
+from byre.mqtt.bridge import Session
 from rig.mosquitto import Mosquitto
 from rig.waiting import free_port, wait_until
 
@@ -34,6 +37,16 @@ def test_login_over_tls_connects(secured):
 )
 def test_a_wrong_setting_is_named(secured, mistake, words):
     assert words in first_state(msgspec.structs.replace(secured.settings, **mistake))
+
+
+@pytest.mark.parametrize("gateways", [False, True])
+def test_a_wrong_password_is_told_once(secured, db, host, caplog, gateways):
+    caplog.set_level(logging.INFO, "byre")
+    mqtt = msgspec.structs.replace(secured.settings, password="hay", gateways=gateways)
+    bridge = Session(db, mqtt)
+    with host(mqtt=mqtt) as told, bridge.client:
+        wait_until(lambda: bridge._send_all.is_set() and (told or not gateways))
+    assert sum("refused the login" in line for line in told + caplog.messages) == 1
 
 
 def test_tls_to_a_plain_port_is_named(tmp_path):

@@ -97,6 +97,10 @@ class BrokerClient:
     def connected(self) -> bool:
         return self._problem is None
 
+    @property
+    def logged_in(self) -> bool:
+        return self._stage == "up"
+
     def publish(self, topic: str, payload: bytes | str, *, retain: bool = False) -> None:
         """Send now or never: nothing queues while the broker is away, so resend on connecting."""
         self._client.publish(topic, payload, retain=retain)
@@ -148,7 +152,8 @@ class BrokerClient:
             self._report(f"cannot reach {self._name}: {getattr(error, 'strerror', None) or error}")
 
     def _dropped(self, *_: object) -> None:
-        if self._stage == "up":
+        if self.logged_in:
+            self._stage = "down"
             self._report(f"lost the connection to {self._name}")
         elif self._stage == "logging in":
             self._report(f"{self._name} hung up before the login; check mqtt.port and mqtt.tls")

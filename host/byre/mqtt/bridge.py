@@ -61,6 +61,7 @@ class Bridge:
 class Session:
     def __init__(self, db: Database, broker: Broker) -> None:
         self._db = db
+        self._has_hub = broker.gateways
         self._birth_topic = f"{broker.discovery_prefix}/status"
         self.client = BrokerClient(
             broker,
@@ -111,15 +112,11 @@ class Session:
         self._published = wanted
 
     def _alarm_events(self, after: int, settings: Settings, now_ms: int) -> list[Event]:
-        return [
-            (
-                logged.id,
-                {"event_type": logged.alarm.kind} | logged_json(logged, settings.zone, now_ms)
-                if logged.is_news
-                else None,
-            )
-            for logged in alarms.after(self._db, after)
-        ]
+        events: list[Event] = []
+        for logged in alarms.after(self._db, after):
+            event = {"event_type": logged.alarm.kind} | logged_json(logged, settings.zone, now_ms)
+            events.append((logged.id, event if logged.is_news else None))
+        return events
 
     def _passage_events(self, after: int, settings: Settings) -> list[Event]:
         events: list[Event] = []
@@ -131,7 +128,9 @@ class Session:
         return events
 
     def _on_state(self, problem: str | None) -> None:
-        log.info("MQTT: %s", problem or "connected")
+        # With gateways the hub has a connection too, and has told how that fares.
+        if not self._has_hub or (problem and self.client.logged_in):
+            log.info("MQTT: %s", problem or "connected")
         self._send_all.set()
 
     def _on_message(self, topic: str, payload: bytes) -> None:
