@@ -14,7 +14,7 @@ from byre_node.uplink import Uplink
 from byre_shared.frames import KEEPALIVE
 from byre_shared.ticks import ticks_diff
 
-# The host sends a keepalive every second.
+# The host sends a keepalive twice a second.
 _SILENT_AFTER_MS = const(2500)
 # Short of a full USB packet, which from an ESP32-C3 or -C6 is held back until more follows.
 _WRITE_BYTES = const(63)

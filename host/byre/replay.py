@@ -14,7 +14,7 @@ from byre.records import Alarm
 from byre.sow.summarise import summarise
 from byre.store import activity, alarms, documents, flaps, herd, nodes, passages, tags
 from byre.store.database import Database
-from byre.store.history import sources_of
+from byre.store.history import data_end_of
 from byre_shared.observer import READING_MS
 
 if TYPE_CHECKING:
@@ -71,11 +71,8 @@ class Replay:
     def findings(self, end_ms: int) -> list[Passage | Alarm]:
         """In time order. Each animal is watched until her own data ends."""
         for sow in herd.list_sows(self.db, departed=True):
-            spans = [
-                activity.span(self.db, source) for source, _, _ in sources_of(self.db, sow.name)
-            ]
-            if ends_ms := [span[1] for span in spans if span]:
-                check_sow(self.db, self._settings, sow.name, 0, max(ends_ms))
+            if data_end_ms := data_end_of(self.db, sow.name):
+                check_sow(self.db, self._settings, sow.name, 0, data_end_ms)
         if flaps.list_flaps(self.db):
             check_flaps(self.db, self._settings, end_ms)
         found: list[Passage | Alarm] = [*passages.read_passages(self.db)]

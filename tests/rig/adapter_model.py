@@ -9,7 +9,7 @@ from random import Random
 
 from byre.links import ble
 from byre.links.schedule import Timetable, WaitingLine
-from byre.times import HOUR_MS, MINUTE_MS
+from byre.times import HOUR_MS
 from byre_node.visits import ADVERTISE_MS, Visits
 from byre_shared.ticks import TICKS_MASK
 
@@ -30,9 +30,7 @@ class Outcome:
     radio_s_per_visit: float
     waiting_s_per_visit: float
     radio_share: float
-    mean_interval_s: float
     longest_interval_s: float
-    share_within_15_min: float
     all_drained_s: float  # after the host came up
 
 
@@ -91,9 +89,7 @@ def simulate(tags=100, hours=4, connections=3, host_up_ms=0, settle_ms=HOUR_MS, 
         radio_ms / 1000 / len(intervals_ms),
         waiting_ms / 1000 / len(intervals_ms),
         radio_ms / tags / (hours * HOUR_MS - settle_ms),
-        sum(intervals_ms) / 1000 / len(intervals_ms),
         max(intervals_ms) / 1000,
-        sum(ms <= 15 * MINUTE_MS for ms in intervals_ms) / len(intervals_ms),
         (max(tag.drained_ms[0] for tag in herd.values()) - host_up_ms) / 1000,
     )
 

@@ -10,6 +10,7 @@ from matplotlib.figure import Figure
 
 from byre.cli.fill_report import with_interval
 from byre.files.channels import Channels, Series
+from byre.files.writing import local_clock
 from byre.plots import plot_to
 from byre.records import Floats
 from byre.statespace.dynammo.blend import NINETY
@@ -122,7 +123,7 @@ def _when(series: Series) -> Floats:
 
 def _axis(channels: Channels, when: Floats) -> np.ndarray:
     if channels.is_time and channels.timed:
-        return channels.clock_cells(when).dt.replace_time_zone(None).to_numpy()
+        return local_clock(np.rint(when).astype(np.int64), channels.table.options.zone)
     return when
 
 

@@ -14,7 +14,7 @@ from byre.cli.site import tell
 from byre.errors import ByreError
 from byre.files.panels import Reading, Wanted
 from byre.files.tables import Text
-from byre.files.writing import time_column
+from byre.files.writing import local_clock
 from byre.plots import plot_to
 from byre.statespace.monitoring import Columns, Plan
 from byre.statespace.multiprocess import STEPS_BACK
@@ -53,11 +53,7 @@ def draw(path: Path, watched: Watched, show: Sequence[str]) -> None:
             rows = slice(*reading.panel.edges[series : series + 2])
             x: Any = reading.when[rows]
             if reading.is_time:
-                x = (
-                    time_column(x.astype(np.int64), watched.zone)
-                    .dt.replace_time_zone(None)
-                    .to_numpy()
-                )
+                x = local_clock(x.astype(np.int64), watched.zone)
             columns = {name: column[rows] for name, column in watched.columns.items()}
             _values(top, x, columns, watched.alarms[rows], watched)
             if watched.method == "mpkf":
@@ -91,7 +87,10 @@ def _values(axes: Axes, x: Any, columns: Columns, alarms: Text, watched: Watched
     value, crowded = columns["value"], len(x) > CROWDED
     offset = watched.reading.log_offset
     if offset is not None:
-        axes.set_yscale("symlog", linthresh=offset) if offset else axes.set_yscale("log")
+        if offset:
+            axes.set_yscale("symlog", linthresh=offset)
+        else:
+            axes.set_yscale("log")
         axes.yaxis.set_major_formatter("{x:,g}")
         axes.yaxis.set_minor_formatter(LogFormatter())
     axes.plot(x, value, ".", color=INK, ms=1.5 if crowded else 5, label="value", rasterized=crowded)

@@ -98,11 +98,8 @@ def _numbers(table: Table, wanted: Wanted) -> tuple[Floats, Floats, Floats]:
     weights = table.numbers(wanted.weights) if wanted.weights else np.ones(len(table))
     if wanted.weights:
         table.refuse(weights < 0, wanted.weights, "is negative")
-    inputs = (
-        np.array([table.numbers(name) for name in wanted.inputs])
-        .reshape(len(wanted.inputs), len(table))
-        .T
-    )
+    columns = [table.numbers(name) for name in wanted.inputs]
+    inputs = np.reshape(columns, (len(columns), len(table))).T
     weights = np.where(np.isnan(values + weights + inputs.sum(axis=1)), 0, weights)
     if not weights.any():
         raise ByreError(f"{table.path}: column {wanted.column!r} holds no usable number")

@@ -35,6 +35,11 @@ def time_column(time_ms: Times | Sequence[int | None], zone: tzinfo) -> pl.Serie
     return moments.dt.convert_time_zone(getattr(zone, "key", None) or "UTC")
 
 
+def local_clock(time_ms: Times, zone: tzinfo) -> NDArray[np.datetime64]:
+    """Times for the axis of a plot."""
+    return time_column(time_ms, zone).dt.replace_time_zone(None).to_numpy()
+
+
 def text_column(cells: Sequence[str | None]) -> pl.Series:
     return pl.Series(cells, dtype=pl.String)
 

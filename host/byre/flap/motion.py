@@ -214,9 +214,8 @@ def _contact_table() -> Floats:
 @cache
 def _gap_table(half_swing_ms: int) -> Floats:
     table = np.empty((len(LOG_MS), len(CAUSES), MOTIONS))
-    table[..., CROSS] = _density([(0.93, READING_MS, CROSSING_MS), (0.07, CROSSING_MS, 350)])[
-        :, None
-    ]
+    crossing = _density([(0.93, READING_MS, CROSSING_MS), (0.07, CROSSING_MS, 350)])
+    table[..., CROSS] = crossing[:, None]
     table[..., REST] = np.stack([_density(spans) for spans in RESTS], axis=1) * (1 - LAST_REST)
     table[..., TURN] = _density([(1, 40, 0.95 * half_swing_ms)])[:, None]
     table[..., BRIEF] = _density([(1, 1.4 * half_swing_ms, 2000)])[:, None]

@@ -27,8 +27,7 @@ class NodeConversation:
 
     def __init__(self, ingest: "Ingest", link: str, next_visit: NextVisit | None) -> None:
         self.node: str | None = None
-        self.role: str | None = None
-        self.drained = False
+        self.drained = False  # the last reply acknowledged all that the node had
         self.refused: str | None = None
         self.signal_dbm: int | None = None
         self._ingest = ingest
@@ -118,7 +117,7 @@ class NodeConversation:
             self.refused = f"node {node_id} does not hold the key that is enrolled for it"
             return b""
 
-        self.node, self.role, self.refused = node_id, node.role, None
+        self.node, self.refused = node_id, None
         hello = host_side.Hello(body)
         intake = Intake(db, node, hello)
         self._ingest.take_hello(intake, body, challenged_ms, now_ms, self._link, self.signal_dbm)
@@ -131,12 +130,12 @@ class NodeConversation:
         self._session, self._hello = (signer, intake), signed
         self._assembler.clear()
         self._accept(number, bool(hello.health.backlog_bytes), now_ms)
-        return self._model_frames(hello, signer) + self._reply
+        return (b"" if node.role == "flap" else self._model_frames(hello, signer)) + self._reply
 
     def _model_frames(self, hello: host_side.Hello, signer: auth.Signer) -> bytes:
         """Not acknowledged: the next hello shows whether they came."""
         model = node_model.current(self._ingest.db)
-        if model.check == hello.model_check or self.role == "flap":
+        if model.check == hello.model_check:
             return b""
         signed = signer.sign(auth.FOR_MODEL, self._number, model.tables)
         parts = range(frames.part_count(len(signed)))

@@ -8,8 +8,6 @@ class Conversation(Protocol):
     """One byte stream with one node. Chunks may be of any size, and any may be lost."""
 
     node: str | None  # its id, once it has proved it
-    role: str | None
-    drained: bool  # the last reply acknowledged all that the node had
     refused: str | None  # why the host will not listen to it, as a sentence
     signal_dbm: int | None  # set by the link
 

@@ -122,10 +122,8 @@ class Hub:
         enrolled = self._station.enrolled(now_ms)
         if enrolled is not self._enrolled:
             nodes = sorted(enrolled)
-            self._enrolled, self._roster = (
-                enrolled,
-                Roster(zlib.crc32("".join(nodes).encode()), nodes),
-            )
+            self._enrolled = enrolled
+            self._roster = Roster(zlib.crc32("".join(nodes).encode()), nodes)
         return self._roster
 
     def _send(self, name: str, down: Down) -> None:

@@ -27,8 +27,6 @@ class RelayedConversation:
     def __init__(self, link: str) -> None:
         self.link = link
         self.node: str | None = None
-        self.role: str | None = None
-        self.drained = False
         self.refused: str | None = None
         self.signal_dbm: int | None = None
         self.announced = False

@@ -78,9 +78,8 @@ class Totals:
         score = np.zeros(information.shape[:2])
         for farm, (found, sows, sums) in enumerate(self.farms):
             own = precisions[found]
-            information[farm, :width, :width] = (sows @ own.reshape(-1, width**2)).reshape(
-                width, -1
-            )
+            summed = sows @ own.reshape(-1, width**2)
+            information[farm, :width, :width] = summed.reshape(width, width)
             score[farm, :width] = sums.ravel() @ own.reshape(-1, width)
         misfit = self.sows @ log_determinants + np.vdot(precisions, self.products)
         return Evidence(information, score, float(misfit))

@@ -5,12 +5,12 @@ import json
 import re
 from dataclasses import dataclass
 from importlib.metadata import version
-from typing import Any
+from typing import Any, get_args
 
 from byre.alarms.kinds import KINDS
+from byre.records import Verdict
 
 STATUS_TOPIC = "byre/status"
-VERDICTS = ["in", "out", "peek", "fault", "unsure"]
 ORIGIN = {"name": "byre", "sw_version": version("byre")}
 
 Component = dict[str, Any]
@@ -41,7 +41,7 @@ COMPONENTS: dict[str, dict[str, Component]] = {
         "home": _yes_no("Home", "presence"),
         "where": _entity("select", "Location", options=["in", "out"]),
         "since": _entity("sensor", "Since", device_class="timestamp"),
-        "flap": _entity("event", "Flap", event_types=VERDICTS),
+        "flap": _entity("event", "Flap", event_types=list(get_args(Verdict))),
     },
     "sow": {
         "farrowing": _yes_no("Farrowing alarm", "problem"),

@@ -52,16 +52,14 @@ def site_messages(db: Database, settings: Settings, now_ms: int) -> dict[str, st
         messages |= Device("sow", sow).retained(prefix, f"Sow {sow}", state)
 
     for node in nodes.list_nodes(db):
+        heard_ms, battery_mv = node.heard_ms, node.battery_mv or None
         state = {
-            "connected": node.heard_ms is not None
-            and now_ms - node.heard_ms < silent_ms(node, settings),
+            "connected": heard_ms is not None and now_ms - heard_ms < silent_ms(node, settings),
             "problem": bool(kinds[node.id]),
             "alarms": sorted(kinds[node.id]),
-            "heard": node.heard_ms and iso(node.heard_ms, zone),
-            "battery": battery_percent(node.battery_mv, settings.nodes)
-            if node.battery_mv
-            else None,
-            "volts": node.battery_mv / 1000 if node.battery_mv else None,
+            "heard": heard_ms and iso(heard_ms, zone),
+            "battery": battery_mv and battery_percent(battery_mv, settings.nodes),
+            "volts": battery_mv and battery_mv / 1000,
             "signal": node.signal_dbm,
         }
         name = node.name or f"{node.role.title()} {node.id}"

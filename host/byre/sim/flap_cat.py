@@ -56,11 +56,8 @@ def _day(day: date, rng: Random) -> Iterator[tuple[float, str, Direction]]:
             yield free_h, _manner(free_h, 1, rng), "in"
         elif rng.random() < 0.45:
             free_h = leaves_h
-            yield (
-                leaves_h,
-                rng.choices(("peek", "repeated-peek", "pawing", "wind"), (6, 2, 1, 1))[0],
-                "out",
-            )
+            kind = rng.choices(("peek", "repeated-peek", "pawing", "wind"), (6, 2, 1, 1))[0]
+            yield leaves_h, kind, "out"
 
 
 def _manner(hour: float, warmth: float, rng: Random) -> str:

@@ -166,9 +166,8 @@ class Histories:
         digits = np.indices((count,) * (memory + 1)).reshape(memory + 1, -1)
         # Picks out each regime 0, 1, 2... ticks back from (regime now, history).
         by_age = np.roll(digits[::-1], 1, axis=0)
-        self._margins = (by_age[:, None] == np.arange(count)[:, None]).reshape(
-            -1, digits.shape[1]
-        ) * 1.0
+        is_regime = by_age[:, None] == np.arange(count)[:, None]
+        self._margins = is_regime.reshape(-1, digits.shape[1]).astype(float)
         if not isinstance(start, MixedBelief):
             chances = self._prior.ravel()[digits[1:, : count**memory]].prod(axis=0)
             start = MixedBelief(start.mean[..., None, :], start.cov[..., None, :, :], chances)

@@ -70,10 +70,8 @@ def blend(values: Floats, gaps: list[Gap], rounds: list[Round]) -> Estimate:
         seen = ~np.isnan(values[: len(table)])
         for gap in wanted:
             curves = None if gap.kind == "short" else _curves(rough, seen, gap, borrowed.get(gap))
-            yield (
-                gap,
-                Opinions(found.values[gap.cells].ravel(), found.sd[gap.cells].ravel(), curves),
-            )
+            expected, sd = found.values[gap.cells].ravel(), found.sd[gap.cells].ravel()
+            yield gap, Opinions(expected, sd, curves)
 
     trials: dict[Kind, list[tuple[Floats, Opinions]]] = defaultdict(list)
     for each in rounds:

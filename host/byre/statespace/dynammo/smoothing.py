@@ -44,10 +44,8 @@ def _expect(system: System, values: Floats, wanted: Flags) -> tuple[Floats, Floa
             last = min(first + PIECE_TICKS, end)
             span = _around(place, first, last, margin)
             span = slice(max(span.start, start), min(span.stop, end))
-            smoothed, own = (
-                system.smooth(values[span]),
-                slice(first - span.start, last - span.start),
-            )
+            smoothed = system.smooth(values[span])
+            own = slice(first - span.start, last - span.start)
             mean[first:last] = smoothed.mean[own] @ F.T + system.offset
             variance[first:last] = smoothed.cov.through(F)[own].clip(0)
     carried, unexplained = _carry((values - mean)[near])
