@@ -83,21 +83,15 @@ def ewma_forecast(observed: ArrayLike, weight: float = 0.2) -> Floats:
     return np.where(seen.cumsum(axis=-1) > seen, average, np.nan)
 
 
-def cusum(
-    scores: ArrayLike,
-    slack: float = 0.5,
-    limit: float = 5.0,
-    restart: bool = True,
-    start: tuple[float, float] = (0.0, 0.0),
-) -> Cusum:
+def cusum(scores: ArrayLike, slack: float = 0.5, limit: float = 5.0, restart: bool = True) -> Cusum:
     """The two-sided tabular cusum, with k = `slack` and h = `limit`.
 
-    With `restart` a sum begins again at 0 after its signal. `start` is the high and low sum.
+    With `restart` a sum begins again at 0 after its signal.
     """
     values = np.asarray(scores, float)
     ceiling = limit if restart else np.inf
-    high, high_run = _one_side(values - slack, ceiling, start[0])
-    low, low_run = _one_side(-values - slack, ceiling, start[1])
+    high, high_run = _one_side(values - slack, ceiling)
+    low, low_run = _one_side(-values - slack, ceiling)
     signal = np.where((np.maximum(high, low) > limit) & ~np.isnan(values), np.sign(high - low), 0)
     run = np.where(signal > 0, high_run, low_run) * (signal != 0)
     return Cusum(high, low, signal.astype(np.int8), run)
@@ -132,10 +126,10 @@ def _weighted_mean(values: Floats, weight: float) -> Floats:
     return recur(kept, seen, inputs, np.zeros((len(rows), 1))).reshape(values.shape)
 
 
-def _one_side(excess: Floats, ceiling: float, start: float) -> tuple[Floats, Indices]:
+def _one_side(excess: Floats, ceiling: float) -> tuple[Floats, Indices]:
     sums = []
     for row in np.nan_to_num(np.atleast_2d(excess)).reshape(-1, excess.shape[-1] or 1).tolist():
-        total = start
+        total = 0.0
         for term in row:
             total = term if total > ceiling else total + term
             if total < 0:

@@ -49,9 +49,9 @@ def shewhart_limit(run_length: float) -> float:
     return -NormalDist().inv_cdf(0.5 / run_length)
 
 
-def cusum_limit(run_length: float, slack: float = 0.5, sides: int = 2) -> float:
+def cusum_limit(run_length: float, slack: float = 0.5) -> float:
     _check(run_length, LONGEST_RUN)
-    return _invert(lambda limit: cusum_run_length(limit, slack, sides=sides), run_length, NODES / 2)
+    return _invert(lambda limit: cusum_run_length(limit, slack), run_length, NODES / 2)
 
 
 def ewma_limit(run_length: float, weight: float = 0.2) -> float:

@@ -56,11 +56,11 @@ class Imported:
 
 
 def import_herd(
-    db: Database, path: Path, options: ReadOptions, now_ms: int, *, for_replay: bool = False
+    db: Database, path: Path, options: ReadOptions, now_ms: int, *, without_tags: bool = False
 ) -> Imported:
     """Enter a table, whole or not at all. A second import changes nothing.
 
-    `for_replay` leaves tags out, and insists on dates, without which the table would do nothing.
+    `without_tags` is for a site that lacks the nodes; the table must then have a column of dates.
     """
     table = read_table(path, options, expect=[SOW, EVENTS["due"], EVENTS["farrowed"]])
     if not 0 < len(table) <= MAX_ROWS:
@@ -69,11 +69,11 @@ def import_herd(
     names = table.names(SOW).tolist()
     places = {key: table.text(col).tolist() for key, col in PLACES.items() if table.has(col)}
     kinds = [kind for kind, column in EVENTS.items() if table.has(column)]
-    if for_replay and not kinds:
+    if without_tags and not kinds:
         raise ByreError(f"{path} needs the columns animal,due; {table.describe_header()}")
     times = {kind: _times(table, EVENTS[kind]) for kind in kinds}
     counts = {key: _counts(table, column) for key, column in COUNTS.items() if "farrowed" in times}
-    fittings = [] if for_replay else _fittings(table)
+    fittings = [] if without_tags else _fittings(table)
 
     events = fitted = 0
     with db.transaction():
