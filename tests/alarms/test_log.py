@@ -97,6 +97,15 @@ def test_alarm_that_ended_before_the_span_is_left_alone(db):
     assert [logged.state(NOON) for logged in alarms.after(db, 0)] == ["open", "closed"]
 
 
+def test_cat_alarm_that_applies_again_is_sent_again(db):
+    out = Alarm("cat_out_long", "", NOON, "Out for 12 h.")
+    counts = []
+    for alarm in out, replace(out, ended_ms=NOON + 1), out:
+        reconcile(db, "", ["cat_out_long"], [alarm], NOON, NOON + HOUR_MS)
+        counts.append(len(sent(db, NOON + HOUR_MS)))
+    assert counts == [1, 0, 1]
+
+
 def test_history_is_sent_to_nobody(db):
     find(db, [replace(FARROWING, ended_ms=NOON + 1)])
     find(db, [replace(FARROWING, time_ms=NOON - 20 * HOUR_MS)], history_until_ms=NOON)

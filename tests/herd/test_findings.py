@@ -144,3 +144,11 @@ def test_imported_history_is_logged_and_sends_nothing(db):
     activity.add_shares(db, activity.file_source(herd.ensure_sow(db, sow.name)), sow.shares())
     check_sows(db, SETTINGS, sow.end_ms + HOUR_MS)
     assert standing(db) and alarms.to_tell(db) == []
+
+
+@pytest.mark.parametrize("command", ["replay", "import"])
+def test_daily_shares_are_refused(db, byre, tmp_path, command):
+    rows = "".join(f"7,2026-03-0{day}T00:00,0.2\n" for day in range(1, 9))
+    (tmp_path / "days.csv").write_text("animal,time,active\n" + rows)
+    assert "too coarse" in byre(command, tmp_path / "days.csv", fails=True).stderr
+    assert activity.span(db, activity.file_source("7")) is None

@@ -60,6 +60,13 @@ def test_a_farrowing_before_its_alarms_sends_nothing_until_it_is_undone(db, alar
     assert messages(db, MORNING_MS) == BOTH
 
 
+def test_a_tag_that_is_off_for_charging_repeats_nothing(db, alarmed):
+    tags.fit(db, "tag", None, MORNING_MS)
+    assert messages(db, MORNING_MS + 1) == [] and states(db) == ["closed"] * 2
+    tags.fit(db, "tag", "7", MORNING_MS + HOUR_MS)
+    assert messages(db, MORNING_MS + 2 * HOUR_MS) == [] and states(db) == ["open"] * 2
+
+
 @pytest.mark.parametrize("behind_ms", [20 * HOUR_MS, 300 * DAY_MS, -300 * DAY_MS])
 def test_a_wrong_clock_withdraws_and_repeats_nothing(db, alarmed, behind_ms):
     forecasts.request_recheck(db, "7", MORNING_MS)

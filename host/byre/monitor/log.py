@@ -3,6 +3,7 @@
 from collections.abc import Collection
 from dataclasses import replace
 
+from byre.alarms.kinds import KINDS
 from byre.alarms.life import LoggedAlarm
 from byre.records import Alarm
 from byre.store import alarms
@@ -75,9 +76,11 @@ def hold(db: Database, kinds: Collection[str], current: list[Alarm], now_ms: int
 
 def _set_ended(db: Database, logged: LoggedAlarm, ended_ms: int | None, now_ms: int) -> None:
     alarms.set_ended(db, logged.id, ended_ms)
-    clock_went_back = now_ms < (logged.alarm.ended_ms or 0)
-    if ended_ms is None and logged.notice == "done" and not clock_went_back:
-        # It applies again, as when a farrowing recorded for the wrong sow is undone.
+    # It applies again. People may have heard meanwhile that the cat was home, but of a sow whose
+    # tag is back from charging they know already.
+    known = KINDS[logged.alarm.kind].about == "sow" and logged.told_ms is not None
+    snoozed = now_ms < (logged.snoozed_until_ms or 0)
+    if ended_ms is None and logged.notice == "done" and (snoozed or not known):
         alarms.set_notice(db, logged.id, "due")
 
 
