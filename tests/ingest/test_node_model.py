@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 from byre.errors import ByreError
-from byre.sow.activity_model import ActivityModel, save_model
+from byre.sow.activity_model import ActivityModel
 from byre.statespace.bank import Bank
 from byre.statespace.integer_check import IntegerCheck, check_integers
 from byre.store import node_model
@@ -19,7 +19,7 @@ def saved(tmp_path, noises_mg=NOISES_MG, **changes):
     model = ActivityModel(
         byre_version="", method="mpkf", seed=0, window_ms=10_000, bank=bank, integer_check=check
     )
-    save_model(tmp_path / "model", msgspec.structs.replace(model, **changes))
+    (tmp_path / "model").write_bytes(msgspec.json.encode(msgspec.structs.replace(model, **changes)))
     return tmp_path / "model"
 
 

@@ -192,9 +192,6 @@ def test_bad_training_input_gets_one_message(byre, herd_files, tmp_path):
     ):
         assert cause in byre("train", *arguments, "--out", out, fails=True).stderr
     assert not out.exists()
-    assert (
-        "own training data" in byre("train", *herd_files, "--out", herd_files[0], fails=True).stderr
-    )
 
 
 def test_a_newer_or_damaged_model_is_refused(byre, herd_files, tmp_path):

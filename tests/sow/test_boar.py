@@ -55,3 +55,11 @@ def test_bad_visits_get_one_message(byre, tmp_path, text, cause):
 def test_one_visit_gives_an_empty_table(byre, tmp_path):
     (path := tmp_path / "visits.csv").write_text("animal,time,seconds\na,2026-03-01 10:00,5\n")
     assert byre("boar", path).stdout.count("\n") == 1
+
+
+@pytest.mark.parametrize("command", ["boar", "classify", "train"])
+def test_the_result_never_replaces_the_input(byre, tmp_path, command):
+    path, text = tmp_path / "a.csv", "animal,time,seconds,x,y,z\n7,2026-03-01T10:00,30,0,0,1\n"
+    path.write_text(text)
+    assert "replace the input" in byre(command, path, "--out", path, fails=True).stderr
+    assert path.read_text() == text

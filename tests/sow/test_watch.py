@@ -63,6 +63,7 @@ def kinds(history, day, herd=None):
         [("due", 26.5)],
         [("served", -109), ("served", -88)],
         [("served", -109), ("weaned", -80)],
+        [("farrowed", -40), ("due", 5.5)],
     ],
 )
 def test_nest_building_brings_one_alarm_and_its_second_stage(events):
@@ -108,10 +109,6 @@ def test_the_calendar_disarms(event):
 
 def test_a_second_service_outdates_the_due_date():
     assert kinds(plain_sow(12, [], [("due", 5.5), ("served", -88)]), 12) == []
-
-
-def test_a_due_date_soon_after_a_litter_arms_nothing():
-    assert kinds(plain_sow(9, [5], [("farrowed", -30), ("due", 2)]), 9) == []
 
 
 def test_overdue_comes_once_and_needs_no_data():

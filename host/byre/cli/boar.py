@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from byre.cli.reading import table_options
-from byre.cli.site import INPUT_FILE, OUTPUT_FILE, tell
+from byre.cli.site import INPUT_FILE, OUT, refuse_overwriting, tell
 from byre.errors import ByreError
 from byre.files.options import ReadOptions
 
@@ -17,7 +17,7 @@ DAY_S = 86_400
 
 @click.command("boar")
 @click.argument("file", type=INPUT_FILE)
-@click.option("--out", type=OUTPUT_FILE, help="CSV, Excel or Parquet. [default: CSV to the screen]")
+@OUT
 @table_options
 def boar(file: Path, out: Path | None, options: ReadOptions) -> None:
     """Find heat in visits to the boar (experimental).
@@ -29,6 +29,7 @@ def boar(file: Path, out: Path | None, options: ReadOptions) -> None:
     from byre.files.writing import Columns, time_column, write_table
     from byre.sow.boar import find_heats
 
+    refuse_overwriting([file], out)
     table = read_table(file, options, expect=[ANIMAL, START])
     animals, start_ms = table.names(ANIMAL), table.times(START)
     if not len(table):

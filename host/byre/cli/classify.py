@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import click
 
 from byre.cli.reading import read_and_tell, recording_options
-from byre.cli.site import INPUT_FILE, OUTPUT_FILE, tell
+from byre.cli.site import INPUT_FILE, OUT, refuse_overwriting, tell
 from byre.errors import ByreError
 from byre.files.options import ReadOptions
 
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 @click.command("classify")
 @click.argument("file", type=INPUT_FILE)
 @click.option("--model", "model_file", type=INPUT_FILE, help="From `byre train`.")
-@click.option("--out", type=OUTPUT_FILE, help="CSV, Excel or Parquet. [default: CSV to the screen]")
+@OUT
 @recording_options
 def classify(file: Path, model_file: Path | None, out: Path | None, options: ReadOptions) -> None:
     """Name the activity in each window of a recording.
@@ -30,6 +30,7 @@ def classify(file: Path, model_file: Path | None, out: Path | None, options: Rea
     from byre.sow.activity_model import load_model
     from byre.sow.classify import classify_samples
 
+    refuse_overwriting([file, model_file], out)
     model = load_model(model_file) if model_file else None
     recording = read_and_tell(file, options, labels=False)
     if not recording.samples:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from byre.cli.reading import progress_bar, read_and_tell, recording_options
-from byre.cli.site import INPUT_FILE, OUTPUT_FILE, print_table, tell
+from byre.cli.site import INPUT_FILE, OUTPUT_FILE, print_table, refuse_overwriting, tell
 from byre.errors import ByreError
 from byre.files.options import ReadOptions
 
@@ -54,8 +54,11 @@ def train(
     Each FILE holds time, x, y, z and label, and optionally animal, or is a manifest of such files.
     Prints the accuracy on each animal when it is left out of the training.
     """
+    import msgspec
+
+    from byre.files.writing import replacing
     from byre.sow.accuracy import leave_out
-    from byre.sow.activity_model import LONGEST_WINDOW_S, SHORTEST_WINDOW_S, save_model
+    from byre.sow.activity_model import LONGEST_WINDOW_S, SHORTEST_WINDOW_S
     from byre.sow.train import fit_model, gather
 
     if not SHORTEST_WINDOW_S <= window <= LONGEST_WINDOW_S or window * 4 % 1:
@@ -65,8 +68,7 @@ def train(
         )
     if report and no_scores:
         raise click.UsageError("--report needs the scores that --no-scores leaves out")
-    if out.exists() and any(map(out.samefile, files)):
-        raise ByreError(f"{out}: the model would replace its own training data")
+    refuse_overwriting(files, out)
 
     window_ms = round(window * 1000)
     examples, others = gather(_read(files, options), window_ms)
@@ -77,7 +79,8 @@ def train(
     model = fit_model(examples, method, window_ms, seed)
     if method == "mpkf":
         model = _checked(model, examples)
-    save_model(out, model)
+    with replacing(out) as file:
+        file.write(msgspec.json.encode(model))
     tell(f"Wrote {out}, with the labels {', '.join(model.labels)}.")
     if no_scores:
         return

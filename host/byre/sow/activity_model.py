@@ -87,10 +87,6 @@ class _Header(msgspec.Struct):
     version: int
 
 
-def save_model(path: Path, model: ActivityModel) -> None:
-    path.write_bytes(msgspec.json.encode(model))
-
-
 def load_model(path: Path) -> ActivityModel:
     if path.stat().st_size > MAX_MODEL_BYTES:
         raise ByreError(f"{path}: too large for a model; the limit is {MAX_MODEL_BYTES:,} bytes")

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from byre.records import Floats, Summaries, Times
+from byre.records import Flags, Floats, Summaries, Times
 from byre.times import DAY_MS, HOUR_MS
 from byre_shared.summary import WINDOW_MS, WINDOW_SAMPLES
 
@@ -83,9 +83,7 @@ def _above(values: Floats, limit: float) -> Floats:
     return np.asarray(1 - 1 / (1 + (values / limit) ** 6))
 
 
-def _upright(
-    start_ms: Times, gravity: Floats, up: NDArray[np.bool_], tagged_ms: Sequence[int]
-) -> Floats:
+def _upright(start_ms: Times, gravity: Floats, up: Flags, tagged_ms: Sequence[int]) -> Floats:
     """The sum of gravity over her last few windows on her feet; zero where there are none."""
     fitted_ms = np.array([0, *sorted(tagged_ms)])
     since_ms = fitted_ms[np.searchsorted(fitted_ms, start_ms, "right") - 1]

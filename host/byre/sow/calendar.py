@@ -57,8 +57,8 @@ def stages(events: Sequence[SowEvent], gestation_days: float) -> list[Stage]:
         if event.kind == "served":
             opened.append(("served", event.time_ms, event.time_ms + round(gestation_days * DAY_MS)))
         elif event.kind == "due":
-            too_soon = event.time_ms - since_ms < SHORTEST_GESTATION_MS
-            if not (gone or (kind in ("served", "farrowed") and too_soon)):
+            outdated = kind == "served" and event.time_ms - since_ms < SHORTEST_GESTATION_MS
+            if not (gone or outdated):
                 opened.append(("due", takes_effect_ms("due", event.time_ms), event.time_ms))
         elif event.kind == "weaned" and event.time_ms < (due_ms or 0):
             continue  # of the litter before: she is still carrying this one

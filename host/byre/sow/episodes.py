@@ -3,9 +3,8 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
-from byre.records import Floats
+from byre.records import Flags, Floats
 from byre.sow.hours import Hours
 from byre.times import DAY_MS, HOUR_MS
 
@@ -13,8 +12,6 @@ from byre.times import DAY_MS, HOUR_MS
 REARM_H = 12
 # With this limit, and with no signal that remembers for ever, a bounded history is enough.
 LONGEST_ALARM_MS = 3 * DAY_MS
-
-Mask = NDArray[np.bool_]
 
 
 @dataclass(frozen=True)
@@ -27,7 +24,7 @@ class Signal:
     below: bool = False  # whether it is low values that alarm
 
     @property
-    def beyond(self) -> Mask:
+    def beyond(self) -> Flags:
         return self.values < self.limit if self.below else self.values > self.limit
 
 
@@ -38,16 +35,16 @@ class Episode:
     until_ms: int  # as far as is known; more hours beyond the limit put it off
 
 
-def judged(hours: Hours, values: Floats, armed: Mask) -> Floats:
+def judged(hours: Hours, values: Floats, armed: Flags) -> Floats:
     """Keep the values of the armed hours that have data, once she has been learnt."""
     return np.where(armed & hours.learnt & (hours.coverage > 0), values, np.nan)
 
 
-def during(hours: Hours, start_ms: int, end_ms: int) -> Mask:
+def during(hours: Hours, start_ms: int, end_ms: int) -> Flags:
     return (start_ms <= hours.end_ms) & (hours.end_ms < end_ms)
 
 
-def episodes(hours: Hours, beyond: Mask) -> list[Episode]:
+def episodes(hours: Hours, beyond: Flags) -> list[Episode]:
     indices = np.flatnonzero(beyond)
     found = []
     for run in np.split(indices, np.flatnonzero(np.diff(indices) > REARM_H) + 1):

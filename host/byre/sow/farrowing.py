@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from byre.records import Alarm, Floats
-from byre.sow.episodes import Mask, Signal, episodes, judged
+from byre.records import Alarm, Flags, Floats
+from byre.sow.episodes import Signal, episodes, judged
 from byre.sow.hours import Hours
 from byre.sow.onset import Onsets
 from byre.times import DAY_MS, HOUR_MS
@@ -25,12 +25,12 @@ SIGNS_LAST_H = 4 * 24
 LATE_DATA_H = 3
 
 
-def onset_signal(hours: Hours, onsets: Onsets, armed: Mask) -> Signal:
+def onset_signal(hours: Hours, onsets: Onsets, armed: Flags) -> Signal:
     chance = _chance(hours, onsets, 24, armed)
     return Signal("chance of farrowing within 24 h", chance, ALARM_CHANCE)
 
 
-def cusum_signal(hours: Hours, armed: Mask) -> Signal:
+def cusum_signal(hours: Hours, armed: Flags) -> Signal:
     """The cusum of each hour's activity less that of 24 h before.
 
     Without slack it is the running total less its lowest value so far. That form lets it forget
@@ -92,7 +92,7 @@ def overdue_alarms(sow: str, due_ms: int, signs_ms: list[int]) -> list[Alarm]:
     return [Alarm("overdue", sow, time_ms, reason, ended_ms=until_ms)] if time_ms < until_ms else []
 
 
-def _chance(hours: Hours, onsets: Onsets, hours_ahead: int, armed: Mask) -> Floats:
+def _chance(hours: Hours, onsets: Onsets, hours_ahead: int, armed: Flags) -> Floats:
     chance = np.full(len(armed), np.nan)
     chance[onsets.first - hours.first :][: len(onsets.near)] = onsets.chance_within(hours_ahead)
     return judged(hours, chance, armed)

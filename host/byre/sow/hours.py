@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from byre.records import Floats, Shares, SowHistory, Summaries, Times
+from byre.records import Flags, Floats, Shares, SowHistory, Summaries, Times
 from byre.times import DAY_MS, HOUR_MS, to_local
 from byre_shared.summary import MOVING_MG, SAMPLE_MS, WINDOW_MS
 
@@ -54,7 +54,7 @@ class Hours:
         return (self.first + 1 + np.arange(len(self.active))) * HOUR_MS
 
     @cached_property
-    def learnt(self) -> NDArray[np.bool_]:
+    def learnt(self) -> Flags:
         """Whether enough is known of her, at the end of each hour, to judge it."""
         known_hours = self.trailing(self.coverage, np.ones(24 * USUAL_DAYS))
         return known_hours >= LEARNING_HOURS - 1e-6

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from byre.sow.episodes import Mask, Signal, judged
+from byre.records import Flags
+from byre.sow.episodes import Signal, judged
 from byre.sow.hours import Hours
 from byre.sow.usual import Usual
 
@@ -13,7 +14,7 @@ AFTER_FARROWING = 0.3
 SPAN_H, LEAST_HOURS = 24, 16
 
 
-def low_signal(hours: Hours, usual: Usual, farrowed_lately: Mask, armed: Mask) -> Signal:
+def low_signal(hours: Hours, usual: Usual, farrowed_lately: Flags, armed: Flags) -> Signal:
     """Missing hours count on neither side, so a gap is never read as rest."""
     weight = hours.coverage * usual.days.clip(max=1)
     expected = usual.restless * np.where(farrowed_lately, AFTER_FARROWING, 1)

@@ -5,7 +5,8 @@ from itertools import pairwise
 
 import numpy as np
 
-from byre.sow.episodes import Mask, Signal, judged
+from byre.records import Flags
+from byre.sow.episodes import Signal, judged
 from byre.sow.hours import Hours
 from byre.sow.usual import Usual
 from byre.statespace import compose, cusum, filter_unknown_variance, level, v_mask
@@ -22,7 +23,7 @@ MASK_LEAD, MASK_SLOPE = 8.0, 0.75  # a wider mask, which sees only the sharper c
 LECTURE_SPAN_MS = 28 * DAY_MS
 
 
-def rhythm_signal(hours: Hours, usual: Usual, armed: Mask) -> Signal:
+def rhythm_signal(hours: Hours, usual: Usual, armed: Flags) -> Signal:
     excess = (
         hours.coverage * usual.days.clip(max=1) * np.nan_to_num(hours.restless - usual.restless)
     )
@@ -36,7 +37,7 @@ def lecture_start_ms(stage_start_ms: int, time_ms: int) -> int:
 
 
 def lecture_signal(
-    hours: Hours, stage_start_ms: int, tagged_ms: Sequence[int], armed: Mask
+    hours: Hours, stage_start_ms: int, tagged_ms: Sequence[int], armed: Flags
 ) -> Signal:
     """Cornou's model: the hourly vector length as a constant with unknown V and a reference start.
 

@@ -7,10 +7,10 @@ from datetime import tzinfo
 import numpy as np
 
 from byre.config import Herd
-from byre.records import Alarm, Floats, Forecast, SowEvent, SowHistory, Times
+from byre.records import Alarm, Flags, Floats, Forecast, SowEvent, SowHistory, Times
 from byre.sow import farrowing, oestrus
 from byre.sow.calendar import Stage, has_time_of_day, stages
-from byre.sow.episodes import LONGEST_ALARM_MS, REARM_H, Mask, Signal, during, episodes
+from byre.sow.episodes import LONGEST_ALARM_MS, REARM_H, Signal, during, episodes
 from byre.sow.farrowing import OVERDUE_AFTER_MS, OVERDUE_FOR_MS, SIGNS_LAST_H
 from byre.sow.herd_model import HerdModel
 from byre.sow.hours import USUAL_DAYS, Hours, data_span, hourly, restarts_ms
@@ -164,7 +164,7 @@ class _Watch:
         elif heat.any():
             self._raise(stage, "oestrus", oestrus.rhythm_signal(hours, self.usual, heat))
 
-    def _watch_farrowing(self, stage: Stage, from_ms: int, last_ms: int) -> Mask:
+    def _watch_farrowing(self, stage: Stage, from_ms: int, last_ms: int) -> Flags:
         """Raise the farrowing alarms, set the forecast, and return the hours with signs."""
         hours, sow = self.hours, self.history.name
         armed = during(hours, from_ms, last_ms)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from byre.records import Floats, Samples, Times
+from byre.records import Flags, Floats, Samples, Times
 from byre_shared.summary import SAMPLE_MS
 
 CHUNK_SAMPLES = 200_000  # keeps a long recording's working arrays small
@@ -21,7 +21,7 @@ class Windows:
     labels: NDArray[np.str_]  # empty unless all of the window's samples have the same label
 
     @property
-    def judgeable(self) -> NDArray[np.bool_]:
+    def judgeable(self) -> Flags:
         """Whether each window has at least half of its samples."""
         return np.asarray(np.isnan(self.mg[..., 0]).mean(axis=1) <= 0.5)
 

@@ -10,7 +10,7 @@ from importlib import resources
 from pathlib import Path
 from typing import Any
 
-from byre.errors import ByreError, DiskFull
+from byre.errors import ByreError, DiskFull, refuse_newer
 
 DATABASE_FILE = "byre.db"
 BUSY_TIMEOUT_S = 30
@@ -82,11 +82,7 @@ class Database:
         return int(self.execute("PRAGMA user_version").fetchone()[0])
 
     def _migrate(self, scripts: list[str]) -> None:
-        if self._version() > len(scripts):
-            raise ByreError(
-                f"{self.path} was written by a newer byre (format {self._version()}, "
-                f"this one reads up to {len(scripts)}); upgrade byre"
-            )
+        refuse_newer(self.path, self._version(), len(scripts))
         if self._version() == len(scripts):
             return
         with self.transaction():

@@ -3,7 +3,7 @@
 import msgspec
 import numpy as np
 
-from byre.errors import ByreError
+from byre.errors import refuse_newer
 from byre.flap.model import FORMAT, FlapModel
 from byre.flap.training import Examples
 from byre.store import documents
@@ -19,9 +19,10 @@ class _Stamp(msgspec.Struct):
 
 def load_model(db: Database, flap: str) -> FlapModel | None:
     stamp = documents.load(db, _name(flap), _Stamp)
-    if stamp and stamp.format > FORMAT:
-        raise ByreError(f"the model of flap {flap} was made by a newer byre; upgrade byre")
-    return documents.load(db, _name(flap), FlapModel) if stamp else None
+    if stamp is None:
+        return None
+    refuse_newer(f"the model of flap {flap}", stamp.format, FORMAT)
+    return documents.load(db, _name(flap), FlapModel)
 
 
 def save_model(db: Database, flap: str, model: FlapModel) -> None:
