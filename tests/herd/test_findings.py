@@ -151,4 +151,4 @@ def test_daily_shares_are_refused(db, byre, tmp_path, command):
     rows = "".join(f"7,2026-03-0{day}T00:00,0.2\n" for day in range(1, 9))
     (tmp_path / "days.csv").write_text("animal,time,active\n" + rows)
     assert "too coarse" in byre(command, tmp_path / "days.csv", fails=True).stderr
-    assert activity.span(db, activity.file_source("7")) is None
+    assert not herd.has_sows(db)

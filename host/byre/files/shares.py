@@ -2,16 +2,19 @@
 
 import numpy as np
 
+from byre.errors import ByreError
 from byre.files.clocks import NO_TIME
 from byre.files.series import Fault, Recording, Tally, rows_by_code
 from byre.files.tables import ANIMAL, TIME, Table
 from byre.records import Shares, Times
-from byre.times import MINUTE_MS, spoken_duration
+from byre.times import HOUR_MS, MINUTE_MS, spoken_duration
 
 ACTIVE = ("active", "activity", "active share", "share")
 SHARE_TIME = (*TIME, "start")
 # For a file in which no animal has two rows.
 USUAL_INTERVAL_MS = 15 * MINUTE_MS
+# Longer shares blur the daily rhythm, and the real sows then raise many false alarms.
+LONGEST_INTERVAL_MS = 3 * HOUR_MS
 
 
 def read_shares(table: Table) -> Recording:
@@ -40,6 +43,11 @@ def read_shares(table: Table) -> Recording:
     interval_ms = _commonest(steps_ms) if len(steps_ms) else USUAL_INTERVAL_MS
     for animal, (start_ms, shares) in series.items():
         own_ms = _commonest(np.diff(start_ms)) if len(start_ms) > 10 else interval_ms
+        if own_ms > LONGEST_INTERVAL_MS:
+            raise ByreError(
+                f"{table.path}: shares of {spoken_duration(own_ms)} are too coarse to show nest "
+                f"building; the limit is {spoken_duration(LONGEST_INTERVAL_MS)}, and 15 min is best"
+            )
         recording.shares[animal] = Shares(start_ms, shares, own_ms)
     taken = f"{'per cent' if in_percent else 'share'} active of each {spoken_duration(interval_ms)}"
     return tally.finish(recording, taken, [])

@@ -4,17 +4,14 @@ from itertools import repeat
 
 import numpy as np
 
-from byre.errors import ByreError
 from byre.records import SUMMARY_DTYPE, Shares, Summaries
 from byre.store import stale
 from byre.store.database import Database
-from byre.times import HOUR_MS, spoken_duration
+from byre.times import HOUR_MS
 from byre_shared.summary import WINDOW_MS
 
 FILE_PREFIX = "file:"
 END_OF_TIME_MS = 2**62
-# Longer shares blur the daily rhythm, and the real sows then raise many false alarms.
-LONGEST_SHARE_MS = 3 * HOUR_MS
 
 
 def file_source(animal: str) -> str:
@@ -70,11 +67,6 @@ def read_summaries(
 
 def add_shares(db: Database, source: str, shares: Shares) -> None:
     """Store activity shares. An interval that is already stored stays as it is."""
-    if shares.interval_ms > LONGEST_SHARE_MS:
-        raise ByreError(
-            f"shares of {spoken_duration(shares.interval_ms)} are too coarse to show nest "
-            f"building; the limit is {spoken_duration(LONGEST_SHARE_MS)}, and 15 min is best"
-        )
     rows = zip(
         repeat(source), shares.start_ms.tolist(), repeat(shares.interval_ms), shares.active.tolist()
     )
