@@ -56,6 +56,20 @@ def close(ours, theirs):
     assert_allclose(ours, theirs, rtol=0, atol=1e-7)
 
 
+@pytest.mark.parametrize("F", [1.0, np.linspace(-1, 2, 60).reshape(-1, 1, 1)])
+def test_a_constant_agrees_with_statsmodels(F):
+    rng = np.random.default_rng(0)
+    model, start = Dlm(F, 1, 2, 0), Belief(np.ones(1), np.full((1, 1), 3.0))
+    observed, weights = rng.normal(size=(2, 60)), rng.uniform(0.1, 1, (2, 60))
+    observed[rng.random(observed.shape) < 0.2] = np.nan
+    ours = kalman_filter(model, observed, start, weights)
+    for row in range(2):
+        theirs = oracle(model, observed[row, :, None], start, weights[row, :, None])
+        close(ours.loglik[row], theirs.llf_obs)
+        close(ours.cov.dense()[row], theirs.filtered_state_cov.T)
+        close(smooth(ours).mean[row], theirs.smoothed_state.T)
+
+
 @pytest.mark.parametrize("seed", range(12))
 @pytest.mark.parametrize(("ticks", "missing"), [(40, 0.3), (400, 0), (2500, 0.05)])
 def test_filter_smoother_and_likelihood_agree_with_statsmodels(seed, ticks, missing):

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from byre.errors import ByreError
 from byre.records import Floats, Times
 from byre.statespace import multiprocess_filter, standard_regimes
-from byre.statespace.multiprocess import STEPS_BACK
+from byre.statespace.multiprocess import SERIES_AT_ONCE, STEPS_BACK
 from byre.times import DAY_MS, HOUR_MS
 
 PERIOD_MS = 6 * HOUR_MS
@@ -47,13 +47,8 @@ def find_heats(animal: NDArray[np.str_], start_ms: Times, seconds: Floats) -> li
     steps = np.diff(logs)
     steps = steps[np.isfinite(steps)]
     variance = max(float(np.mean(steps**2)) / 2, LEAST_VARIANCE) if len(steps) else 1.0
-    mixed = multiprocess_filter(standard_regimes(variance, slope=False), logs)
-
-    # shifts[back, sow, now]: the chance, as known now, of a shift `back` periods before.
-    shifts = np.zeros((STEPS_BACK + 1, *logs.shape))
-    for back in range(min(STEPS_BACK + 1, logs.shape[1])):
-        shifts[back, :, back:] = mixed.chance_of("level_shift", back)[:, : logs.shape[1] - back]
-    chance, level = shifts.sum(axis=0).clip(max=1), mixed.mean[..., 0]
+    shifts, level = _level_shifts(logs, variance)
+    chance = shifts.sum(axis=0).clip(max=1)
     known = np.isfinite(logs).cumsum(axis=1) > LEARNING_PERIODS
 
     heats, armed_from = [], np.zeros(len(names))
@@ -67,6 +62,18 @@ def find_heats(animal: NDArray[np.str_], start_ms: Times, seconds: Floats) -> li
             times_ms = (first + now + 1) * PERIOD_MS, (first + began) * PERIOD_MS
             heats.append(Heat(str(names[row]), *times_ms, chance[row, now], usual_s, now_s))
     return sorted(heats, key=lambda heat: heat.time_ms)
+
+
+def _level_shifts(logs: Floats, variance: float) -> tuple[Floats, Floats]:
+    """The chance [back, sow, now] of a shift `back` periods before, as known now; and the level."""
+    regimes, periods = standard_regimes(variance, slope=False), logs.shape[1]
+    shifts, level = np.zeros((STEPS_BACK + 1, *logs.shape)), np.empty(logs.shape)
+    for sows in (slice(at, at + SERIES_AT_ONCE) for at in range(0, len(logs), SERIES_AT_ONCE)):
+        mixed = multiprocess_filter(regimes, logs[sows])
+        level[sows] = mixed.mean[..., 0]
+        for back in range(min(STEPS_BACK + 1, periods)):
+            shifts[back, sows, back:] = mixed.chance_of("level_shift", back)[:, : periods - back]
+    return shifts, level
 
 
 def _totals(sow: NDArray[np.intp], period: Times, seconds: Floats) -> Floats:

@@ -105,8 +105,11 @@ def kalman_filter(
     seen = flat_weight > 0
     flat = np.where(seen, values.reshape(-1, channels), 0.0)
     update = (OneChannel if channels == 1 else ManyChannels)(model, flat_weight)
-    changes = (flat_weight != np.roll(flat_weight, 1, axis=0)).any(axis=1) | (model.F.ndim == 3)
-    tables, index = iterate(update.step, start_cov, changes.reshape(series, ticks))
+    if isinstance(update, OneChannel) and model.is_constant:
+        tables, index = update.all_steps_of_constant(start_cov)
+    else:
+        changes = (flat_weight != np.roll(flat_weight, 1, axis=0)).any(axis=1) | (model.F.ndim == 3)
+        tables, index = iterate(update.step, start_cov, changes.reshape(series, ticks))
 
     pulls = update.pull(tables, index.ravel(), flat).reshape(series, ticks, states)
     means = np.concatenate([start_mean[:, None], recur(tables[1], index, pulls, start_mean)], 1)

@@ -65,6 +65,11 @@ class Dlm:
         if not ((self.discount > 0) & (self.discount <= 1)).all():
             raise ByreError("a discount factor must be above 0 and at most 1")
 
+    @property
+    def is_constant(self) -> bool:
+        """Whether the state is one number that never changes."""
+        return self.G.tolist() == [[1]] and not self.W.any() and self._inflation is None
+
     def drift(self, carried: Floats) -> Floats:
         """The variance that a tick adds to G C G'."""
         if self._inflation is None:

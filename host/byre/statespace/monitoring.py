@@ -11,6 +11,7 @@ from byre.records import Floats
 from byre.statespace import charts, run_lengths
 from byre.statespace.model import Dlm, compose, level, regression, seasonal, trend
 from byre.statespace.multiprocess import (
+    SERIES_AT_ONCE,
     STEPS_BACK,
     USUAL_DRIFT,
     Regime,
@@ -23,7 +24,6 @@ from byre.statespace.unknown_variance import ScaledBelief, filter_unknown_varian
 Columns = dict[str, Floats]
 
 PIECE_TICKS, FITTED_TICKS, FEWEST_CHANGES = 50, 5000, 5
-MIXED_AT_ONCE = 64  # series; measured: more would not fit the cache
 USUAL_HARMONICS = 6  # any shape of a week or of twelve months, and a smooth one of longer rhythms
 # The level of errors from a forecast that is made elsewhere: exactly 0.
 KNOWN = ScaledBelief(np.zeros(1), np.zeros((1, 1)), np.zeros(()), np.zeros(()))
@@ -75,7 +75,7 @@ def judge_panel(panel: Panel, regimes: list[Regime], interval: float = 0.9) -> C
     """For each row: forecast, low, high, each regime's probability as judged 0 to 3 ticks later,
     and the number of the regime that is likeliest by the latest of those judgements."""
     columns: Columns = {}
-    for stack in panel.stacks(MIXED_AT_ONCE):
+    for stack in panel.stacks(SERIES_AT_ONCE):
         mixed = multiprocess_filter(regimes, stack.spread(panel.values))
         found = {
             "forecast": mixed.forecast,

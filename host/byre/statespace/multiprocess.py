@@ -17,6 +17,7 @@ from byre.statespace.kalman import LOG_2PI, with_channels
 from byre.statespace.model import UNINFORMED, Belief, Dlm, compose, level, trend
 
 STEPS_BACK = 3
+SERIES_AT_ONCE = 64  # for callers with many; measured: more would not fit the cache
 USUAL_DRIFT = 0.02  # about what West and Harrison's discount of 0.9 gives a level and slope
 MOST_HISTORIES = 4096
 WILDEST_SD = 1e6  # a larger error, such as a typing slip, would drown the covariances in rounding

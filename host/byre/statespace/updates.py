@@ -37,6 +37,13 @@ class OneChannel:
         C = symmetric(R - gain[:, :, None] * RF[:, None, :])
         return C, self._model.G - gain[:, :, None] * FG[:, None, :], np.log(ratio), gain
 
+    def all_steps_of_constant(self, start: Floats) -> tuple[list[Floats], Indices]:
+        """A constant's variance never settles, but its precisions simply add up."""
+        added = self._precision.reshape(len(start), -1) * np.square(self._design[:, 0])
+        earlier = np.pad(added[:, :-1], ((0, 0), (1, 0))).cumsum(axis=1)
+        before, at = start[:, 0] / (1 + start[:, 0] * earlier), np.arange(added.size)
+        return list(self.step(before.reshape(-1, 1, 1), at)), at.reshape(added.shape)
+
     def pull(self, tables: list[Floats], rows: Indices, values: Floats) -> Floats:
         gain: Floats = tables[3].take(rows, axis=0)
         return gain * values
