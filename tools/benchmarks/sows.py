@@ -9,6 +9,7 @@ from pathlib import Path
 from benchmarks._timing import best_cpu_s, command_cost
 from byre.config import Herd
 from byre.files.writing import sample_columns, time_column, write_pieces, write_table
+from byre.monitor.outcomes import REFIT_FARROWINGS
 from byre.records import SowEvent
 from byre.sim.barn import SimulatedSow, farrowing_batch
 from byre.sow.herd_model import HerdModel
@@ -30,10 +31,10 @@ def time_watching() -> None:
     print(f"a year of one sow at once          {1000 * best_cpu_s(whole):6.1f} ms CPU")
     histories = [
         replace(each.history(), events=(SowEvent("farrowed", each.truth.onset_ms),))
-        for each in farrowing_batch(300, START_MS, 8, UTC, 1)
+        for each in farrowing_batch(REFIT_FARROWINGS, START_MS, 8, UTC, 1)
     ]
     refit_s = best_cpu_s(lambda: refit(histories, [], UTC))
-    print(f"refit to 300 farrowings            {1000 * refit_s:6.1f} ms CPU")
+    print(f"refit to {REFIT_FARROWINGS} farrowings            {1000 * refit_s:6.1f} ms CPU")
 
 
 def recording(folder: Path, hours: int, seed: int) -> Path:

@@ -92,7 +92,7 @@ def take_tags_off(
     time_ms, _ = entry_time(settings, at, now_ms)
     with db.transaction():
         names = {herd.get_sow(db, name).name for name in sows}
-        worn = [tag for tag in tags.worn(db, time_ms).values() if tag.sow in names]
+        worn = [tag for name in names for tag in tags.of_sow(db, name) if tag.covers(time_ms)]
         if not worn:
             raise ByreError(f"no tag was on {', '.join(sows)} at {iso(time_ms, settings.zone)}")
         for tag in worn:

@@ -32,19 +32,21 @@ def node_statuses(
     db: Database, settings: Settings, now_ms: int, *, batteries: bool = True
 ) -> list[NodeStatus]:
     """Batteries take most of the time, so a caller that shows few nodes can leave them out."""
-    worn = tags.worn(db, now_ms)
-    titles = defaultdict(list)
-    for logged in alarms.open_alarms(db, kinds_about("node")):
-        titles[logged.alarm.subject].append(KINDS[logged.alarm.kind].title)
+    worn, titles = tags.worn(db, now_ms), _alarm_titles(db)
     return [
         NodeStatus(
             node,
             worn[node.id].sow if node.id in worn else None,
             battery_of(db, node, settings, now_ms) if batteries else None,
-            tuple(dict.fromkeys(titles[node.id] + _reported(node))),
+            _problems(node, titles[node.id]),
         )
         for node in nodes.list_nodes(db)
     ]
+
+
+def node_status(db: Database, settings: Settings, node: nodes.Node, now_ms: int) -> NodeStatus:
+    sow, battery = tags.wearer(db, node.id, now_ms), battery_of(db, node, settings, now_ms)
+    return NodeStatus(node, sow, battery, _problems(node, _alarm_titles(db)[node.id]))
 
 
 def status_json(status: NodeStatus, zone: tzinfo) -> dict[str, object]:
@@ -87,11 +89,18 @@ def spoken_bytes(count: int) -> str:
     return f"{count} B" if count < 10_000 else f"{count // 1000} kB"
 
 
-def _reported(node: nodes.Node) -> list[str]:
+def _alarm_titles(db: Database) -> defaultdict[str, list[str]]:
+    titles = defaultdict(list)
+    for logged in alarms.open_alarms(db, kinds_about("node")):
+        titles[logged.alarm.subject].append(KINDS[logged.alarm.kind].title)
+    return titles
+
+
+def _problems(node: nodes.Node, alarm_titles: list[str]) -> tuple[str, ...]:
     """A spare tag raises no alarm, but its faults should be seen before it is fitted."""
     words = [text for bit, text in FAULT_WORDS.items() if node.faults & bit]
     if node.missed_reed_ms and node.role != "tag":
         words.append(f"Reeds unwatched for {spoken_duration(node.missed_reed_ms)}")
     if node.bus_recoveries:
         words.append(f"Sensor bus restarts: {node.bus_recoveries}")
-    return words
+    return tuple(dict.fromkeys(alarm_titles + words))

@@ -18,7 +18,7 @@ from byre.times import DAY_MS
 
 RECORDS_MS = 365 * DAY_MS
 # The latest so many: enough for the fit, and it follows a change of feeding times.
-REFIT_FARROWINGS = 300
+REFIT_FARROWINGS = 150
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from byre.records import Floats, SowEvent, SowHistory
 from byre.sow.calendar import has_time_of_day
 from byre.sow.herd_model import HerdModel
-from byre.sow.hours import Hours, clock_hours, hourly
+from byre.sow.hours import Hours, clock_hours, data_span, hourly
 from byre.sow.onset import AFTER_H, BEFORE_H, GRID, SHAPE_TERMS, evidence, grid_weights
 from byre.sow.usual import usual
 from byre.times import DAY_MS, HOUR_MS
@@ -48,6 +48,9 @@ def refit(
 
 
 def _around(history: SowHistory, onset_ms: int) -> Hours | None:
+    start_ms, end_ms = data_span(history) or (0, 0)
+    if not start_ms < onset_ms < end_ms + REFIT_BEFORE_MS:
+        return None
     onset = round(onset_ms / HOUR_MS)
     hours = hourly(history, onset - REFIT_BEFORE_MS // HOUR_MS, onset + AFTER_H)
     return hours if hours.learnt[-AFTER_H] else None

@@ -16,6 +16,9 @@ class Assignment:
     start_ms: int
     end_ms: int | None
 
+    def covers(self, time_ms: int) -> bool:
+        return self.start_ms <= time_ms and (self.end_ms is None or time_ms < self.end_ms)
+
 
 def fit(db: Database, node: str, sow: str | None, time_ms: int) -> None:
     """Put a tag on a sow from that time, which may be past; with no sow, take it off."""

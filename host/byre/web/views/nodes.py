@@ -10,7 +10,13 @@ from starlette.responses import Response
 
 from byre.links.names import spoken
 from byre.monitor.battery import battery_of, battery_percent
-from byre.monitor.node_status import NodeStatus, node_statuses, status_json, stranger_json
+from byre.monitor.node_status import (
+    NodeStatus,
+    node_status,
+    node_statuses,
+    status_json,
+    stranger_json,
+)
 from byre.store import alarms, links, nodes, tags
 from byre.store.nodes import Node
 from byre.times import DAY_MS, MINUTE_MS, to_local
@@ -60,12 +66,11 @@ def node_page(visit: Visit, id: str) -> Response:
     node = nodes.find_node(visit.db, id)
     if node is None:
         raise HTTPException(404, f"no node {id!r} is enrolled")
-    statuses = node_statuses(visit.db, visit.settings, visit.now_ms, batteries=False)
     current = [each for each in alarms.open_alarms(visit.db) if each.alarm.subject == node.id]
     return render(
         visit,
         "node",
-        status=_with_battery(visit, next(each for each in statuses if each.node.id == node.id)),
+        status=node_status(visit.db, visit.settings, node, visit.now_ms),
         cards=cards_of(visit, current),
         chart=_battery_chart(visit, node),
         fittings=tags.of_node(visit.db, node.id)[::-1],
