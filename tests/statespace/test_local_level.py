@@ -25,7 +25,14 @@ def oracle(samples, V, W):
 
 @pytest.mark.parametrize(
     ("shape", "drift"),
-    [((300,), 1), ((4200,), 0), ((9000,), 30), ((3, 2, 1500), 30), ((90, 31), 1), ((45, 100), 0)],
+    [
+        ((300,), 1),
+        ((16_500,), 0),
+        ((33_000,), 30),
+        ((3, 2, 1500), 30),
+        ((90, 31), 1),
+        ((170, 100), 0),
+    ],
 )
 @pytest.mark.parametrize(("missing", "gap_length"), [(0, 1), (0.1, 1), (0.1, 40)])
 def test_bank_agrees_with_statsmodels(shape, drift, missing, gap_length):

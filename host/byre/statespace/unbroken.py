@@ -11,8 +11,8 @@ import numpy as np
 from byre.records import Floats
 from byre.statespace.diagonal import FORGOTTEN, Diagonal, aligned_zeros
 
-# Measured: a chunk fills the cache, and a block balances arithmetic against passes over memory.
-CHUNK, BLOCK, DEPTH = 4096, 16, 3
+# Measured: a chunk hides the interpreter, and a block trades arithmetic against passes over memory.
+CHUNK, BLOCK, DEPTH = 16_384, 16, 4
 
 
 def score_unbroken(series: Floats, models: Diagonal, scores: Floats) -> None:
@@ -26,7 +26,7 @@ def score_unbroken(series: Floats, models: Diagonal, scores: Floats) -> None:
     totals = np.eye(count).repeat(axes, axis=0) * np.exp(-fading[:, 0])
     totals = -0.5 * np.vstack([totals, models.constant + models.fading.sum(axis=1)])
     unsettled = FORGOTTEN / (2 * fading.min())
-    together = max(CHUNK // ticks, 1)
+    together = min(max(CHUNK // ticks, 1), len(series))
     carried = np.zeros((len(basis), len(series)))
     room = together * (min(ticks, CHUNK) + BLOCK)
     spaces = [aligned_zeros(len(totals) * room) for _ in range(3)]
