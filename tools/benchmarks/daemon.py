@@ -2,7 +2,6 @@
 
 import os
 import queue
-import tempfile
 import threading
 import time
 from datetime import UTC
@@ -14,12 +13,13 @@ from byre.monitor.sows import check_sows
 from byre.records import Alarm
 from byre.sim.barn import farrowing_batch
 from byre.store import activity, alarms, herd, nodes, tags
-from byre.store.database import Database
+from byre.store.database import Database, scratch_database
 from byre.times import DAY_MS, wall_clock_ms
+from rig.board import RigBoard
 from rig.daemon import Running
 
 # Sows, and days of history.
-SIZES = ((0, 0), (100, 30), (1000, 30), (100, 300))
+SIZES = ((100, 30), (1000, 30), (100, 300))
 IDLE_S = 10
 
 
@@ -45,9 +45,9 @@ def usage(pid: int) -> tuple[float, float]:
     return cpu_s, int(fields[21]) * os.sysconf("SC_PAGE_SIZE") / 1e6
 
 
-def measure(db: Database, arrivals: queue.Queue[float]) -> str:
-    start = time.perf_counter()
-    with Running("run", "--port", 0, env=os.environ | {"BYRE_HOME": str(db.home)}) as daemon:
+def measure(db: Database, arrivals: queue.Queue[float], *links: object) -> str:
+    start, variables = time.perf_counter(), os.environ | {"BYRE_HOME": str(db.home)}
+    with Running("run", "--port", 0, *links, env=variables) as daemon:
         daemon.url()
         start_s = time.perf_counter() - start
         time.sleep(3)
@@ -82,10 +82,14 @@ def main() -> None:
     with HTTPServer(("127.0.0.1", 0), Phone) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
         notify = Notify((Destination("phone", f"json://127.0.0.1:{server.server_port}/"),))
+        settings = Settings(timezone="UTC", notify=notify)
+        with scratch_database() as db, RigBoard(db.home / "board") as board:
+            save_settings(db.home, settings)
+            board.install(db.home, "flap")
+            print(f"one flap on USB: {measure(db, arrivals, '--serial', board.port)}")
         for sows, days in SIZES:
-            with tempfile.TemporaryDirectory() as folder:
-                db = Database(Path(folder), durable=False)
-                save_settings(db.home, Settings(timezone="UTC", notify=notify))
+            with scratch_database() as db:
+                save_settings(db.home, settings)
                 fill(db, sows, days)
                 print(f"{sows} sows, {days} days: {measure(db, arrivals)}")
         server.shutdown()
