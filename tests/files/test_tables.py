@@ -101,7 +101,7 @@ def test_every_form_gives_the_clean_result(save, form):
         ('sow,due,kg\n1,2027-01-01,"1,234"\n', "decimal comma or a thousands mark"),
         ("sow;due;kg\n1;2027-01-01;1.234\n2;2027-01-01;987\n", "decimal point or a thousands"),
         (CLEAN.encode("cp1252"), "--encoding"),
-        (gzip.compress(CLEAN.encode())[:-9], "cut short"),
+        (gzip.compress(CLEAN.encode(), mtime=0)[:-9], "cut short"),
         (b"PK\x03\x04 and no more", "Excel workbook"),
         (b"PAR1 and no more", "Parquet"),
         ("x" * 8_000_000, "limit"),
