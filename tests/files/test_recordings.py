@@ -236,6 +236,16 @@ def test_spoilt_and_repeated_rows_are_skipped_and_counted(save):
     assert "line 8: z (empty) is not a number" in recording.notes[1]
 
 
+def test_animals_under_an_unknown_heading_are_not_taken_for_one(save):
+    times_ms = np.tile(START_MS + 250 * np.arange(20), 2)
+    with pytest.raises(ByreError, match=r"20 rows differ .* several animals"):
+        read_recording(save(as_csv(times_ms, noise(40))), OPTIONS)
+    assert read_recording(save(as_csv(times_ms, np.tile(noise(20), (2, 1)))), OPTIONS).skipped == 20
+    rows = (f"{pig},2027-03-14T0{hour}:00,0.{pig}\n" for pig in (1, 2) for hour in range(9))
+    with pytest.raises(ByreError, match="several animals"):
+        read_recording(save("gris,time,active\n" + "".join(rows)), OPTIONS)
+
+
 def test_implausible_values_only_warn(save):
     recording = read_recording(
         save(as_csv(START_MS + 250 * np.arange(9), noise(9))), replace(OPTIONS, units="g")

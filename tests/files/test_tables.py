@@ -104,7 +104,7 @@ def test_every_form_gives_the_clean_result(save, form):
         (gzip.compress(CLEAN.encode(), mtime=0)[:-9], "cut short"),
         (b"PK\x03\x04 and no more", "Excel workbook"),
         (b"PAR1 and no more", "Parquet"),
-        ("x" * 8_000_000, "limit"),
+        pytest.param("x" * 8_000_000, "limit", id="one endless line"),
         ("a," * 9000 + "\n" * 50_000, "shorter than the header"),
     ],
     ids=lambda value: str(value)[:30],

@@ -184,7 +184,7 @@ class _Reader:
     def _at_4_hz(self, parts: _Parts) -> tuple[Samples, float]:
         clock_ms, mg = parts.pop("ms"), parts.pop("mg")
         time_ms, rows = self.tally.in_order(
-            resample.spread_coarse_times(clock_ms, mg), parts.pop("exact")
+            resample.spread_coarse_times(clock_ms, mg), parts.pop("exact"), mg
         )
         del clock_ms
         chosen: Any = slice(None)

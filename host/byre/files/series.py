@@ -5,6 +5,7 @@ from collections.abc import Collection
 from dataclasses import dataclass, field
 from datetime import timezone
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,6 +20,8 @@ from byre.times import iso
 MAX_ANIMALS = 10_000
 # Our choice: a few spoilt rows are skipped, but more than this means the file was misunderstood.
 MOST_UNREADABLE = 0.2
+# Our choice: more rows than this that differ at one time are several animals, not a slip.
+MOST_CLASHING = 0.1
 
 # The rows that are bad in a column, and what is wrong with them.
 Fault = tuple[Flags, Column, str]
@@ -112,7 +115,9 @@ class Tally:
                 f"{self.unusable:,} of {self.rows:,} rows cannot be used"
             )
 
-    def in_order(self, clock_ms: Times, exact: Flags) -> tuple[Times, Indices | slice]:
+    def in_order(
+        self, clock_ms: Times, exact: Flags, values: NDArray[Any]
+    ) -> tuple[Times, Indices | slice]:
         """One animal's distinct UTC times, rising, and the rows that they belong to."""
         if kept := kept_offset(clock_ms, exact, self.options.zone):
             self.kept_offset = kept
@@ -120,10 +125,21 @@ class Tally:
         self.local |= not exact.all()
         rows: Indices | slice = slice(None)
         if (time_ms[1:] <= time_ms[:-1]).any():
-            time_ms, rows = np.unique(time_ms, return_index=True)
+            time_ms, rows, place = np.unique(time_ms, return_index=True, return_inverse=True)
+            if not any(self._animals.names()):
+                self._refuse_mixed(time_ms[place], values != values[rows][place])
             self.repeated += len(clock_ms) - len(time_ms)
         self.ends_ms += [int(time_ms[0]), int(time_ms[-1])]
         return time_ms, rows
+
+    def _refuse_mixed(self, time_ms: Times, differs: Flags) -> None:
+        clashing = np.flatnonzero(differs.reshape(len(differs), -1).any(axis=1))
+        if len(clashing) > max(len(differs) * MOST_CLASHING, 3):
+            raise ByreError(
+                f"{self.path}: {len(clashing):,} rows differ from an earlier row of the same time, "
+                f"as at {iso(int(time_ms[clashing[0]]), self.options.zone)}; if they are of "
+                "several animals, call the column that names them 'animal'"
+            )
 
     def finish(self, recording: Recording, taken: str, warnings: list[str]) -> Recording:
         recording.rows, recording.skipped = self.rows, self.unusable + self.repeated

@@ -37,7 +37,7 @@ def read_shares(table: Table) -> Recording:
     series, rows = {}, rows_by_code(codes[usable])
     for code, animal in tally.animals(rows).items():
         own = usable[rows[code]]
-        start_ms, kept = tally.in_order(readings.ms[own], readings.exact[own])
+        start_ms, kept = tally.in_order(readings.ms[own], readings.exact[own], active[own])
         series[animal] = start_ms, active[own][kept]
     steps_ms = np.concatenate([np.diff(start_ms) for start_ms, _ in series.values()])
     interval_ms = _commonest(steps_ms) if len(steps_ms) else USUAL_INTERVAL_MS

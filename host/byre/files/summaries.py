@@ -36,7 +36,7 @@ def read_summaries(table: Table) -> Recording:
     by_code = rows_by_code(codes)
     for code, animal in tally.animals(by_code).items():
         own = by_code[code]
-        start_ms, kept = tally.in_order(readings.ms[own], readings.exact[own])
+        start_ms, kept = tally.in_order(readings.ms[own], readings.exact[own], rows["count"][own])
         summaries = recording.summaries[animal] = rows[own][kept]
         summaries["start_ms"] = start_ms
     return tally.finish(recording, "two-minute summaries", [])
