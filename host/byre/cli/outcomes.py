@@ -15,18 +15,12 @@ def score() -> None:
     found = farm_score(*open_site(), wall_clock_ms())
     scored = found.farrowing
     if scored.farrowings:
-        figures = (
-            ("First alarm in the last 24 h", scored.on_time, "{}"),
-            ("First alarm earlier than that", scored.early, "{}"),
-            ("No alarm in time", scored.missed, "{}"),
-            ("False alarms per 100 sow-days", scored.false_per_100_days, "{:.1f}"),
-            ("With a recorded time of day", scored.timed, "{}"),
-            ("  median warning", scored.median_lead_h, "{:.1f} h"),
-            ("  median warning of the second stage", scored.close_lead_h, "{:.1f} h"),
-            ("  mean error of the expected time", scored.mean_error_h, "{:.1f} h"),
-            ("  inside the 80% window", scored.window_held, "{:.0%}"),
-        )
-        rows = [(name, form.format(value)) for name, value, form in figures if value is not None]
+        rows = [
+            ("First alarm in the last 24 h", str(scored.on_time)),
+            ("First alarm earlier than that", str(scored.early)),
+            ("No alarm in time", str(scored.missed)),
+            *scored.details(),
+        ]
         print_table(("Farrowings of watched sows", str(scored.farrowings)), rows)
     else:
         click.echo("No farrowing of a watched sow is recorded yet: byre herd record farrowed SOW")

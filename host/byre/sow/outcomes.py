@@ -45,6 +45,18 @@ class Score:
     window_held: float | None  # the share of every first alarm's 80% windows
     close_lead_h: float | None  # the median, of the second stage
 
+    def details(self) -> list[tuple[str, str]]:
+        """Titles and figures for people, of what is known."""
+        figures = (
+            ("False alarms per 100 sow-days", self.false_per_100_days, "{:.1f}"),
+            ("Farrowings with a time of day", self.timed, "{:,}"),
+            ("Median warning", self.median_lead_h, "{:.1f} h"),
+            ("Median warning of the second stage", self.close_lead_h, "{:.1f} h"),
+            ("Mean error of the expected time", self.mean_error_h, "{:.1f} h"),
+            ("Inside the 80% window", self.window_held, "{:.0%}"),
+        )
+        return [(title, form.format(value)) for title, value, form in figures if value is not None]
+
 
 def score(outcomes: Sequence[Outcome]) -> Score:
     on_time = early = false = 0
