@@ -102,7 +102,7 @@ def plot_errors(path: Path, curves: Mapping[str, Sequence[tuple[int, float]]]) -
 
 def _variation(channels: Channels) -> Floats:
     ranges = [np.fmax.reduce(one.values) - np.fmin.reduce(one.values) for one in channels.series]
-    return np.nan_to_num(ranges)
+    return np.asarray(np.nan_to_num(ranges))
 
 
 def _panels(interest: Floats, shown: list[int]) -> list[tuple[int, int]]:
@@ -118,7 +118,8 @@ def _stack(figure: Figure, count: int) -> list[Axes]:
 
 def _when(series: Series) -> Floats:
     every = np.arange(len(series.values), dtype=float)
-    return every + 1 if series.when is None else np.interp(every, series.ticks, series.when)
+    when = every + 1 if series.when is None else np.interp(every, series.ticks, series.when)
+    return np.asarray(when)
 
 
 def _axis(channels: Channels, when: Floats) -> np.ndarray:

@@ -59,7 +59,8 @@ def label(
     counts = labelling.counts()
     unlabelled, conflicting = counts.pop(UNLABELLED), counts.pop(CONFLICTING)
     if not any(counts.values()):
-        first, last = intervals.start_ms.min() + offset_ms, intervals.end_ms.max() + offset_ms
+        first = int(intervals.start_ms.min()) + offset_ms
+        last = int(intervals.end_ms.max()) + offset_ms
         cause = "every labelled sample has two labels" if conflicting else "no label meets a sample"
         raise ByreError(
             f"{labels_file}: {cause}; the labels run from {iso(first, zone)} to "

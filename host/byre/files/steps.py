@@ -31,7 +31,7 @@ def series_times(table: Table, read: Readings, series: Indices, notes: list[str]
         repeated = (np.diff(series[order]) == 0) & (np.diff(time_ms[order]) == 0)
         doubtful = np.unique(series[order[1:]][repeated])
         by_series = rows_by_code(series.astype(np.int32))
-        for rows in (by_series[each] for each in doubtful):
+        for rows in (by_series[each] for each in doubtful.tolist()):
             time_ms[rows] = to_utc(read.ms[rows], read.exact[rows], zone, series=True)
     return np.where(time_ms == NO_TIME, np.nan, time_ms)
 

@@ -281,7 +281,8 @@ def join_pieces(pieces: Iterable[Table]) -> Table:
 
 def above_totals(table: Table) -> Table:
     """A table that was read with `keep_empty`, down to any closing row."""
-    closing = (row for row in np.flatnonzero(_filled_rows(table))[-2:] if _is_closing(table, row))
+    last_rows = np.flatnonzero(_filled_rows(table))[-2:].tolist()
+    closing = (row for row in last_rows if _is_closing(table, row))
     return table.take(np.arange(next(closing, len(table))))
 
 
@@ -289,7 +290,7 @@ def _without_noise(table: Table) -> Table:
     if not len(table):
         return table
     keep = _filled_rows(table)
-    for last in np.flatnonzero(keep)[-2:]:
+    for last in np.flatnonzero(keep)[-2:].tolist():
         keep[last] = not _is_closing(table, last)
     return table if keep.all() else table.take(keep)
 

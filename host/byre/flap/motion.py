@@ -138,7 +138,7 @@ class Motion:
 
 
 def infer_motion(contacts: Sequence[Contact]) -> Motion:
-    lengths_ms = np.array([contact.end_ms - contact.start_ms for contact in contacts])
+    lengths_ms = np.array([contact.end_ms - contact.start_ms for contact in contacts], float)
     # However long a flap was ajar, or jammed, it swings back as it does after any hold.
     through = _contact_table()[_rows(lengths_ms.clip(max=HOLD[1]))]  # (contact, cause, from, to)
     gaps = _gap_weights(contacts, lengths_ms)  # (gap, cause, motion entered, motion left)
@@ -180,7 +180,9 @@ def half_swing_ms(contacts: Sequence[Contact]) -> int:
 
 
 def _gap_weights(contacts: Sequence[Contact], lengths_ms: Floats) -> Floats:
-    gaps_ms = np.array([after.start_ms - before.end_ms for before, after in pairwise(contacts)])
+    gaps_ms = np.array(
+        [after.start_ms - before.end_ms for before, after in pairwise(contacts)], float
+    )
     same_reed = np.diff([contact.reed for contact in contacts]) == 0
     half_ms = round(half_swing_ms(contacts), -1)
     table = _gap_table(half_ms)

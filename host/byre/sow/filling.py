@@ -49,7 +49,7 @@ def fill_hours(active: Floats, mates: Floats) -> Floats:
     expected = usual[0] + shared
     start = Belief(np.zeros(2), np.diag(VARIANCE))
     departure = smooth(kalman_filter(DEPARTURE, active - expected, start)).mean.sum(axis=1)
-    return np.where(wanted, (expected + departure).clip(0, 1), np.nan)
+    return np.asarray(np.where(wanted, (expected + departure).clip(0, 1), np.nan))
 
 
 def _on_other_days(values: np.ndarray) -> Floats:

@@ -80,7 +80,7 @@ def ewma_forecast(observed: ArrayLike, weight: float = 0.2) -> Floats:
     first = np.take_along_axis(values, seen.argmax(axis=-1, keepdims=True), axis=-1)
     # Measured from the first value, a constant is forecast without rounding.
     average = first + np.roll(_weighted_mean(values - first, weight), 1, axis=-1)
-    return np.where(seen.cumsum(axis=-1) > seen, average, np.nan)
+    return np.asarray(np.where(seen.cumsum(axis=-1) > seen, average, np.nan))
 
 
 def cusum(scores: ArrayLike, slack: float = 0.5, limit: float = 5.0, restart: bool = True) -> Cusum:

@@ -52,7 +52,7 @@ def fit_em(
             loglik += filtered.loglik.sum()
             noise += _noise_squares(current, values, smoothed)
             drift += _drift_squares(model.G, smoothed)
-            observed += (~np.isnan(values)).any(axis=-1).sum()
+            observed += int((~np.isnan(values)).any(axis=-1).sum())
             transitions += values[:, 1:, 0].size
         # The first transition leaves the vague start, and says nothing about W.
         return loglik, noise / observed, drift / max(transitions, 1) * np.outer(drifts, drifts)

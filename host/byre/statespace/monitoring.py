@@ -130,7 +130,7 @@ def fit_regimes(
 
 def _some_pieces(panel: Panel) -> Floats:
     """Stretches from all over the panel, (pieces, ticks): enough to fit two numbers to."""
-    length = min(PIECE_TICKS, panel.lengths.max())
+    length = min(PIECE_TICKS, int(panel.lengths.max()))
     begins = (panel.tick == 0) | (np.diff(panel.tick // length, prepend=0) != 0)
     piece = np.cumsum(begins) - 1
     every = -(-(piece[-1] + 1) * length // FITTED_TICKS)

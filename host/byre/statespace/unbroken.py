@@ -74,7 +74,7 @@ def _response(fading: Floats) -> Floats:
     lag = np.arange(BLOCK) - np.arange(BLOCK)[:, None]
     faded = fading * np.abs(lag)
     # Far beyond rounding it is cut to 0, since subnormal numbers are slow.
-    return np.where((lag >= 0) & (faded < 4 * FORGOTTEN), np.exp(-faded), 0)
+    return np.asarray(np.where((lag >= 0) & (faded < 4 * FORGOTTEN), np.exp(-faded), 0))
 
 
 def _accumulate(inputs: Floats, responses: list[Floats], out: Floats) -> Floats:

@@ -80,7 +80,7 @@ class ManyChannels:
         if self._model.V.ndim == 1:
             return self._precision[at, :, None] * columns
         root = self._root_weight[at, :, None]
-        return root * (self._inverse[self._pattern[at]] @ (root * columns))
+        return np.asarray(root * (self._inverse[self._pattern[at]] @ (root * columns)))
 
     def step(self, C: Floats, at: Indices) -> tuple[Floats, ...]:
         F = self._design if len(self._design) == 1 else self._design[at % len(self._design)]

@@ -27,7 +27,8 @@ class Timeline:
     codes: NDArray[np.int64]
 
     def at(self, time_ms: Times) -> NDArray[np.int64]:
-        return np.append(UNLABELLED, self.codes)[np.searchsorted(self.edges_ms, time_ms, "right")]
+        codes = np.insert(self.codes, 0, UNLABELLED)
+        return codes[np.searchsorted(self.edges_ms, time_ms, "right")]
 
 
 @dataclass(frozen=True)

@@ -93,11 +93,9 @@ def _gap(seen: Flags, start: int, end: int, channels: Indices) -> Gap:
         return Gap(start, end, channels, "black-out", neighbours, slice(first, last))
     # An occlusion's edges reach only as far as there is something to go by.
     blind = first + np.flatnonzero(~seen[first:last].any(axis=1))
-    first, last = (
-        blind[blind < start].max(initial=first - 1) + 1,
-        blind[blind >= end].min(initial=last),
-    )
-    return Gap(start, end, channels, "occlusion", neighbours, slice(int(first), int(last)))
+    first = int(blind[blind < start].max(initial=first - 1)) + 1
+    last = int(blind[blind >= end].min(initial=last))
+    return Gap(start, end, channels, "occlusion", neighbours, slice(first, last))
 
 
 def draw_trials(seen: Flags, gaps: list[Gap], rng: np.random.Generator) -> list[Round]:

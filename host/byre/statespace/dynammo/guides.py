@@ -81,7 +81,7 @@ def bend(guide: Floats, guess: Floats, gap: Gap) -> Floats:
     """The guide inside the gap, in each of the `BENDS`: (bends, ticks, channels)."""
     start, end = gap.start - gap.span.start, gap.end - gap.span.start
     misses = np.delete(guess[gap.span, gap.channels] - guide, slice(start, end), axis=0)
-    return guide[start:end] + _bend_weights(start, end, len(guide)) @ misses
+    return np.asarray(guide[start:end] + _bend_weights(start, end, len(guide)) @ misses)
 
 
 @lru_cache(maxsize=256)
