@@ -96,6 +96,14 @@ def test_an_alarm_whose_window_passes_is_armed_again():
     assert false.ended_ms < true.time_ms < at(7)
 
 
+def test_a_new_alarm_takes_over_when_the_window_passes_and_the_chance_stays_high():
+    sow = plain_sow(8, [5, 6.4], [("due", 5.5)])
+    false, true = (alarm for alarm in watch(sow, at(8)).alarms if alarm.kind == "farrowing")
+    assert false.latest_ms < false.ended_ms == true.time_ms < at(6.4) < true.latest_ms
+    live = [alarm for alarm in watch(sow, true.time_ms).alarms if alarm.kind == "farrowing"]
+    assert live == [false, replace(true, ended_ms=None)]
+
+
 def test_a_recorded_farrowing_ends_the_alarms_and_the_forecast():
     found = watch(plain_sow(9, [5, 8], [("due", 5.5), ("farrowed", 5.02)]), at(9))
     assert {alarm.ended_ms for alarm in found.alarms} == {at(5.02)}

@@ -1,9 +1,12 @@
 """The farrowing alarm, its second stage, and overdue. `ended_ms` is when each would run out."""
 
+from collections.abc import Iterator
+from dataclasses import replace
+
 import numpy as np
 
 from byre.records import Alarm, Flags, Floats
-from byre.sow.episodes import Signal, episodes, judged
+from byre.sow.episodes import Episode, Signal, during, episodes, judged
 from byre.sow.hours import Hours
 from byre.sow.onset import Onsets
 from byre.times import DAY_MS, HOUR_MS
@@ -49,7 +52,7 @@ def onset_alarms(sow: str, hours: Hours, onsets: Onsets, signal: Signal) -> list
     offset = onsets.first - hours.first
     close = _chance(hours, onsets, CLOSE_H, signal.beyond) > CLOSE_CHANCE
     alarms = []
-    for episode in episodes(hours, signal.beyond):
+    for episode in _rearmed(hours, onsets, signal.beyond, signal.beyond & ~close):
         window = onsets.window_ms(episode.index - offset)
         chance = min(signal.values[episode.index], 0.99)
         reason = (
@@ -90,6 +93,20 @@ def overdue_alarms(sow: str, due_ms: int, signs_ms: list[int]) -> list[Alarm]:
     if time_ms > due_ms + OVERDUE_AFTER_MS:
         reason += " There were signs of it some days ago: record her litter, or check her."
     return [Alarm("overdue", sow, time_ms, reason, ended_ms=until_ms)] if time_ms < until_ms else []
+
+
+def _rearmed(hours: Hours, onsets: Onsets, likely: Flags, still_ahead: Flags) -> Iterator[Episode]:
+    """A new alarm takes over when a window has passed, and she is likely but still not close."""
+    for episode in episodes(hours, likely):
+        while True:
+            *_, latest_ms = onsets.window_ms(episode.index + hours.first - onsets.first)
+            again = np.flatnonzero(still_ahead & during(hours, latest_ms + 1, episode.until_ms))
+            if not len(again):
+                break
+            time_ms = int(hours.end_ms[again[0]])
+            yield replace(episode, until_ms=time_ms)
+            episode = Episode(int(again[0]), time_ms, episode.until_ms)
+        yield episode
 
 
 def _chance(hours: Hours, onsets: Onsets, hours_ahead: int, armed: Flags) -> Floats:
