@@ -97,7 +97,7 @@ def test_temperature_is_tied_to_passages_only_where_it_drives_them(habits_of, tm
     rng = np.random.default_rng(0)
     degrees = rng.integers(0, 20, 90)
     path = tmp_path / "weather.csv"
-    days = np.datetime64("2026-01-01") + np.arange(90)
+    days = np.arange("2026-01-01", "2026-04-01", dtype="datetime64[D]")
     path.write_text("date,temperature\n" + "\n".join(map("{},{}".format, days, degrees)))
     for outings, is_tied in ((1 + degrees // 4, True), (rng.integers(1, 6, 90), False)):
         habits = habits_of(log_rows(outings), "--temperature", path)

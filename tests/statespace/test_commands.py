@@ -160,7 +160,7 @@ def recording(tmp_path):
     rng = np.random.default_rng(0)
     parts = [draw(rng, *model, 400) for model in zip(*sow_like_models(), strict=True)]
     x, y, z = np.concatenate(parts).round().T / 1000
-    time = np.datetime64("2027-01-01T00:00:00.000") + 250 * np.arange(2000)
+    time = np.datetime64("2027-01-01T00:00:00.000") + np.timedelta64(250, "ms") * np.arange(2000)
     columns = {"time": time, "x": x, "y": y, "z": z, "label": np.repeat(list("abcde"), 400)}
     pl.DataFrame(columns)[7:].write_csv(tmp_path / "sow.csv")
     return tmp_path / "sow.csv"

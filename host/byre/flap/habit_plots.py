@@ -35,7 +35,7 @@ def plot_habits(habits: Habits, path: Path, title: str) -> None:
 
 def _day_by_day(axes: Axes, habits: Habits) -> None:
     known = np.array([day.date for day in habits.daily], "datetime64[D]")
-    edges = np.arange(known[0], known[-1] + 2)
+    edges = np.arange(known[0], known[-1] + np.timedelta64(2, "D"))
     counts, expected = np.full((2, len(edges)), np.nan)
     counts[np.searchsorted(edges, known)] = [day.passages for day in habits.daily]
     expected[np.searchsorted(edges, known)] = _floats([day.expected for day in habits.daily])
@@ -73,7 +73,8 @@ def _rhythms(axes: Axes, title: str, periods: list[Period]) -> None:
 
 def _months(axes: Axes, habits: Habits) -> None:
     middles = np.array([f"{month.name}-15" for month in habits.months], "datetime64[D]")
-    axes.bar(middles, _floats([month.passages_per_day for month in habits.months]), 24)
+    passages = _floats([month.passages_per_day for month in habits.months])
+    axes.bar(middles, passages, np.timedelta64(24, "D"))
     axes.set(title="Month by month", ylabel="passages a day")
 
 

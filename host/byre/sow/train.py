@@ -136,8 +136,9 @@ def _fit_linear(features: Floats, labels: Labels) -> Linear:
     from sklearn.linear_model import LogisticRegression
 
     mean, sd = features.mean(axis=0), features.std(axis=0).clip(1e-3)
-    fit = LogisticRegression(C=1 / PENALTY, class_weight="balanced", max_iter=1000)
-    fit.fit((features - mean) / sd, labels)
+    fit = LogisticRegression(class_weight="balanced", max_iter=1000)
+    # The penalty's parameter has different names in the scikit-learn releases that we support.
+    fit.fit((features - mean) / sd, labels, sample_weight=np.full(len(labels), 1 / PENALTY))
     # With two labels there is one row, for the second, against a score of 0 for the first.
     weights, offsets = np.zeros((len(fit.classes_), FEATURES)), np.zeros(len(fit.classes_))
     weights[-len(fit.coef_) :, : len(sd)] = fit.coef_ / sd
