@@ -53,3 +53,10 @@ def command_cost(*arguments: object, home: Path | None = None) -> Cost:
     if done.returncode:
         raise RuntimeError(f"byre {arguments[0]} failed: {done.stderr}")
     return Cost(wall_s, *map(float, done.stdout.split()))
+
+
+def running_cost(pid: int) -> tuple[float, float]:
+    """CPU seconds so far, and resident megabytes."""
+    fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
+    cpu_s = (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+    return cpu_s, int(fields[21]) * os.sysconf("SC_PAGE_SIZE") / 1e6

@@ -6,8 +6,8 @@ import threading
 import time
 from datetime import UTC
 from http.server import BaseHTTPRequestHandler, HTTPServer
-from pathlib import Path
 
+from benchmarks._timing import running_cost
 from byre.config import Destination, Notify, Settings, save_settings
 from byre.monitor.sows import check_sows
 from byre.records import Alarm
@@ -38,22 +38,15 @@ def fill(db: Database, sows: int, days: int) -> None:
         alarms.set_notice(db, logged.id, "told", now_ms)
 
 
-def usage(pid: int) -> tuple[float, float]:
-    """CPU seconds so far, and resident megabytes."""
-    fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
-    cpu_s = (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
-    return cpu_s, int(fields[21]) * os.sysconf("SC_PAGE_SIZE") / 1e6
-
-
 def measure(db: Database, arrivals: queue.Queue[float], *links: object) -> str:
     start, variables = time.perf_counter(), os.environ | {"BYRE_HOME": str(db.home)}
     with Running("run", "--port", 0, *links, env=variables) as daemon:
         daemon.url()
         start_s = time.perf_counter() - start
         time.sleep(3)
-        before_s, _ = usage(daemon.process.pid)
+        before_s, _ = running_cost(daemon.process.pid)
         time.sleep(IDLE_S)
-        after_s, idle_mb = usage(daemon.process.pid)
+        after_s, idle_mb = running_cost(daemon.process.pid)
         delays_s = []
         for number in range(10):
             start = time.perf_counter()
@@ -61,7 +54,7 @@ def measure(db: Database, arrivals: queue.Queue[float], *links: object) -> str:
                 db, Alarm("farrowing", f"sow{number}", wall_clock_ms(), "."), wall_clock_ms()
             )
             delays_s.append(arrivals.get(timeout=60) - start)
-        _, sending_mb = usage(daemon.process.pid)
+        _, sending_mb = running_cost(daemon.process.pid)
     return (
         f"start {start_s:.2f} s; idle {(after_s - before_s) / IDLE_S:.1%} of a core,"
         f" {idle_mb:.0f} MB ({sending_mb:.0f} after sending);"

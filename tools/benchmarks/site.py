@@ -15,6 +15,7 @@ COMMANDS = (
     "settings",
     "settings site=Farm",
     "password --remove",
+    "service install --print",
     "notify",
     "alarms",
     "alarms --days 365",
