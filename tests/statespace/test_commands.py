@@ -9,7 +9,7 @@ from byre.statespace import integer_check
 from rig.levels import draw, sow_like_models
 
 METHODS = ["shewhart", "moving-average", "ewma", "cusum", "v-mask", "ewma-predictor", "dlm"]
-DAYS = np.datetime64("2027-01-01") + np.arange(80)
+DAYS = np.datetime64("2027-01-01") + np.arange(80).astype("timedelta64[D]")
 
 
 @pytest.fixture
