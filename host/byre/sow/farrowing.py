@@ -52,7 +52,7 @@ def onset_alarms(sow: str, hours: Hours, onsets: Onsets, signal: Signal) -> list
     offset = onsets.first - hours.first
     close = _chance(hours, onsets, CLOSE_H, signal.beyond) > CLOSE_CHANCE
     alarms = []
-    for episode in _rearmed(hours, onsets, signal.beyond, signal.beyond & ~close):
+    for episode in _rearmed(hours, onsets, signal.beyond, close):
         window = onsets.window_ms(episode.index - offset)
         chance = min(signal.values[episode.index], 0.99)
         reason = (
@@ -95,8 +95,9 @@ def overdue_alarms(sow: str, due_ms: int, signs_ms: list[int]) -> list[Alarm]:
     return [Alarm("overdue", sow, time_ms, reason, ended_ms=until_ms)] if time_ms < until_ms else []
 
 
-def _rearmed(hours: Hours, onsets: Onsets, likely: Flags, still_ahead: Flags) -> Iterator[Episode]:
+def _rearmed(hours: Hours, onsets: Onsets, likely: Flags, close: Flags) -> Iterator[Episode]:
     """A new alarm takes over when a window has passed, and she is likely but still not close."""
+    still_ahead = likely & ~close
     for episode in episodes(hours, likely):
         while True:
             *_, latest_ms = onsets.window_ms(episode.index + hours.first - onsets.first)
