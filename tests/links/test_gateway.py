@@ -1,6 +1,5 @@
 """`byre gateway` as a process, with a real Mosquitto that wants a login and TLS."""
 
-import os
 from contextlib import ExitStack
 
 import numpy as np
@@ -35,8 +34,7 @@ def test_nodes_reach_the_host_while_gateway_broker_and_host_die_in_turn(tmp_path
         nodes.enrol(db, node.enrolment)
 
     def gateway():
-        arguments = "gateway", "--name", "room3", "--ble", "--serial", flap.port
-        return Running(*arguments, env=os.environ | {"BYRE_HOME": str(room)})
+        return Running("gateway", "--name", "room3", "--ble", "--serial", flap.port, home=room)
 
     def more_arrives(process):
         before = flap.node.recorder.spool.backlog_bytes

@@ -11,12 +11,13 @@ from rig.waiting import wait_until
 
 
 class Running:
-    """Runs `byre ARGUMENTS` from `with` to its end, in the environment's BYRE_HOME."""
+    """Runs `byre ARGUMENTS` from `with` to its end, in `home` or else BYRE_HOME."""
 
-    def __init__(self, *arguments, command=(sys.executable, "-m", "byre"), **options):
+    def __init__(self, *arguments, command=(sys.executable, "-m", "byre"), home=None):
+        env = os.environ | {"BYRE_HOME": str(home)} if home else None
         self._out, self._err = tempfile.TemporaryFile(), tempfile.TemporaryFile()  # noqa: SIM115
         self.process = subprocess.Popen(
-            [*command, *map(str, arguments)], stdout=self._out, stderr=self._err, **options
+            [*command, *map(str, arguments)], stdout=self._out, stderr=self._err, env=env
         )
 
     def __enter__(self):

@@ -1,6 +1,5 @@
 """The daemon's start-up and idle cost, and the time from an alarm to its destination."""
 
-import os
 import queue
 import threading
 import time
@@ -39,8 +38,8 @@ def fill(db: Database, sows: int, days: int) -> None:
 
 
 def measure(db: Database, arrivals: queue.Queue[float], *links: object) -> str:
-    start, variables = time.perf_counter(), os.environ | {"BYRE_HOME": str(db.home)}
-    with Running("run", "--port", 0, *links, env=variables) as daemon:
+    start = time.perf_counter()
+    with Running("run", "--port", 0, *links, home=db.home) as daemon:
         daemon.url()
         start_s = time.perf_counter() - start
         time.sleep(3)

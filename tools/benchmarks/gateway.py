@@ -1,9 +1,7 @@
 """A node's backlog through `byre gateway` and a real broker, beside the same on the host's USB."""
 
-import os
 import time
 from contextlib import ExitStack
-from pathlib import Path
 
 from msgspec.structs import replace
 
@@ -18,10 +16,6 @@ from rig.mosquitto import Mosquitto
 BACKLOGS_MINUTES = (6, 60, 600)
 
 
-def _running(home: Path, *arguments: object) -> Running:
-    return Running(*arguments, env=os.environ | {"BYRE_HOME": str(home)})
-
-
 def drain(minutes: int, *, relayed: bool) -> str:
     with scratch_database() as db, ExitStack() as stack:
         node = stack.enter_context(CableNode(db.home / "tty", "tag", minutes=minutes))
@@ -30,11 +24,11 @@ def drain(minutes: int, *, relayed: bool) -> str:
         if relayed:
             broker = stack.enter_context(Mosquitto(db.home / "broker", login=True, tls=True))
             save_settings(home, Settings(mqtt=replace(broker.settings, gateways=True)))
-            stack.enter_context(_running(home, *command)).url()
+            stack.enter_context(Running(*command, home=home)).url()
             home, command = db.home / "room", ("gateway", "--name", "room")
             save_settings(home, Settings(mqtt=broker.settings))
         start = time.perf_counter()
-        reader = stack.enter_context(_running(home, *command, "--serial", node.port))
+        reader = stack.enter_context(Running(*command, "--serial", node.port, home=home))
         reader.wait_for(node.is_done)
         wall_s = time.perf_counter() - start
         cpu_s, resident_mb = running_cost(reader.process.pid)

@@ -42,8 +42,7 @@ class Outcome:
 
 
 def run_daemon(home: Path, board: RigBoard, *arguments) -> Running:
-    options = ("--json", "--no-web", "--serial", board.port, *arguments)
-    return Running("run", *options, env=os.environ | {"BYRE_HOME": str(home)})
+    return Running("run", "--json", "--no-web", "--serial", board.port, *arguments, home=home)
 
 
 def through_the_firmware(folder: Path, offsets_ms, mg, passages_played: int) -> Outcome:
