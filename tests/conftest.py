@@ -5,7 +5,8 @@ from click.testing import CliRunner
 from hypothesis import settings
 
 from byre.cli.main import main
-from byre.config import Settings, save_settings
+from byre.settings.file import save_settings
+from byre.settings.sections import Settings
 from byre.store.database import Database
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=40, database=None)

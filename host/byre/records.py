@@ -10,6 +10,9 @@ Floats = NDArray[np.float64]
 Times = NDArray[np.int64]
 Flags = NDArray[np.bool_]
 Indices = NDArray[np.intp]
+Labels = NDArray[np.str_]
+
+UNKNOWN_LABEL = "unknown"
 
 # One row per two minutes. The fields are defined in byre_shared.summary.
 SUMMARY_DTYPE = np.dtype(
@@ -34,6 +37,15 @@ class Samples:
     time_ms: Times
     mg: NDArray[np.int16]
     labels: NDArray[np.str_] | None = None
+
+
+@dataclass(frozen=True)
+class Classified:
+    """The activity in each window, and how sure that is."""
+
+    start_ms: Times
+    label: Labels
+    probability: Floats
 
 
 @dataclass(frozen=True)
@@ -72,7 +84,7 @@ Verdict = Literal["in", "out", "peek", "fault", "unsure"]
 class Alarm:
     """A finding that needs a person. `time_ms` is when it could first be known."""
 
-    kind: str  # a key of byre.alarms.kinds.KINDS
+    kind: str  # a key of byre.kinds.KINDS
     subject: str  # the sow, flap or node; empty for the host itself
     time_ms: int
     reason: str  # one plain sentence, with no clock time in it

@@ -4,13 +4,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from byre.config import Settings
 from byre.files.reeds import read_reeds
 from byre.flap.passages import Passage
 from byre.ingest.replay import replay_capture
-from byre.monitor.flaps import check_flaps
-from byre.monitor.sows import HERD_MODEL, check_sow, herd_model
+from byre.monitors.flaps import check_flaps
+from byre.monitors.sows import HERD_MODEL, check_sow, herd_model
 from byre.records import Alarm
+from byre.settings.sections import Settings
 from byre.sow.summarise import summarise
 from byre.store import activity, alarms, documents, flaps, herd, nodes, passages, tags
 from byre.store.database import Database

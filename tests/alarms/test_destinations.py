@@ -1,8 +1,9 @@
 import pytest
 
-from byre.config import Destination, load_settings
 from byre.errors import ByreError
 from byre.notify.destinations import send, server_of
+from byre.settings.file import load_settings
+from byre.settings.sections import Destination
 from byre.store.outbox import Message
 from rig.smtp import PASSWORD, MailServer
 

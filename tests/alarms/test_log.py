@@ -5,11 +5,11 @@ from datetime import UTC, time
 
 import pytest
 
-from byre.config import Destination, Notify, Settings
-from byre.monitor.log import hold, reconcile
+from byre.monitors.reconcile import hold, reconcile
 from byre.notify.digest import plan_digest
 from byre.notify.planner import plan_alarms
 from byre.records import Alarm, Forecast
+from byre.settings.sections import Destination, Notify, Settings
 from byre.store import alarms, forecasts, herd, outbox, tags
 from byre.times import DAY_MS, HOUR_MS, MINUTE_MS, parse_time
 

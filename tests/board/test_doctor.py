@@ -2,8 +2,9 @@
 
 import pytest
 
-from byre.config import Nodes, Settings, save_settings
 from byre.flash import ports
+from byre.settings.file import save_settings
+from byre.settings.sections import Nodes, Settings
 from byre.store import nodes
 from rig.bluez import FakeBluez
 

@@ -9,12 +9,13 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import pytest
 from msgspec.structs import replace
 
-from byre.config import Cat, Destination, Notify, Settings, save_settings
 from byre.links.broker import BrokerClient
-from byre.monitor.flaps import check_flaps
+from byre.monitors.flaps import check_flaps
 from byre.mqtt.bridge import Bridge
 from byre.mqtt.devices import Device
 from byre.records import Alarm, Pattern
+from byre.settings.file import save_settings
+from byre.settings.sections import Cat, Destination, Notify, Settings
 from byre.store import alarms, flaps, herd, outbox, passages, tags
 from byre.times import parse_time, wall_clock_ms
 from rig.daemon import Running

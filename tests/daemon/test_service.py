@@ -22,7 +22,7 @@ def test_install_writes_the_unit_and_starts_it(byre, tmp_path, monkeypatch):
         (tmp_path / name).chmod(0o755)
     monkeypatch.setenv("PATH", f"{tmp_path}:{os.environ['PATH']}")
     monkeypatch.delenv("SUDO_USER", raising=False)
-    monkeypatch.setattr("byre.daemon.service.UNIT_PATH", str(tmp_path / "byre.service"))
+    monkeypatch.setattr("byre.daemon.systemd.UNIT_PATH", str(tmp_path / "byre.service"))
     byre("service", "install")
     assert '"byre" "run"' in (tmp_path / "byre.service").read_text()
     assert (tmp_path / "calls").read_text() == "daemon-reload\nenable byre\nrestart byre\n"

@@ -8,10 +8,11 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from byre.config import Settings, Storage, load_settings, save_settings
 from byre.daemon.lock import sole_use
 from byre.ingest.service import Ingest
-from byre.monitor.storage import check_storage
+from byre.monitors.storage import check_storage
+from byre.settings.file import load_settings, save_settings
+from byre.settings.sections import Settings, Storage
 from byre.sim.node import SimNode
 from byre.sim.radio import visit
 from byre.store import alarms, gaps, herd, nodes, outbox, raw

@@ -7,13 +7,14 @@ from datetime import UTC
 import numpy as np
 import pytest
 
-from byre.config import Destination, Notify, Settings, Storage, load_settings
 from byre.errors import DiskFull
 from byre.ingest.service import Ingest
-from byre.monitor.sows import check_sows
-from byre.monitor.storage import RAW_STOPPED, check_storage
-from byre.notify.office import PostOffice
+from byre.monitors.sows import check_sows
+from byre.monitors.storage import RAW_STOPPED, check_storage
+from byre.notify.rounds import Messenger
 from byre.records import Samples, SowEvent
+from byre.settings.file import load_settings
+from byre.settings.sections import Destination, Notify, Settings, Storage
 from byre.sim.barn import SimulatedSow
 from byre.sim.barn_bouts import Truth
 from byre.sim.node import SimNode
@@ -57,7 +58,7 @@ def test_a_farrowing_alarm_arrives_from_a_disk_that_fills_up(tmp_path, filled_by
         herd.record_event(db, "101", SowEvent("due", onset_ms))
         tags.fit(db, NODE, "101", START_MS)
         activity.add_summaries(db, NODE, sow.summaries(START_MS, live_ms))
-        ingest, office = Ingest(db), PostOffice(db, lambda: settings, threading.Event())
+        ingest, office = Ingest(db), Messenger(db, lambda: settings, threading.Event())
 
         for now_ms in range(live_ms, end_ms + 1, 20 * MINUTE_MS):
             if now_ms == live_ms + HOUR_MS:
@@ -67,7 +68,7 @@ def test_a_farrowing_alarm_arrives_from_a_disk_that_fills_up(tmp_path, filled_by
             check_sows(db, settings, now_ms)
             check_storage(db, settings, now_ms)
             office.work(settings, now_ms)
-            office.courier.finish()
+            office.sender.finish()
             assert disk.used() <= disk.size
 
         subjects = [mail["Subject"] for mail in server.mails]

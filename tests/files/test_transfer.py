@@ -9,13 +9,13 @@ import numpy as np
 import polars as pl
 import pytest
 
-from byre.config import Destination, Notify, Settings
 from byre.files.writing import sample_columns, write_table
 from byre.ingest.service import Ingest
-from byre.monitor.flaps import check_flaps
-from byre.monitor.sows import check_sows
+from byre.monitors.flaps import check_flaps
+from byre.monitors.sows import check_sows
 from byre.notify.planner import plan_alarms
 from byre.records import Gap, Pattern, Samples, SowEvent
+from byre.settings.sections import Destination, Notify, Settings
 from byre.sim.barn import SimulatedSow
 from byre.sim.barn_bouts import Truth
 from byre.sim.flap import simulate

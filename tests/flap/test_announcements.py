@@ -5,9 +5,9 @@ import json
 import pytest
 from msgspec.structs import replace
 
-from byre.config import Destination, Notify
 from byre.mqtt.states import cat_messages, site_messages
 from byre.notify.passages import plan_passages
+from byre.settings.sections import Destination, Notify
 from byre.store import nodes, outbox
 from byre.store.cursors import Cursor
 from byre.times import HOUR_MS

@@ -5,10 +5,10 @@ from zoneinfo import ZoneInfo
 import numpy as np
 import pytest
 
-from byre.config import Settings
 from byre.flap.chance import chance_of_link, chance_of_rhythm
 from byre.flap.diary import Diary, PassageLog
-from byre.monitor.flaps import check_flaps
+from byre.monitors.flaps import check_flaps
+from byre.settings.sections import Settings
 from byre.sim.flap_cat import cat_patterns
 from byre.store import flaps, passages
 from byre.times import DAY_MS, HOUR_MS, parse_time

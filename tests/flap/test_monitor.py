@@ -5,12 +5,12 @@ from random import Random
 
 import pytest
 
-from byre.config import Cat, Settings
 from byre.errors import ByreError
 from byre.flap.runs import MOST_RUNS, length_ms
 from byre.ingest.service import Ingest
-from byre.monitor.habits import site_habits
+from byre.monitors.habits import site_habits
 from byre.records import Pattern
+from byre.settings.sections import Cat, Settings
 from byre.sim.node import SimNode
 from byre.sim.radio import visit
 from byre.store import flaps, nodes, passages

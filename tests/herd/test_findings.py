@@ -9,11 +9,11 @@ import numpy as np
 import pytest
 
 from byre.alarms.wording import alarm_json
-from byre.config import Settings
 from byre.files.writing import time_column, write_table
 from byre.ingest.service import Ingest
-from byre.monitor.sows import check_sows
+from byre.monitors.sows import check_sows
 from byre.records import SowEvent
+from byre.settings.sections import Settings
 from byre.sim.barn import farrowing_batch
 from byre.sim.node import SimNode
 from byre.sim.radio import visit

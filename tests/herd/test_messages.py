@@ -5,11 +5,11 @@ from datetime import UTC
 import pytest
 from msgspec.structs import replace
 
-from byre.config import Destination, Notify, Settings
-from byre.monitor.entries import enter_event, undo_entry
-from byre.monitor.outcomes import farm_score, use_model
-from byre.monitor.sows import check_sows
+from byre.herd.entries import enter_event, undo_entry
+from byre.herd.scores import farm_score, use_model
+from byre.monitors.sows import check_sows
 from byre.notify.planner import plan_alarms
+from byre.settings.sections import Destination, Notify, Settings
 from byre.sim.barn import SimulatedSow
 from byre.sim.barn_bouts import Truth
 from byre.sow.herd_model import HerdModel

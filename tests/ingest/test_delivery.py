@@ -8,7 +8,7 @@ import pytest
 
 from byre.errors import DiskFull
 from byre.ingest.service import Ingest
-from byre.sim.flash import SimFlash
+from byre.sim.flash_memory import SimFlash
 from byre.sim.radio import Radio
 from byre.sow.summarise import summarise
 from byre.store import activity, nodes, raw

@@ -2,8 +2,8 @@ import msgspec
 import numpy as np
 import pytest
 
+from byre.activity.model import ActivityModel
 from byre.errors import ByreError
-from byre.sow.activity_model import ActivityModel
 from byre.statespace.bank import Bank
 from byre.statespace.integer_check import IntegerCheck, check_integers
 from byre.store import node_model

@@ -4,8 +4,8 @@ from contextlib import contextmanager, suppress
 
 import pytest
 
-from byre.config import Settings
 from byre.daemon.links import run_links
+from byre.settings.sections import Settings
 from rig.bluez import FakeBluez
 
 

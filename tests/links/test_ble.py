@@ -8,9 +8,9 @@ import numpy as np
 import pytest
 from bleak import BleakClient
 
-from byre.config import Nodes
 from byre.errors import LinkUnavailable
 from byre.links import ble
+from byre.settings.sections import Nodes
 from byre.store import links, nodes
 from byre.times import MINUTE_MS
 from byre_shared import advert

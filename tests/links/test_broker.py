@@ -3,10 +3,10 @@ import logging
 import msgspec
 import pytest
 
-from byre.config import Broker
 from byre.errors import ByreError
 from byre.links.broker import BrokerClient
 from byre.mqtt.bridge import Session
+from byre.settings.sections import Broker
 from rig.mosquitto import Mosquitto
 from rig.waiting import free_port, wait_until
 

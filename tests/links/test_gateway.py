@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 from msgspec.structs import replace
 
-from byre.config import Settings, save_settings
+from byre.settings.file import save_settings
+from byre.settings.sections import Settings
 from byre.store import links, nodes
 from rig.daemon import Running
 from rig.live_nodes import CableNode, RadioNode, stored_mg

@@ -3,10 +3,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from byre.config import Nodes, Settings
-from byre.monitor.battery import CURVES, battery_of, battery_percent
-from byre.monitor.nodes import check_nodes
+from byre.monitors.battery import CURVES, battery_of, battery_percent
+from byre.monitors.nodes import check_nodes
 from byre.records import Samples
+from byre.settings.sections import Nodes, Settings
 from byre.sow.summarise import summarise
 from byre.store import activity, alarms, herd, links, nodes, tags
 from byre.times import DAY_MS, HOUR_MS, MINUTE_MS

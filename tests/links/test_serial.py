@@ -5,11 +5,11 @@ import time
 import numpy as np
 import pytest
 
-from byre.config import Nodes
 from byre.errors import LinkUnavailable
 from byre.links import port as ports
 from byre.links import serial
 from byre.links.port import borrowed, close_port, is_lent, open_port
+from byre.settings.sections import Nodes
 from byre.store import links, nodes
 from byre_shared.frames import KEEPALIVE
 from rig.live_nodes import CableNode, stored_mg

@@ -6,9 +6,10 @@ import sys
 import numpy as np
 import pytest
 
-from byre.config import Prices, Settings, save_settings
 from byre.litters.fit import DEFAULT_CURVE, DEFAULT_VARIATION
 from byre.records import SowEvent
+from byre.settings.file import save_settings
+from byre.settings.sections import Prices, Settings
 from byre.sim.litters import simulate_records
 from byre.store import herd
 

@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 
-from byre.config import Prices
 from byre.litters.book import from_herd_book, herd_outlook
 from byre.litters.history import Farrowing, collect
 from byre.records import SowEvent
+from byre.settings.sections import Prices
 from byre.times import DAY_MS
 
 

@@ -2,13 +2,13 @@ import numpy as np
 import pytest
 from msgspec.structs import replace
 
-from byre.config import Prices
 from byre.litters import states
 from byre.litters.fit import fit
 from byre.litters.history import Farrowing, collect
 from byre.litters.model import MAX_PARITY, PARITIES
 from byre.litters.ranking import rank
 from byre.litters.replacement import solve
+from byre.settings.sections import Prices
 from byre.sim.litters import decisions, draw_lives, simulate_margin
 
 PRICES = Prices()

@@ -7,7 +7,7 @@ import numpy as np
 from byre.flash.node_file import NODE_FILE, read_node_file
 from byre.ingest.replay import replay_capture
 from byre.ingest.service import Ingest
-from byre.sim.flash import SimFlash
+from byre.sim.flash_memory import SimFlash
 from byre.sim.node import SimNode
 from byre.sim.radio import visit
 from byre.store import flaps, nodes, raw

@@ -2,8 +2,8 @@
 
 import pytest
 
-from byre.config import load_settings
-from byre.monitor.sows import herd_model
+from byre.monitors.sows import herd_model
+from byre.settings.file import load_settings
 from byre.store import flap_models, node_model, outbox
 from byre.store.database import Database
 from rig.release import unpack_home

@@ -2,11 +2,11 @@
 
 from pathlib import Path
 
-from byre.config import Cat, Settings
 from byre.files.reeds import read_reeds
 from byre.flap.runs import length_ms, swapped
-from byre.monitor.flaps import check_flaps
+from byre.monitors.flaps import check_flaps
 from byre.records import Pattern
+from byre.settings.sections import Cat, Settings
 from byre.store import alarms, flaps, passages
 from byre.times import parse_time
 

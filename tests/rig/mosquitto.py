@@ -4,7 +4,7 @@ import getpass
 import socket
 import subprocess
 
-from byre.config import Broker
+from byre.settings.sections import Broker
 from rig.waiting import free_port, wait_until
 
 USERNAME = "barn"

@@ -4,10 +4,10 @@ import html
 import re
 from random import Random
 
-from byre.config import load_settings
-from byre.monitor.flaps import check_flaps
+from byre.monitors.flaps import check_flaps
 from byre.records import Alarm, Forecast, Pattern, SowEvent
-from byre.settings_keys import change_settings
+from byre.settings.file import load_settings
+from byre.settings.keys import change_settings
 from byre.sim.barn import SimulatedSow
 from byre.sim.barn_bouts import Truth
 from byre.sim.flap import simulate

@@ -6,10 +6,10 @@ from datetime import UTC
 import numpy as np
 from scipy.stats import norm
 
-from byre.config import Settings
-from byre.monitor.outcomes import farm_score
-from byre.monitor.sows import check_sows, herd_model
+from byre.herd.scores import farm_score
+from byre.monitors.sows import check_sows, herd_model
 from byre.records import Alarm, SowEvent
+from byre.settings.sections import Settings
 from byre.sim.barn import farrowing_batch
 from byre.sow import onset
 from byre.sow.herd_model import HerdModel

@@ -9,8 +9,8 @@ from zoneinfo import ZoneInfo
 import numpy as np
 import pytest
 
-from byre.config import Herd
 from byre.records import SUMMARY_DTYPE, Shares, SowEvent, SowHistory
+from byre.settings.sections import Herd
 from byre.sim.barn import SimulatedSow, farrowing_batch
 from byre.sim.barn_bouts import Truth
 from byre.sow.herd_model import HerdModel
@@ -266,6 +266,6 @@ def test_clock_hours_follow_the_zone(name):
 
 
 def test_watching_and_classifying_load_no_heavy_library():
-    code = "import sys, byre.sow.watch, byre.sow.classify; print(*sys.modules)"
+    code = "import sys, byre.sow.watch, byre.activity.classify; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert not {"scipy", "sklearn", "polars", "matplotlib"} & set(loaded)

@@ -10,12 +10,12 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from benchmarks import web as benchmark
-from byre.config import load_settings
-from byre.monitor.sows import check_sows
+from byre.monitors.sows import check_sows
 from byre.records import SowEvent
+from byre.settings.file import load_settings
 from byre.store import alarms, herd, nodes, tags
 from byre.times import DAY_MS, wall_clock_ms
-from byre.transfer.nodes import export_nodes
+from byre.transfer.enrolments import export_nodes
 from byre.web import table_jobs
 from byre.web.app import VIEWS
 from byre.web.rendering import link

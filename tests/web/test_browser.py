@@ -6,8 +6,9 @@ import shutil
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from byre.config import Broker, Web, load_settings
-from byre.settings_keys import change_settings
+from byre.settings.file import load_settings
+from byre.settings.keys import change_settings
+from byre.settings.sections import Broker, Web
 from byre.store import alarms, herd, passages, tags
 from byre.times import wall_clock_ms
 from byre.web.passwords import set_password

@@ -3,9 +3,10 @@ import socket
 import httpx2
 import pytest
 
-from byre.config import Web, load_settings
 from byre.errors import ByreError
-from byre.settings_keys import change_settings
+from byre.settings.file import load_settings
+from byre.settings.keys import change_settings
+from byre.settings.sections import Web
 from byre.store import alarms
 from byre.times import DAY_MS, MINUTE_MS, wall_clock_ms
 from byre.web.app import VIEWS

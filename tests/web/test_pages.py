@@ -8,7 +8,7 @@ from datetime import UTC
 import pytest
 
 from byre.records import Gap, SowEvent
-from byre.settings_keys import change_settings
+from byre.settings.keys import change_settings
 from byre.store import gaps, herd, links, nodes, outbox
 from byre.times import DAY_MS, HOUR_MS, wall_clock_ms
 from byre.web.app import VIEWS
@@ -198,7 +198,8 @@ def test_serving_pages_loads_no_heavy_library(db):
     add_cat(db)
     script = f"""
 import sys, urllib.request
-from byre.config import Web, find_home
+from byre.settings.sections import Web
+from byre.settings.file import find_home
 from byre.store.database import Database
 from byre.web.server import serving
 with serving(Database(find_home()), Web(port=0)) as url:

@@ -4,9 +4,10 @@ from random import Random
 
 from msgspec.structs import replace
 
-from byre.config import Destination, Notify, Settings, save_settings
-from byre.monitor.flaps import check_flaps
+from byre.monitors.flaps import check_flaps
 from byre.records import Alarm, Forecast, SowEvent
+from byre.settings.file import save_settings
+from byre.settings.sections import Destination, Notify, Settings
 from byre.sim.barn import SimulatedSow
 from byre.sim.barn_bouts import Truth
 from byre.sim.flap_cat import cat_patterns

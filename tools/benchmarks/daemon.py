@@ -7,9 +7,10 @@ from datetime import UTC
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 from benchmarks._timing import running_cost
-from byre.config import Destination, Notify, Settings, save_settings
-from byre.monitor.sows import check_sows
+from byre.monitors.sows import check_sows
 from byre.records import Alarm
+from byre.settings.file import save_settings
+from byre.settings.sections import Destination, Notify, Settings
 from byre.sim.barn import farrowing_batch
 from byre.store import activity, alarms, herd, nodes, tags
 from byre.store.database import Database, scratch_database

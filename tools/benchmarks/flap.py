@@ -6,10 +6,10 @@ from datetime import UTC
 from pathlib import Path
 
 from benchmarks._timing import best_cpu_s, command_cost
-from byre.config import Settings
 from byre.flap.decoder import decode
 from byre.flap.runs import NONE
-from byre.monitor.flaps import check_flaps
+from byre.monitors.flaps import check_flaps
+from byre.settings.sections import Settings
 from byre.sim.flap_cat import cat_patterns
 from byre.store import flaps, passages
 from byre.store.database import Database

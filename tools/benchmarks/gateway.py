@@ -6,7 +6,8 @@ from contextlib import ExitStack
 from msgspec.structs import replace
 
 from benchmarks._timing import running_cost
-from byre.config import Settings, save_settings
+from byre.settings.file import save_settings
+from byre.settings.sections import Settings
 from byre.store import nodes
 from byre.store.database import scratch_database
 from rig.daemon import Running

@@ -8,12 +8,12 @@ import numpy as np
 from statsmodels.regression.mixed_linear_model import MixedLM
 
 from benchmarks._timing import best_cpu_s, command_cost
-from byre.config import Prices
 from byre.litters.book import herd_outlook
 from byre.litters.fit import DEFAULT_CURVE, DEFAULT_VARIATION, fit
 from byre.litters.history import Farrowing, collect
 from byre.litters.replacement import solve
 from byre.records import SowEvent
+from byre.settings.sections import Prices
 from byre.sim.litters import simulate_records
 
 

@@ -3,8 +3,8 @@
 from datetime import UTC
 
 from benchmarks._timing import best_cpu_s, command_cost
-from byre.config import Settings
-from byre.monitor.nodes import check_nodes
+from byre.monitors.nodes import check_nodes
+from byre.settings.sections import Settings
 from byre.sim.barn import SimulatedSow
 from byre.store import activity, herd, nodes, tags
 from byre.store.database import Database, scratch_database

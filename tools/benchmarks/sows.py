@@ -7,10 +7,10 @@ from functools import partial
 from pathlib import Path
 
 from benchmarks._timing import best_cpu_s, command_cost
-from byre.config import Herd
 from byre.files.writing import sample_columns, time_column, write_pieces, write_table
-from byre.monitor.outcomes import REFIT_FARROWINGS
+from byre.herd.scores import REFIT_FARROWINGS
 from byre.records import SowEvent
+from byre.settings.sections import Herd
 from byre.sim.barn import SimulatedSow, farrowing_batch
 from byre.sow.herd_model import HerdModel
 from byre.sow.refit import refit

@@ -9,11 +9,11 @@ from typing import Any
 import httpx2
 
 from benchmarks._big_site import WATCHED, WITH_GAP, build
-from byre.config import Web
+from byre.settings.sections import Web
 from byre.store.database import Database, scratch_database
 from byre.store.nodes import Enrolment
 from byre.times import wall_clock_ms
-from byre.transfer.nodes import export_nodes
+from byre.transfer.enrolments import export_nodes
 from byre.web.rendering import compile_templates
 from byre.web.server import serving
 from rig.smtp import MailServer

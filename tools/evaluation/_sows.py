@@ -6,11 +6,11 @@ from pathlib import Path
 
 import numpy as np
 
-from byre.config import Herd
 from byre.files.options import ReadOptions
 from byre.files.recordings import read_recording
 from byre.files.tables import read_table
 from byre.records import SUMMARY_DTYPE, SowEvent, SowHistory
+from byre.settings.sections import Herd
 from byre.sim.barn import SimulatedSow
 from byre.sow.activity_types import MEDIUM
 from byre.sow.herd_model import HerdModel

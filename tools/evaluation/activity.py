@@ -6,13 +6,13 @@ from pathlib import Path
 import numpy as np
 from sklearn.ensemble import RandomForestClassifier
 
+from byre.activity.accuracy import MOST_FOLDS, LeftOut, leave_out, score_intervals, scores
+from byre.activity.train import Examples, gather
 from byre.files.options import ReadOptions, no_progress
 from byre.files.recordings import read_recording
 from byre.sim.barn import SimulatedSow
-from byre.sow.accuracy import MOST_FOLDS, LeftOut, leave_out, score_intervals, scores
 from byre.sow.activity_types import MEDIUM, type_chances
 from byre.sow.summarise import summarise
-from byre.sow.train import Examples, gather
 from byre.times import DAY_MS
 from evaluation._sows import START_MS
 

@@ -12,11 +12,11 @@ from pathlib import Path
 
 import numpy as np
 
-from byre.config import Settings
 from byre.ingest.service import Ingest
-from byre.monitor.site import Monitors
-from byre.monitor.sows import check_sows
+from byre.monitors.schedule import Monitors
+from byre.monitors.sows import check_sows
 from byre.records import Summaries
+from byre.settings.sections import Settings
 from byre.sim.barn import SimulatedSow, farrowing_batch
 from byre.sim.node import SimNode
 from byre.sim.radio import visit

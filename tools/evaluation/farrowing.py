@@ -7,8 +7,8 @@ from pathlib import Path
 import msgspec
 import numpy as np
 
-from byre.config import Herd
 from byre.records import SowEvent, SowHistory
+from byre.settings.sections import Herd
 from byre.sim.barn import farrowing_batch
 from byre.sim.barn_bouts import ONE_FEED
 from byre.sow.herd_model import UNFITTED, HerdModel

@@ -11,8 +11,9 @@ from pathlib import Path
 
 import numpy as np
 
-from byre.config import Settings, save_settings
 from byre.ingest.replay import replay_capture
+from byre.settings.file import save_settings
+from byre.settings.sections import Settings
 from byre.store import activity, gaps, passages
 from byre.store.database import Database, scratch_database
 from byre.times import HOUR_MS, MINUTE_MS

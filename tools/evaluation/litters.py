@@ -7,7 +7,6 @@ from zoneinfo import ZoneInfo
 
 import numpy as np
 
-from byre.config import Prices
 from byre.files.litters import read_farrowings
 from byre.files.options import ReadOptions
 from byre.litters.fit import fit
@@ -15,6 +14,7 @@ from byre.litters.history import Farrowing, collect
 from byre.litters.model import PARITIES, Curve, LitterModel, Variation
 from byre.litters.predict import INTERVAL_SDS, predict
 from byre.litters.replacement import solve
+from byre.settings.sections import Prices
 from byre.sim.litters import decisions, draw_lives, simulate_margin, simulate_records
 
 Split = tuple[list[Farrowing], list[Farrowing]]

@@ -8,7 +8,7 @@ import numpy as np
 from byre.cli.site import print_table
 from byre.files.options import ReadOptions
 from byre.files.recordings import read_recording
-from byre.monitor.stillness import OFF_MS, stillness
+from byre.monitors.stillness import OFF_MS, stillness
 from byre.records import Samples
 from byre.sim.barn import farrowing_batch
 from byre.sow.summarise import summarise

@@ -4,7 +4,7 @@ from datetime import UTC
 from pathlib import Path
 from statistics import median
 
-from byre.config import Herd
+from byre.settings.sections import Herd
 from byre.sim.barn import SimulatedSow, served_batch
 from byre.sim.barn_bouts import Truth
 from byre.sow.boar import find_heats

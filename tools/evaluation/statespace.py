@@ -6,11 +6,11 @@ from pathlib import Path
 import numpy as np
 
 from byre import statespace as ss
+from byre.activity.windows import cut_windows
 from byre.files.options import ReadOptions
 from byre.files.panels import Wanted, read_panel
 from byre.files.recordings import read_recording
 from byre.files.tables import read_table
-from byre.sow.windows import cut_windows
 from byre.statespace.monitoring import fit_regimes, judge_panel
 from byre.statespace.panel import Panel
 

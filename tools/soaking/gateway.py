@@ -4,11 +4,11 @@ import queue
 from contextlib import ExitStack, suppress
 from multiprocessing.connection import Connection
 
-from byre.config import Broker
 from byre.links import envelopes, names
 from byre.links.broker import BrokerClient
 from byre.links.conversation import Conversation
 from byre.links.relay import Relay
+from byre.settings.sections import Broker
 from byre.sim.radio import ROUND_TRIP_MS
 
 

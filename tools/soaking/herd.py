@@ -6,11 +6,12 @@ from random import Random
 
 import numpy as np
 
-from byre.config import Settings, save_settings
 from byre.errors import ByreError
 from byre.files.options import ReadOptions
 from byre.files.recordings import read_recording
 from byre.records import SowEvent
+from byre.settings.file import save_settings
+from byre.settings.sections import Settings
 from byre.sim.barn import SimulatedSow
 from byre.sim.barn_bouts import Truth
 from byre.sim.node import Milligs, SimNode

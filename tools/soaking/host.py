@@ -11,14 +11,15 @@ from collections.abc import MutableSequence
 from multiprocessing.connection import Connection
 from pathlib import Path
 
-from byre.config import Broker, load_settings
 from byre.daemon.station import HostStation
 from byre.ingest.service import Ingest
 from byre.links import envelopes, names
 from byre.links.broker import BrokerClient
 from byre.links.conversation import Conversation
 from byre.links.hub import Hub
-from byre.monitor.site import Monitors
+from byre.monitors.schedule import Monitors
+from byre.settings.file import load_settings
+from byre.settings.sections import Broker
 from byre.store.database import Database
 from byre.times import SECOND_MS
 

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from datetime import tzinfo
 from typing import Literal
 
-from byre.alarms.kinds import KINDS
-from byre.config import Notify
+from byre.kinds import KINDS
 from byre.records import Alarm
+from byre.settings.sections import Notify
 from byre.times import MINUTE_MS, to_local
 
 State = Literal["open", "acknowledged", "snoozed", "closed", "withdrawn"]

@@ -3,8 +3,8 @@
 from datetime import tzinfo
 from typing import Any
 
-from byre.alarms.kinds import KINDS
 from byre.alarms.life import LoggedAlarm
+from byre.kinds import KINDS
 from byre.records import Alarm
 from byre.times import iso, to_local
 

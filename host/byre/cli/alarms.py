@@ -51,7 +51,7 @@ def alarms(context: click.Context, days: int | None, as_json: bool) -> None:
 @ALARM_IDS
 def acknowledge(ids: tuple[int, ...]) -> None:
     """Say that you have seen them, so that nobody else is called."""
-    from byre.monitor import answers
+    from byre.monitors import answers
 
     answers.acknowledge(open_site()[0], ids, wall_clock_ms())
 
@@ -61,7 +61,7 @@ def acknowledge(ids: tuple[int, ...]) -> None:
 @click.option("--hours", type=float, default=2, show_default=True)
 def snooze(ids: tuple[int, ...], hours: float) -> None:
     """Silence them for a while; those still open are then sent again."""
-    from byre.monitor import answers
+    from byre.monitors import answers
 
     answers.snooze(open_site()[0], ids, hours, wall_clock_ms())
 
@@ -71,6 +71,6 @@ def snooze(ids: tuple[int, ...], hours: float) -> None:
 @ALARM_IDS
 def mark(verdict: Literal["right", "wrong"], ids: tuple[int, ...]) -> None:
     """Record whether they turned out right or wrong."""
-    from byre.monitor import answers
+    from byre.monitors import answers
 
     answers.judge(open_site()[0], ids, verdict, wall_clock_ms())

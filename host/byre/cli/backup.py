@@ -27,7 +27,7 @@ def backup(place: Path | None, every: float | None, no_raw: bool) -> None:
     """
     from msgspec.structs import replace
 
-    from byre.config import find_home, save_settings
+    from byre.settings.file import find_home, save_settings
     from byre.store.space import spoken_size
     from byre.transfer.backup import backup_name, make_backup
 
@@ -70,8 +70,8 @@ def restore(file: Path, replace: bool) -> None:
     Stop `byre run` first. The time since the backup shows as a gap, except for what the nodes
     still hold.
     """
-    from byre.config import find_home
     from byre.daemon.lock import sole_use
+    from byre.settings.file import find_home
     from byre.transfer.restore import restore_backup
 
     home, now_ms = find_home(), wall_clock_ms()

@@ -10,9 +10,9 @@ from byre.errors import ByreError
 from byre.times import iso, spoken_duration, wall_clock_ms
 
 if TYPE_CHECKING:
-    from byre.config import Settings
     from byre.flap.presence import Place
     from byre.records import Verdict
+    from byre.settings.sections import Settings
     from byre.store.database import Database
 
 
@@ -101,7 +101,7 @@ def clusters() -> None:
 @click.option("--forget", is_flag=True, help="Drop what was learned. Your corrections stay.")
 def retrain(forget: bool) -> None:
     """Learn from your corrections now, not at midnight."""
-    from byre.monitor import flap_training
+    from byre.monitors import flap_training
     from byre.store.flap_models import forget_model
 
     db, _ = open_site()

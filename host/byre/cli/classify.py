@@ -26,9 +26,10 @@ def classify(file: Path, model_file: Path | None, out: Path | None, options: Rea
     FILE holds samples (time, x, y, z) or is a manifest. The result is animal, start, label and
     probability. Without a model the labels are a sow's five types, for every two minutes.
     """
+    from byre.activity.classify import classify_samples
+    from byre.activity.model import load_model
     from byre.files.writing import repeated, time_column, write_pieces
-    from byre.sow.activity_model import load_model
-    from byre.sow.classify import classify_samples
+    from byre.sow.activity_types import classify_types
 
     refuse_overwriting([file, model_file], out)
     model = load_model(model_file) if model_file else None
@@ -40,7 +41,7 @@ def classify(file: Path, model_file: Path | None, out: Path | None, options: Rea
 
     def pieces() -> "Iterator[Columns]":
         for animal, samples in recording.samples.items():
-            found = classify_samples(samples, model)
+            found = classify_samples(samples, model) if model else classify_types(samples)
             yield {
                 "animal": repeated(animal, len(found.label)),
                 "start": time_column(found.start_ms, options.zone),

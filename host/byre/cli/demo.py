@@ -17,9 +17,10 @@ def demo(port: int | None, web: bool) -> None:
     touched, and nothing is kept.
     """
     from byre.alarms.wording import alarm_line
-    from byre.config import Settings, load_settings, save_settings
     from byre.daemon.daemon import Daemon, Options
     from byre.demo.site import build_site
+    from byre.settings.file import load_settings, save_settings
+    from byre.settings.sections import Settings
     from byre.store import alarms
     from byre.store.database import scratch_database
     from byre.store.subjects import name_of

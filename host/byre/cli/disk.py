@@ -10,7 +10,7 @@ from byre.errors import ByreError
 from byre.times import DAY_MS, iso, spoken_duration, wall_clock_ms
 
 if TYPE_CHECKING:
-    from byre.config import Settings
+    from byre.settings.sections import Settings
     from byre.store.database import Database
 
 ALL = "all"
@@ -81,7 +81,7 @@ def offer_retention(db: "Database", settings: "Settings") -> None:
 def _keep(db: "Database", settings: "Settings", answer: str) -> "Settings":
     from msgspec.structs import replace
 
-    from byre.config import save_settings
+    from byre.settings.file import save_settings
     from byre.store import raw
 
     if answer.lower() != ALL and not (answer.isdecimal() and 0 < int(answer) <= 36_500):

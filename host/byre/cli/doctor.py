@@ -29,9 +29,9 @@ def doctor(port: str | None, seconds: int) -> None:
 
     The board records nothing while it is examined. Exits with 1 if there is a problem.
     """
-    from byre.config import find_home
     from byre.flash.doctor import check_adapter, check_board, check_ports
     from byre.flash.ports import present, usb_ports
+    from byre.settings.file import find_home
 
     links = site_settings().nodes
     ports = present(port) if port else usb_ports()

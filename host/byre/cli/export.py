@@ -13,7 +13,7 @@ from byre.errors import ByreError
 from byre.times import parse_time, wall_clock_ms
 
 if TYPE_CHECKING:
-    from byre.transfer.subjects import Selection
+    from byre.transfer.owners import Selection
 
 RAW_TABLES = ("samples", "shares", "reeds", "presence")
 TABLES = (*RAW_TABLES, "summaries", "hours", "gaps", "alarms", "passages")
@@ -30,7 +30,7 @@ def select(
     animals: tuple[str, ...], start: str | None, end: str | None, zone: tzinfo
 ) -> "Selection":
     from byre.store.activity import END_OF_TIME_MS
-    from byre.transfer.subjects import Selection
+    from byre.transfer.owners import Selection
 
     start_ms = parse_time(start, zone) if start else 0
     end_ms = parse_time(end, zone) if end else END_OF_TIME_MS
@@ -67,7 +67,7 @@ def export(
     .parquet or .xlsx. A folder gets all tables or those named, the herd book, and about.json with
     units and model version; `byre import FOLDER` reads it back.
     """
-    from byre.monitor.sows import check_sows, herd_model
+    from byre.monitors.sows import check_sows, herd_model
     from byre.store import stale
     from byre.transfer.export import export_folder, export_table
     from byre.transfer.exported_tables import Source

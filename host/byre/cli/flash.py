@@ -68,9 +68,9 @@ def flash(
     Prints the node's id, to label it with. Flashing again keeps the id, key, settings and
     unsent data, and works while `byre run` has the port.
     """
-    from byre.config import find_home
     from byre.flash.install import Choices, flash_board
     from byre.flash.ports import only_port
+    from byre.settings.file import find_home
 
     if batch and name:
         raise click.UsageError("--name is for one board; leave it out with --batch")

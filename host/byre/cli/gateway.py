@@ -25,10 +25,10 @@ def gateway(name: str, serial: tuple[str, ...], ble: bool) -> None:
     import signal
     from contextlib import suppress
 
-    from byre.config import find_home
     from byre.links.envelopes import MAX_LINKS
     from byre.links.gateway import run_gateway
     from byre.links.names import GATEWAY_NAME
+    from byre.settings.file import find_home
 
     if not GATEWAY_NAME.fullmatch(name):
         raise ByreError(f"{name!r} cannot name a gateway: use up to 40 letters, digits and . _ -")

@@ -76,7 +76,7 @@ def _of_file(file: Path, temperature: Path | None, options: ReadOptions) -> "Hab
 
 
 def _of_site(temperature: Path | None, options: ReadOptions) -> "Habits":
-    from byre.monitor.habits import site_habits
+    from byre.monitors.habits import site_habits
 
     temperatures = None
     if temperature:

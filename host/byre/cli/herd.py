@@ -33,7 +33,7 @@ def herd(context: click.Context) -> None:
     """The herd book: sows, their tags, dates and forecasts."""
     if context.invoked_subcommand:
         return
-    from byre.monitor.sow_status import herd_statuses, spoken_chance
+    from byre.herd.status import herd_statuses, spoken_chance
     from byre.store.subjects import node_name
 
     db, settings = open_site()
@@ -58,7 +58,7 @@ def herd(context: click.Context) -> None:
 @click.option("--batch")
 def add(sows: tuple[str, ...], in_room: str, in_batch: str, **place: str | None) -> None:
     """Add sows, or move them to another room, pen or batch."""
-    from byre.monitor.entries import place_sows
+    from byre.herd.entries import place_sows
 
     db, _ = open_site()
     names = _chosen(db, sows, in_room, in_batch)
@@ -91,7 +91,7 @@ def record(
     byre herd record farrowed 101 --at 2027-03-14T03:20 --born-alive 15
     byre herd record weaned --in-room 2
     """
-    from byre.monitor.entries import enter_event, may_be_weaned
+    from byre.herd.entries import enter_event, may_be_weaned
 
     db, settings = open_site()
     kind: Any = event.replace("-", "_")
@@ -109,7 +109,7 @@ def record(
 @chooses_sows
 def undo(event: str, sows: tuple[str, ...], in_room: str, in_batch: str) -> None:
     """Remove each sow's latest entry of this kind."""
-    from byre.monitor.entries import undo_entry
+    from byre.herd.entries import undo_entry
 
     db, _ = open_site()
     with db.transaction():
@@ -122,8 +122,8 @@ def undo(event: str, sows: tuple[str, ...], in_room: str, in_batch: str) -> None
 @AT
 def assign(pairs: tuple[str, ...], at: str) -> None:
     """Put tags on sows. With --at in the past, the data since then becomes hers."""
-    from byre.monitor.entries import entry_time
-    from byre.monitor.fitting import assign_tag
+    from byre.herd.entries import entry_time
+    from byre.herd.tagging import assign_tag
 
     if len(pairs) % 2:
         raise ByreError("name a tag and then its sow, for each pair")
@@ -144,7 +144,7 @@ def assign(pairs: tuple[str, ...], at: str) -> None:
 @AT
 def unassign(sows: tuple[str, ...], in_room: str, in_batch: str, at: str) -> None:
     """Take the tags off these sows. Weaning, death and culling do so by themselves."""
-    from byre.monitor.entries import take_tags_off
+    from byre.herd.entries import take_tags_off
 
     db, settings = open_site()
     take_tags_off(db, settings, _chosen(db, sows, in_room, in_batch), at, wall_clock_ms())
@@ -154,8 +154,8 @@ def unassign(sows: tuple[str, ...], in_room: str, in_batch: str, at: str) -> Non
 @click.argument("sow")
 def show(sow: str) -> None:
     """One sow's events, tags and alarms."""
-    from byre.alarms.kinds import KINDS
-    from byre.monitor.entries import litter_words
+    from byre.herd.entries import litter_words
+    from byre.kinds import KINDS
     from byre.store import alarms, tags
     from byre.store import herd as book
     from byre.store.subjects import node_name

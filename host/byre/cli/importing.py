@@ -22,8 +22,8 @@ def import_files(files: tuple[Path, ...], options: ReadOptions) -> None:
     so a second import changes nothing. Alarms found in imported data are logged, not sent.
     """
     from byre.files.opening import holds_reed_digits
-    from byre.monitor.flaps import check_flaps
-    from byre.monitor.sows import check_sows
+    from byre.monitors.flaps import check_flaps
+    from byre.monitors.sows import check_sows
     from byre.transfer.flap_tables import import_flaps
     from byre.transfer.herd_book import import_herd
     from byre.transfer.importing import Exported, exported_files, import_recording

@@ -150,11 +150,11 @@ def replace(
     """
     import msgspec
 
-    from byre.config import Prices
     from byre.files.writing import write_table
     from byre.litters.ranking import rank
     from byre.litters.replacement import solve
     from byre.litters.reports import describe_policy, describe_prices, ranking_columns
+    from byre.settings.sections import Prices
 
     refuse_overwriting([file, saved], out)
     changes = {name: value for name, value in given.items() if value is not None}

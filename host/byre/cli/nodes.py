@@ -11,7 +11,7 @@ from byre.errors import ByreError
 if TYPE_CHECKING:
     from zoneinfo import ZoneInfo
 
-    from byre.monitor.node_status import NodeStatus
+    from byre.monitors.node_status import NodeStatus
 
 COLUMNS = "id name role sow firmware heard link signal battery backlog lost problems"
 
@@ -31,7 +31,7 @@ def list_nodes(as_json: bool) -> None:
     """Enrolled nodes, then those that are heard but not enrolled."""
     import json
 
-    from byre.monitor.node_status import node_statuses, status_json, stranger_json, to_the_second
+    from byre.monitors.node_status import node_statuses, status_json, stranger_json, to_the_second
     from byre.store.nodes import strangers
     from byre.times import wall_clock_ms
 
@@ -60,7 +60,7 @@ def list_nodes(as_json: bool) -> None:
 @nodes.command()
 def links() -> None:
     """The ports, adapters and gateways, as `byre run` last saw them."""
-    from byre.monitor.node_status import to_the_second
+    from byre.monitors.node_status import to_the_second
     from byre.store.links import states
 
     db, settings = open_site()
@@ -94,7 +94,7 @@ def remove(node: str, yes: bool) -> None:
     from byre.store import links as link_states
     from byre.store.nodes import get_node
     from byre.times import wall_clock_ms
-    from byre.transfer.nodes import remove_node
+    from byre.transfer.enrolments import remove_node
 
     db, _ = open_site()
     if gateway := names.gateway_of(node):
@@ -114,9 +114,9 @@ def remove(node: str, yes: bool) -> None:
 @click.argument("chosen", nargs=-1, metavar="[NODE]...")
 def export(file: Path, chosen: tuple[str, ...]) -> None:
     """Write all nodes, or some, with their keys. Only you can read FILE; `-` prints it."""
-    from byre.config import write_private
+    from byre.settings.file import write_private
     from byre.store.nodes import enrolments, get_node
-    from byre.transfer.nodes import MAX_BYTES, export_nodes, is_nodes_file
+    from byre.transfer.enrolments import MAX_BYTES, export_nodes, is_nodes_file
 
     db, _ = open_site()
     ids = {get_node(db, node).id for node in chosen}
@@ -138,7 +138,7 @@ def export(file: Path, chosen: tuple[str, ...]) -> None:
 @click.argument("file", type=click.Path(exists=True, dir_okay=False, allow_dash=True))
 def import_(file: str) -> None:
     """Enrol the nodes of an exported FILE. A running daemon takes them up by itself."""
-    from byre.transfer.nodes import MAX_BYTES, import_nodes
+    from byre.transfer.enrolments import MAX_BYTES, import_nodes
 
     db, _ = open_site()
     with click.open_file(file, "rb") as stream:
@@ -185,7 +185,7 @@ def classes(node: str) -> None:
 
 
 def _row(status: "NodeStatus", zone: "ZoneInfo") -> list[object]:
-    from byre.monitor.node_status import spoken_bytes, to_the_second
+    from byre.monitors.node_status import spoken_bytes, to_the_second
 
     node = status.node
     return [

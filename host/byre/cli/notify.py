@@ -40,8 +40,8 @@ def add(name: str, url: str | None, escalation: bool) -> None:
 
     Leave the URL out to be asked for it, which keeps it out of the shell's history.
     """
-    from byre.config import Destination
     from byre.notify.address_book import add_destination
+    from byre.settings.sections import Destination
 
     url = url or str(click.prompt("Apprise URL", hide_input=True, err=True))
     server = add_destination(open_site()[0], Destination(name, url.strip(), escalation))

@@ -9,8 +9,8 @@ from byre.times import wall_clock_ms
 @click.command("score")
 def score() -> None:
     """Score the last year's alarms against the recorded farrowings."""
-    from byre.alarms.kinds import KINDS
-    from byre.monitor.outcomes import farm_score
+    from byre.herd.scores import farm_score
+    from byre.kinds import KINDS
 
     found = farm_score(*open_site(), wall_clock_ms())
     scored = found.farrowing
@@ -34,7 +34,7 @@ def score() -> None:
 @click.option("--reset", is_flag=True, help="Go back to the defaults.")
 def refit(reset: bool) -> None:
     """Fit the daily rhythm and gestation length to this farm."""
-    from byre.monitor.outcomes import refit_herd, use_model
+    from byre.herd.scores import refit_herd, use_model
     from byre.sow.herd_model import HerdModel
 
     db, settings = open_site()

@@ -116,7 +116,7 @@ def _read_options(given: dict[str, Any]) -> ReadOptions:
 
 
 def _zone(name: str) -> tzinfo:
-    from byre.config import find_zone
+    from byre.settings.sections import find_zone
 
     offset = re.fullmatch(r"[-+][01]\d:?[0-5]\d", name)
     return (offset and datetime.strptime(name, "%z").tzinfo) or find_zone(name)

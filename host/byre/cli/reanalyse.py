@@ -29,9 +29,9 @@ def reanalyse(
     Writes animal,start,label,probability,model with times in UTC. Without --model the labels are
     the five built-in types. Stored data and the alarm log stay as they are.
     """
+    from byre.activity.model import load_model
     from byre.files.writing import Columns, write_pieces
-    from byre.monitor.sows import herd_model
-    from byre.sow.activity_model import load_model
+    from byre.monitors.sows import herd_model
     from byre.transfer import reanalysis
     from byre.transfer.export import with_rows
     from byre.transfer.exported_tables import Source

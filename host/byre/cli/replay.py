@@ -15,11 +15,11 @@ from byre.files.options import ReadOptions
 from byre.times import day_start_ms, iso
 
 if TYPE_CHECKING:
+    from byre.activity.model import ActivityModel
     from byre.files.recordings import Recording
     from byre.flap.passages import Passage
     from byre.records import Alarm
     from byre.replay import Extent, Replay
-    from byre.sow.activity_model import ActivityModel
 
 # Reed digits carry no time, and a fixed day gives the same result on every run.
 REEDS_DAY = date(2000, 1, 1)
@@ -45,8 +45,8 @@ def replay(
     """
     from msgspec.structs import replace
 
-    from byre.config import find_home
     from byre.replay import Replay
+    from byre.settings.file import find_home
     from byre.store.database import DATABASE_FILE, Database, scratch_database
 
     settings = site_settings()
@@ -54,7 +54,7 @@ def replay(
     site = Database(find_home()) if (find_home() / DATABASE_FILE).exists() else None
     classifier = None
     if model:
-        from byre.sow.activity_model import load_model
+        from byre.activity.model import load_model
 
         classifier = load_model(model)
 
@@ -111,7 +111,7 @@ def _load(
 
 
 def _minutes(recording: "Recording", classifier: "ActivityModel") -> Minutes:
-    from byre.sow.classify import classify_samples
+    from byre.activity.classify import classify_samples
 
     minutes = {}
     for animal, samples in recording.samples.items():

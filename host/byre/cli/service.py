@@ -29,8 +29,8 @@ def install(context: click.Context, print_only: bool, command: tuple[str, ...]) 
     import getpass
     import os
 
-    from byre.config import find_home
-    from byre.daemon.service import UNIT_PATH, unit_text
+    from byre.daemon.systemd import UNIT_PATH, unit_text
+    from byre.settings.file import find_home
 
     command = command or ("run",)
     if command[0] not in ("run", "gateway"):
@@ -56,7 +56,7 @@ def install(context: click.Context, print_only: bool, command: tuple[str, ...]) 
 @service.command()
 def remove() -> None:
     """Stop the service and remove it. Your data stays."""
-    from byre.daemon.service import UNIT_PATH
+    from byre.daemon.systemd import UNIT_PATH
 
     _as_root("systemctl", "disable", "--now", "byre")
     _as_root("rm", UNIT_PATH)

@@ -20,9 +20,9 @@ def settings(changes: tuple[str, ...]) -> None:
     byre settings timezone=Europe/Copenhagen cat.names=Mika
     byre settings notify.quiet_start=22:00 notify.quiet_end=06:00
     """
-    from byre.alarms.kinds import check_kinds
-    from byre.config import SETTINGS_FILE, find_home
-    from byre.settings_keys import RINGING, SECRETS, change_settings, flatten
+    from byre.kinds import check_kinds
+    from byre.settings.file import SETTINGS_FILE, find_home
+    from byre.settings.keys import RINGING, SECRETS, change_settings, flatten
 
     if not changes:
         values = flatten(site_settings())

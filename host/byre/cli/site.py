@@ -10,7 +10,7 @@ import click
 from byre.errors import ByreError
 
 if TYPE_CHECKING:
-    from byre.config import Settings
+    from byre.settings.sections import Settings
     from byre.store.database import Database
 
 INPUT_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
@@ -43,13 +43,13 @@ def refuse_overwriting(inputs: Iterable[Path | None], *outputs: Path | None) -> 
 
 def site_settings() -> "Settings":
     """The settings alone; nothing is created."""
-    from byre.config import find_home, load_settings
+    from byre.settings.file import find_home, load_settings
 
     return load_settings(find_home())
 
 
 def open_site() -> "tuple[Database, Settings]":
-    from byre.config import find_home
+    from byre.settings.file import find_home
     from byre.store.database import Database
 
     return Database(find_home()), site_settings()

@@ -14,10 +14,10 @@ from byre.errors import ByreError
 from byre.files.options import ReadOptions
 
 if TYPE_CHECKING:
+    from byre.activity.accuracy import LeftOut
+    from byre.activity.model import ActivityModel, Method
+    from byre.activity.train import Examples
     from byre.records import Samples
-    from byre.sow.accuracy import LeftOut
-    from byre.sow.activity_model import ActivityModel, Method
-    from byre.sow.train import Examples
 
 
 @click.command("train")
@@ -56,10 +56,10 @@ def train(
     """
     import msgspec
 
+    from byre.activity.accuracy import leave_out
+    from byre.activity.model import LONGEST_WINDOW_S, SHORTEST_WINDOW_S
+    from byre.activity.train import fit_model, gather
     from byre.files.writing import replacing
-    from byre.sow.accuracy import leave_out
-    from byre.sow.activity_model import LONGEST_WINDOW_S, SHORTEST_WINDOW_S
-    from byre.sow.train import fit_model, gather
 
     if not SHORTEST_WINDOW_S <= window <= LONGEST_WINDOW_S or window * 4 % 1:
         raise ByreError(
@@ -117,7 +117,7 @@ def _read(files: tuple[Path, ...], options: ReadOptions) -> "dict[str, Samples]"
 
 
 def _checked(model: "ActivityModel", examples: "Examples") -> "ActivityModel":
-    from byre.sow.train import with_integer_check
+    from byre.activity.train import with_integer_check
 
     try:
         model = with_integer_check(model, examples)
@@ -134,7 +134,7 @@ def _checked(model: "ActivityModel", examples: "Examples") -> "ActivityModel":
 
 def _score_table(left_out: "LeftOut", seed: int) -> dict[str, list[Any]]:
     """A row for each animal, then one for all, which alone has intervals."""
-    from byre.sow.accuracy import score_intervals, scores
+    from byre.activity.accuracy import score_intervals, scores
 
     animals, _, confusions = left_out.confusions()
     matrices = [*confusions, confusions.sum(axis=0)]

@@ -22,8 +22,8 @@ def validate(file: Path, model_path: Path | None, as_json: bool, options: ReadOp
     Runs both on a recording of acceleration. Without --model, five models are first fitted to
     it, from its quietest windows to its liveliest. Exits with 1 if the check fails.
     """
-    from byre.sow.activity_model import load_model
-    from byre.sow.validation import validate_recordings
+    from byre.activity.model import load_model
+    from byre.activity.validation import validate_recordings
     from byre.statespace import integer_check as limits
 
     model = load_model(model_path) if model_path else None

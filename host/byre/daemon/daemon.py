@@ -12,17 +12,17 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from byre.config import Settings
 from byre.daemon.jobs import LONGEST_RETRY_S, Job, report_failure
 from byre.daemon.links import run_links
 from byre.daemon.lock import sole_use
 from byre.daemon.printer import Printer
 from byre.links.capture import CaptureWriter
-from byre.live_settings import LiveSettings
-from byre.monitor.site import PACES_MS, Monitors
+from byre.monitors.schedule import PACES_MS, Monitors
 from byre.mqtt.bridge import Bridge
 from byre.notify import heartbeat
-from byre.notify.office import PostOffice
+from byre.notify.rounds import Messenger
+from byre.settings.live import LiveSettings
+from byre.settings.sections import Settings
 from byre.store.database import Database
 from byre.store.raw import raw_database
 from byre.times import wall_clock_ms
@@ -104,7 +104,7 @@ class Daemon:
 
     def _add_outputs(self, stack: ExitStack) -> None:
         printer = Printer(self._db, as_json=self._options.as_json)
-        office = PostOffice(self._db, self._settings, self._stopping)
+        office = Messenger(self._db, self._settings, self._stopping)
         bridge = Bridge(self._db)
         self._vital.append(self.add_job("messages", IDLE_S, self._timed(office.work)))
         self._followers += [
@@ -114,7 +114,7 @@ class Daemon:
         ]
         self.add_job("heartbeat", heartbeat.EVERY_S, self._beat)
         stack.callback(bridge.close)
-        stack.callback(office.courier.finish)
+        stack.callback(office.sender.finish)
 
     def _timed(self, step: Callable[[Settings, int], object]) -> Callable[[], object]:
         return lambda: step(self._settings(), wall_clock_ms())

@@ -3,11 +3,11 @@
 from collections.abc import Callable
 from pathlib import Path
 
-from byre.config import Settings
 from byre.daemon.station import HostStation
 from byre.ingest.service import Ingest
 from byre.links import names
 from byre.links.running import keep_running, node_links
+from byre.settings.sections import Settings
 from byre.store import links as link_states
 from byre.store.database import Database
 

@@ -3,8 +3,8 @@
 import json
 
 from byre.alarms.wording import alarm_json, alarm_line
-from byre.config import Settings
 from byre.flap.passages import Change, headline, passage_json
+from byre.settings.sections import Settings
 from byre.store import alarms, passages
 from byre.store.cursors import Cursor
 from byre.store.database import Database

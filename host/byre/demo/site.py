@@ -5,10 +5,11 @@ from random import Random
 
 from msgspec.structs import replace
 
-from byre.config import Settings, load_settings, save_settings
 from byre.demo.herd import DemoSow, demo_herd
 from byre.ingest.service import Ingest
-from byre.monitor.site import Monitors
+from byre.monitors.schedule import Monitors
+from byre.settings.file import load_settings, save_settings
+from byre.settings.sections import Settings
 from byre.sim.barn import SimulatedSow
 from byre.sim.flap import simulate
 from byre.sim.flap_cat import cat_patterns

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from datetime import datetime, time, timedelta, tzinfo
 
-from byre.config import Cat
 from byre.flap.passages import Passage
 from byre.flap.presence import Presence
 from byre.flap.runs import STUCK_MS
 from byre.records import Alarm
+from byre.settings.sections import Cat
 from byre.times import HOUR_MS, spoken_duration, to_local, to_ms
 
 ABSENCE_KINDS = ("cat_out_long", "cat_curfew")

@@ -1,36 +1,33 @@
 """The host's side of the conversation with a node: challenge, verify, store, then acknowledge."""
 
 import secrets
-from typing import TYPE_CHECKING
 
 from byre.errors import DiskFull
 from byre.ingest.intake import Intake
+from byre.ingest.reception import Reception
 from byre.links.conversation import NextVisit
 from byre.store import node_model, nodes
 from byre.times import MINUTE_MS, SECOND_MS
 from byre_shared import auth, frames, host_side, messages
-
-if TYPE_CHECKING:
-    from byre.ingest.service import Ingest
 
 # No more than one challenge in this time, which limits what a stranger can make the host do.
 CHALLENGE_EVERY_MS = SECOND_MS
 # On a slow link the answer to an earlier challenge is still good.
 OPEN_CHALLENGES = 8
 # A hello brings the node's health and a reading of its clock. A tag speaks every two minutes.
-QUIET_MS = 130 * SECOND_MS
+HELLO_AFTER_MS = 130 * SECOND_MS
 SESSION_MS = 4 * MINUTE_MS
 
 
 class NodeConversation:
     """A links.conversation.Conversation."""
 
-    def __init__(self, ingest: "Ingest", link: str, next_visit: NextVisit | None) -> None:
+    def __init__(self, reception: Reception, link: str, next_visit: NextVisit | None) -> None:
         self.node: str | None = None
         self.drained = False  # the last reply acknowledged all that the node had
         self.refused: str | None = None
         self.signal_dbm: int | None = None
-        self._ingest = ingest
+        self._reception = reception
         self._link = link
         self._next_visit = next_visit
         self._decoder = frames.Decoder()
@@ -50,7 +47,7 @@ class NodeConversation:
         # Differences are taken without sign, since the host's clock may be set back.
         if self._challenged_ms is not None:
             since_ms = abs(now_ms - self._challenged_ms)
-            stale = abs(now_ms - self._accepted_ms) > QUIET_MS or since_ms > SESSION_MS
+            stale = abs(now_ms - self._accepted_ms) > HELLO_AFTER_MS or since_ms > SESSION_MS
             self._wants_hello |= stale
             if not self._wants_hello or since_ms < CHALLENGE_EVERY_MS:
                 return b""
@@ -99,13 +96,13 @@ class NodeConversation:
 
     def _is_current(self) -> bool:
         """Only a node's latest session counts, or a delayed message could be stored out of turn."""
-        return self._session is not None and self._ingest.is_latest(self._session[1])
+        return self._session is not None and self._reception.is_latest(self._session[1])
 
     def _take_hello(self, number: int, signed: bytes, now_ms: int) -> bytes:
         if number not in self._challenges or len(signed) < messages.ID_BYTES + auth.TAG_BYTES:
             return b""
         nonce, challenged_ms = self._challenges.pop(number)
-        db, node_id = self._ingest.db, signed[: messages.ID_BYTES].hex()
+        db, node_id = self._reception.db, signed[: messages.ID_BYTES].hex()
         node = nodes.enrolment(db, node_id)
         if node is None:
             nodes.note_stranger(db, node_id, self._link, self.signal_dbm, now_ms)
@@ -120,7 +117,7 @@ class NodeConversation:
         self.node, self.refused = node_id, None
         hello = host_side.Hello(body)
         intake = Intake(db, node, hello)
-        self._ingest.take_hello(intake, body, challenged_ms, now_ms, self._link, self.signal_dbm)
+        self._reception.take_hello(intake, body, challenged_ms, now_ms, self._link, self.signal_dbm)
         self._challenges = {
             later: challenge
             for later, challenge in self._challenges.items()
@@ -134,7 +131,7 @@ class NodeConversation:
 
     def _model_frames(self, hello: host_side.Hello, signer: auth.Signer) -> bytes:
         """Not acknowledged: the next hello shows whether they came."""
-        model = node_model.current(self._ingest.db)
+        model = node_model.current(self._reception.db)
         if model.check == hello.model_check:
             return b""
         signed = signer.sign(auth.FOR_MODEL, self._number, model.tables)
@@ -145,11 +142,11 @@ class NodeConversation:
         assert self._session
         signer, intake = self._session
         body = signer.verify(auth.FOR_DATA, self._number + 1, signed)
-        enrolled = nodes.enrolment(self._ingest.db, intake.node.id)
+        enrolled = nodes.enrolment(self._reception.db, intake.node.id)
         if body is None or enrolled is None or enrolled.key != intake.node.key:
             return False
         data = host_side.Data(body)
-        self._ingest.take_data(intake, data, body, now_ms, self.signal_dbm)
+        self._reception.take_data(intake, data, body, now_ms, self.signal_dbm)
         self._accept(self._number + 1, data.more, now_ms)
         return True
 

@@ -10,8 +10,8 @@ from paho.mqtt.client import Client, MQTTMessage, MQTTMessageInfo
 from paho.mqtt.enums import CallbackAPIVersion, MQTTErrorCode
 from paho.mqtt.reasoncodes import ReasonCode
 
-from byre.config import Broker
 from byre.errors import ByreError
+from byre.settings.sections import Broker
 
 KEEPALIVE_S = 30
 LONGEST_RETRY_S = 10

@@ -5,12 +5,12 @@ import threading
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
-from byre.config import Broker, Nodes
 from byre.links import envelopes, names
 from byre.links.broker import BrokerClient
 from byre.links.hub import CentralStation, Hub
 from byre.links.relay import Relay
 from byre.links.running import keep_running, node_links
+from byre.settings.sections import Broker, Nodes
 from byre.times import SECOND_MS, wall_clock_ms
 
 RELAY_POLL_S = 0.02

@@ -6,11 +6,11 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
-from byre.config import Nodes
 from byre.errors import ByreError
 from byre.links import names
 from byre.links.serial import run_serial
 from byre.links.station import Station
+from byre.settings.sections import Nodes
 from byre.times import wall_clock_ms
 
 RESTART_S = 5

@@ -5,12 +5,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from byre.config import Prices
 from byre.litters.fit import fit
 from byre.litters.history import Doubts, Farrowing, Litters, collect
 from byre.litters.ranking import RankedSow, rank
 from byre.litters.replacement import solve
 from byre.records import SowEvent
+from byre.settings.sections import Prices
 from byre.times import DAY_MS
 
 # 115 days of gestation, three weeks of suckling and a few days to service.

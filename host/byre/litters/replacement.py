@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from byre.config import Prices
 from byre.litters.model import MAX_PARITY, LitterModel
 from byre.litters.states import FilteredEffect, LastLitters, States
 from byre.records import Flags, Floats
+from byre.settings.sections import Prices
 
 
 @dataclass(frozen=True)

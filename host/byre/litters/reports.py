@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from byre.config import Prices
 from byre.litters.history import Doubts, Litters
 from byre.litters.markov import CHART_PARITY, StateCheck
 from byre.litters.model import LitterModel
 from byre.litters.predict import predict
 from byre.litters.ranking import RankedSow
 from byre.litters.replacement import Policy
+from byre.settings.sections import Prices
 
 Table = tuple[Sequence[str], list[Sequence[object]]]
 Columns = dict[str, Any]

@@ -9,13 +9,13 @@ from contextlib import ExitStack
 from typing import Any
 
 from byre.alarms.wording import logged_json
-from byre.config import Broker, Cat, Settings
 from byre.errors import ByreError
 from byre.flap.passages import passage_json
 from byre.flap.presence import Place
 from byre.links.broker import BrokerClient, Receipt
 from byre.mqtt.devices import CAT, HOST, STATUS_TOPIC
 from byre.mqtt.states import cat_messages, site_messages
+from byre.settings.sections import Broker, Cat, Settings
 from byre.store import alarms, documents, passages
 from byre.store.cursors import Cursor
 from byre.store.database import Database

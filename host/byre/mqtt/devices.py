@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from importlib.metadata import version
 from typing import Any, get_args
 
-from byre.alarms.kinds import KINDS
+from byre.kinds import KINDS
 from byre.records import Verdict
 
 STATUS_TOPIC = "byre/status"

@@ -2,11 +2,11 @@
 
 from collections import defaultdict
 
-from byre.config import Settings
-from byre.monitor.battery import battery_percent
-from byre.monitor.nodes import silent_ms
+from byre.monitors.battery import battery_percent
+from byre.monitors.nodes import silent_ms
 from byre.mqtt.devices import CAT, HOST, Device
 from byre.records import Forecast
+from byre.settings.sections import Settings
 from byre.store import alarms, flaps, forecasts, nodes, passages, tags
 from byre.store.database import Database
 from byre.store.subjects import cat_name

@@ -2,9 +2,10 @@
 
 from msgspec.structs import replace
 
-from byre.config import Destination, Settings, load_settings, save_settings
 from byre.errors import ByreError
 from byre.notify.destinations import server_of
+from byre.settings.file import load_settings, save_settings
+from byre.settings.sections import Destination, Settings
 from byre.store import outbox
 from byre.store.database import Database
 

@@ -5,8 +5,8 @@ import re
 from typing import Any
 from urllib.parse import urlsplit
 
-from byre.config import Destination
 from byre.errors import ByreError
+from byre.settings.sections import Destination
 from byre.store.outbox import Message
 
 TEST_MESSAGE = Message("Test from byre", "Alarms will reach you here.")

@@ -3,10 +3,10 @@
 from collections import Counter
 from datetime import date
 
-from byre.alarms.kinds import KINDS
 from byre.alarms.wording import clock_words, headline
-from byre.config import Settings
+from byre.kinds import KINDS
 from byre.notify.planner import announce
+from byre.settings.sections import Settings
 from byre.store import alarms, documents, forecasts, herd, tags
 from byre.store.database import Database
 from byre.store.outbox import Message
@@ -53,7 +53,10 @@ def _sows(db: Database, settings: Settings, now_ms: int) -> tuple[list[str], lis
         forecast = latest.get(sow.name)
         if forecast is None or forecast.state == "not_expecting":
             continue
-        if forecast.expected_ms is None or abs(now_ms - forecast.time_ms) > forecasts.STALE_MS:
+        if (
+            forecast.expected_ms is None
+            or abs(now_ms - forecast.time_ms) > forecasts.FORECAST_LASTS_MS
+        ):
             unknown += [sow.label] if sow.name in tagged else []
         elif (chance := forecast.chance_24h or 0) >= LIKELY:
             expected = clock_words(forecast.expected_ms, settings.zone)

@@ -1,9 +1,9 @@
 """A message for each coming and going, for owners who ask for that."""
 
 from byre.alarms.life import is_quiet
-from byre.config import Settings
 from byre.flap.passages import Change, headline
 from byre.notify.planner import announce
+from byre.settings.sections import Settings
 from byre.store import passages
 from byre.store.cursors import Cursor
 from byre.store.database import Database

@@ -1,9 +1,9 @@
 """Decides which messages are due, and puts them in the outbox in the same transaction."""
 
-from byre.alarms.kinds import KINDS
 from byre.alarms.life import LoggedAlarm, Step, next_step
 from byre.alarms.wording import headline, message_body
-from byre.config import Settings
+from byre.kinds import KINDS
+from byre.settings.sections import Settings
 from byre.store import alarms, outbox
 from byre.store.database import Database
 from byre.store.outbox import Message

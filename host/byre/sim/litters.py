@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from byre.config import Prices
 from byre.litters.history import Farrowing
 from byre.litters.model import MAX_PARITY, PARITIES, Curve, Variation
 from byre.litters.replacement import Policy, at_parity, discount_per_cycle, litter_income
 from byre.records import Flags, Floats
+from byre.settings.sections import Prices
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from random import Random
 import numpy as np
 from numpy.typing import NDArray
 
-from byre.sim.flash import PowerCut, SimFlash
+from byre.sim.flash_memory import PowerCut, SimFlash
 from byre_node.recorder import Recorder
 from byre_node.spool import Spool
 from byre_node.uplink import Uplink

@@ -10,11 +10,11 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from byre.records import Flags, Floats, Summaries, Times
+from byre.records import UNKNOWN_LABEL, Classified, Flags, Floats, Samples, Summaries, Times
+from byre.sow.summarise import summarise
 from byre.times import DAY_MS, HOUR_MS
 from byre_shared.summary import WINDOW_MS, WINDOW_SAMPLES
 
-UNKNOWN_LABEL = "unknown"
 TYPES = (
     "high_active",
     "medium_active",
@@ -91,3 +91,11 @@ def _upright(start_ms: Times, gravity: Floats, up: Flags, tagged_ms: Sequence[in
     newest = up.cumsum()
     totals = np.vstack([np.zeros(3), gravity[up].cumsum(axis=0)])
     return np.asarray(totals[newest] - totals[np.maximum(oldest, newest - UPRIGHT_WINDOWS)])
+
+
+def classify_types(samples: Samples) -> Classified:
+    """The likeliest of the five types for each two minutes that hold a sample."""
+    summaries = summarise(samples)
+    chances = type_chances(summaries)
+    labels = np.array(TYPES)[chances.argmax(axis=1)]
+    return Classified(summaries["start_ms"], labels, chances.max(axis=1))

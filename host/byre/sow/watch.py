@@ -6,8 +6,8 @@ from datetime import tzinfo
 
 import numpy as np
 
-from byre.config import Herd
 from byre.records import Alarm, Flags, Floats, Forecast, SowEvent, SowHistory, Times
+from byre.settings.sections import Herd
 from byre.sow import farrowing, oestrus
 from byre.sow.calendar import Stage, has_time_of_day, stages
 from byre.sow.episodes import LONGEST_ALARM_MS, REARM_H, Signal, during, episodes
@@ -27,7 +27,7 @@ REASONS = {
 SOW_KINDS = ("farrowing", "farrowing_close", "overdue", *REASONS)
 
 # With no data for this long there is no forecast: silence must not look like low risk.
-STALE_MS = 3 * HOUR_MS
+NO_DATA_AFTER_MS = 3 * HOUR_MS
 # A new tag may sit differently. Her alarms go on, but for a day no lower chance than this is shown.
 SHOWN_WITH_NEW_TAG = 0.5
 # An alarm that may yet be prolonged by data on its way is kept open for this long.
@@ -190,10 +190,10 @@ class _Watch:
 
     def _forecast(self, onsets: Onsets) -> Forecast:
         hours, tagged_ms = self.hours, self.history.tagged_ms
-        if not hours.coverage[hours.end_ms > self.now_ms - STALE_MS].any():
-            just_begun = self._within(STALE_MS, [*tagged_ms, *restarts_ms(self.history)])
+        if not hours.coverage[hours.end_ms > self.now_ms - NO_DATA_AFTER_MS].any():
+            just_begun = self._within(NO_DATA_AFTER_MS, [*tagged_ms, *restarts_ms(self.history)])
             return Forecast(self.now_ms, "learning" if just_begun else "no_data")
-        if not hours.learnt[-1] or self._within(STALE_MS, restarts_ms(self.history)):
+        if not hours.learnt[-1] or self._within(NO_DATA_AFTER_MS, restarts_ms(self.history)):
             return Forecast(self.now_ms, "learning")
         six, twelve, day = (round(float(onsets.chance_within(h)[-1]), 4) for h in (6, 12, 24))
         if self._within(DAY_MS, tagged_ms) and day < SHOWN_WITH_NEW_TAG:

@@ -9,7 +9,7 @@ from byre.times import MINUTE_MS
 # Longer than an hour and a tag's visit, so that it adds nothing while her data keeps coming.
 RECHECK_MS = 80 * MINUTE_MS
 # A forecast that has missed its renewal by this much is no longer shown.
-STALE_MS = RECHECK_MS + 30 * MINUTE_MS
+FORECAST_LASTS_MS = RECHECK_MS + 30 * MINUTE_MS
 
 _decode = msgspec.json.Decoder(Forecast).decode
 

@@ -5,11 +5,11 @@ from typing import Any
 
 import msgspec
 
-from byre.config import Cat
 from byre.errors import ByreError
 from byre.flap.passages import Change, ChangeKind, Passage
 from byre.flap.presence import SEVERAL_CATS, Place, Presence, set_by_hand, timeline
 from byre.records import Verdict
+from byre.settings.sections import Cat
 from byre.store import stale
 from byre.store.activity import END_OF_TIME_MS
 from byre.store.database import Database

@@ -1,8 +1,8 @@
 """What people call the subject of an alarm."""
 
-from byre.alarms.kinds import KINDS
-from byre.config import Settings
+from byre.kinds import KINDS
 from byre.records import Alarm
+from byre.settings.sections import Settings
 from byre.store import herd, nodes, tags
 from byre.store.database import Database
 

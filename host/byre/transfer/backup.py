@@ -13,9 +13,9 @@ from pathlib import Path
 
 import msgspec
 
-from byre.config import Settings
 from byre.errors import ByreError
 from byre.files.options import Progress, no_progress
+from byre.settings.sections import Settings
 from byre.store import backups, raw
 from byre.store.database import Database
 from byre.store.space import hold_space, spoken_size

@@ -10,17 +10,17 @@ from pathlib import Path
 
 import msgspec
 
-from byre.config import Settings
 from byre.errors import ByreError
 from byre.files.options import no_progress
 from byre.files.writing import Columns, write_pieces, write_table
 from byre.records import Samples
+from byre.settings.sections import Settings
 from byre.sow.herd_model import HerdModel
 from byre.store import gaps
 from byre.times import iso, to_local
 from byre.transfer.exported_tables import BYRE, NO_DATA, TABLES, Source, model_version, sample_rows
 from byre.transfer.herd_book import herd_columns
-from byre.transfer.subjects import Subject
+from byre.transfer.owners import Subject
 
 ABOUT_FILE = "about.json"
 FORMAT_VERSION = 1

@@ -11,11 +11,11 @@ import msgspec
 import numpy as np
 import polars as pl
 
-from byre.config import load_settings
 from byre.files.options import Progress, no_progress
 from byre.files.summaries import SUMMARY_COLUMNS
 from byre.files.writing import Columns, repeated, sample_columns, text_column, time_column
 from byre.records import Alarm, Floats, Gap, Samples, SowHistory, Times
+from byre.settings.file import load_settings
 from byre.sow.activity_types import TYPES, UPRIGHT_MEMORY_MS, minutes_per_hour
 from byre.sow.hours import USUAL_DAYS, data_span, hourly
 from byre.store import alarms, flaps, gaps, passages
@@ -23,7 +23,7 @@ from byre.store.database import Database
 from byre.store.filled_hours import filled_hours
 from byre.times import DAY_MS, HOUR_MS
 from byre.transfer.flap_tables import passage_columns, presence_columns, reed_columns
-from byre.transfer.subjects import Selection, Subject, find_subjects
+from byre.transfer.owners import Selection, Subject, find_subjects
 from byre_shared.summary import WINDOW_MS
 
 BYRE = f"byre {version('byre')}"

@@ -11,7 +11,6 @@ from typing import Any, get_args
 
 import numpy as np
 
-from byre.config import Cat
 from byre.files.options import ReadOptions
 from byre.files.tables import Table, read_table
 from byre.files.writing import Columns, repeated, text_column, time_column
@@ -21,6 +20,7 @@ from byre.flap.passages import Passage
 from byre.flap.presence import Place
 from byre.flap.runs import BOTH, Runs, swapped
 from byre.records import Pattern, Verdict
+from byre.settings.sections import Cat
 from byre.store import flaps, passages
 from byre.store.database import Database
 from byre.times import DAY_MS

@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
+from byre.activity.model import load_model
 from byre.errors import ByreError
-from byre.sow.activity_model import load_model
 from byre.store import node_model
 from byre.store.database import Database
 from byre_shared.records import MAX_CLASSES

@@ -5,12 +5,13 @@ from datetime import UTC
 
 import numpy as np
 
-from byre.config import Settings, write_private
+from byre.activity.classify import classify_samples
+from byre.activity.model import ActivityModel
 from byre.files.writing import Columns, repeated, time_column
 from byre.records import Floats, Times
-from byre.sow.activity_model import ActivityModel
+from byre.settings.file import write_private
+from byre.settings.sections import Settings
 from byre.sow.activity_types import TYPES, UPRIGHT_MEMORY_MS, type_chances
-from byre.sow.classify import classify_samples
 from byre.sow.herd_model import HerdModel
 from byre.sow.hours import data_span
 from byre.sow.watch import watch_sow

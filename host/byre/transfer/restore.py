@@ -9,9 +9,9 @@ from pathlib import Path
 
 import msgspec
 
-from byre.config import load_settings
 from byre.errors import ByreError, refuse_newer
 from byre.files.options import Progress, no_progress
+from byre.settings.file import load_settings
 from byre.store import backups, flaps, herd, nodes, outbox, raw
 from byre.store.database import DATABASE_FILE, Database
 from byre.store.space import spoken_size

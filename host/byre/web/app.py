@@ -12,7 +12,7 @@ from starlette.routing import Mount
 from starlette.staticfiles import StaticFiles
 
 from byre.errors import ByreError, DiskFull
-from byre.live_settings import LiveSettings
+from byre.settings.live import LiveSettings
 from byre.store.database import Database
 from byre.web.guard import Guard
 from byre.web.passwords import Doorkeeper, TooManyGuesses

@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from byre.alarms.kinds import KINDS
 from byre.alarms.life import LoggedAlarm, State
+from byre.kinds import KINDS
 from byre.links.names import spoken
 from byre.store import herd, outbox, tags
 from byre.store.herd import Sow

@@ -10,7 +10,7 @@ from starlette.requests import Request
 from starlette.responses import PlainTextResponse, RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from byre.config import Web
+from byre.settings.sections import Web
 from byre.times import wall_clock_ms
 from byre.web.addresses import is_loopback, machine_name
 from byre.web.passwords import TooManyGuesses, is_session

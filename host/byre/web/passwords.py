@@ -9,8 +9,9 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from byre.config import Web, load_settings, save_settings
 from byre.errors import ByreError
+from byre.settings.file import load_settings, save_settings
+from byre.settings.sections import Web
 from byre.times import DAY_MS, HOUR_MS, MINUTE_MS, SECOND_MS, spoken_duration
 
 SHORTEST, LONGEST = 8, 1000

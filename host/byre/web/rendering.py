@@ -8,10 +8,10 @@ from urllib.parse import urlencode
 import jinja2
 from starlette.responses import HTMLResponse
 
-from byre.alarms.kinds import KINDS
+from byre.herd.status import spoken_chance
+from byre.kinds import KINDS
 from byre.links.names import BROKER
-from byre.monitor.node_status import spoken_bytes
-from byre.monitor.sow_status import spoken_chance
+from byre.monitors.node_status import spoken_bytes
 from byre.store import flaps, herd, links
 from byre.store.overview import node_roles
 from byre.store.space import spoken_size

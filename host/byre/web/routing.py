@@ -14,11 +14,11 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
-from byre.config import Settings
 from byre.errors import ByreError
+from byre.settings.sections import Settings
+from byre.settings.typed_values import typed_value
 from byre.store.database import Database
 from byre.times import wall_clock_ms
-from byre.typed_values import typed_value
 
 MAX_BODY_BYTES = 1_000_000
 FORM_BYTES = 10_000  # around an uploaded file

@@ -11,8 +11,8 @@ from ipaddress import ip_address
 import uvicorn
 from msgspec.structs import replace
 
-from byre.config import Web
 from byre.errors import ByreError
+from byre.settings.sections import Web
 from byre.store.database import Database
 from byre.web.addresses import is_loopback, machine_name
 from byre.web.app import create_app

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from byre.alarms.kinds import KINDS
-from byre.monitor.sows import herd_model
+from byre.kinds import KINDS
+from byre.monitors.sows import herd_model
 from byre.records import Alarm, Forecast, SowHistory, Times
 from byre.sow.activity_types import TYPES, UPRIGHT_MEMORY_MS, minutes_per_hour
 from byre.sow.episodes import Signal

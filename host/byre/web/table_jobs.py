@@ -15,9 +15,10 @@ from typing import TYPE_CHECKING, Any
 
 import msgspec
 
-from byre.config import Settings, load_settings
 from byre.errors import ByreError
 from byre.files.options import DateOrder, ReadOptions, Units, no_progress
+from byre.settings.file import load_settings
+from byre.settings.sections import Settings
 from byre.store.database import Database
 from byre.times import wall_clock_ms
 
@@ -79,7 +80,7 @@ class Export(msgspec.Struct, tag=True):
         from byre.transfer.export import with_rows
         from byre.transfer.exported_tables import TABLES, Source
         from byre.transfer.herd_book import herd_columns
-        from byre.transfer.subjects import Selection
+        from byre.transfer.owners import Selection
 
         source = Source(db, Selection(self.animals, self.start_ms, self.end_ms), no_progress)
         if self.table == "herd":

@@ -5,11 +5,11 @@ from typing import Any, Literal
 from starlette.exceptions import HTTPException
 from starlette.responses import Response
 
-from byre.alarms.kinds import KINDS, check_kinds
 from byre.alarms.life import Judgement, State
 from byre.alarms.wording import logged_json
 from byre.errors import ByreError
-from byre.monitor import answers
+from byre.kinds import KINDS, check_kinds
+from byre.monitors import answers
 from byre.store import alarms
 from byre.store.overview import alarm_kinds
 from byre.times import DAY_MS, parse_time

@@ -7,12 +7,12 @@ from typing import Annotated, Literal
 from msgspec import Meta
 from starlette.responses import Response
 
-from byre.alarms.kinds import KINDS
 from byre.flap.habits import Habits
 from byre.flap.passages import Passage, headline, passage_json
 from byre.flap.presence import Place, presence_json
 from byre.flap.runs import length_ms, swapped
-from byre.monitor.habits import site_habits
+from byre.kinds import KINDS
+from byre.monitors.habits import site_habits
 from byre.store import alarms, flaps, passages
 from byre.store.subjects import cat_name, node_name
 from byre.web.cards import cards_of, delivery_problems

@@ -6,9 +6,9 @@ from typing import Any
 from starlette.responses import Response
 
 from byre.errors import ByreError
-from byre.monitor.entries import enter_event, entry_time, place_sows, take_tags_off, undo_entry
-from byre.monitor.fitting import assign_tag
-from byre.monitor.sow_status import herd_statuses, sow_json, sow_status
+from byre.herd.entries import enter_event, entry_time, place_sows, take_tags_off, undo_entry
+from byre.herd.status import herd_statuses, sow_json, sow_status
+from byre.herd.tagging import assign_tag
 from byre.records import EventKind
 from byre.store import herd
 from byre.store.removal import remove_sow

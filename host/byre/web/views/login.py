@@ -5,8 +5,8 @@ import re
 from starlette.exceptions import HTTPException
 from starlette.responses import RedirectResponse, Response
 
-from byre.config import Web
 from byre.errors import ByreError
+from byre.settings.sections import Web
 from byre.web.addresses import is_loopback
 from byre.web.guard import password_fits, session_cookie
 from byre.web.passwords import SESSION_MS, new_session, set_password

@@ -9,8 +9,8 @@ from starlette.exceptions import HTTPException
 from starlette.responses import Response
 
 from byre.links.names import spoken
-from byre.monitor.battery import battery_of, battery_percent
-from byre.monitor.node_status import (
+from byre.monitors.battery import battery_of, battery_percent
+from byre.monitors.node_status import (
     NodeStatus,
     node_status,
     node_statuses,
@@ -20,7 +20,7 @@ from byre.monitor.node_status import (
 from byre.store import alarms, links, nodes, tags
 from byre.store.nodes import Node
 from byre.times import DAY_MS, MINUTE_MS, to_local
-from byre.transfer.nodes import MAX_BYTES, import_nodes, remove_node
+from byre.transfer.enrolments import MAX_BYTES, import_nodes, remove_node
 from byre.web.cards import cards_of
 from byre.web.charts import Chart, Series, spread_ticks
 from byre.web.rendering import render, sheet_of

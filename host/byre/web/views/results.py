@@ -5,10 +5,10 @@ from typing import Any
 
 from starlette.responses import Response
 
-from byre.config import Prices
+from byre.herd.scores import farm_score, refit_herd, use_model
 from byre.litters.book import Outlook, herd_outlook
-from byre.monitor.outcomes import farm_score, refit_herd, use_model
-from byre.monitor.sows import herd_model
+from byre.monitors.sows import herd_model
+from byre.settings.sections import Prices
 from byre.sow.herd_model import HerdModel
 from byre.store import herd
 from byre.store.overview import EventRows, litter_rows

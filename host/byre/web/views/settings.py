@@ -7,17 +7,17 @@ from zoneinfo import available_timezones
 
 from starlette.responses import Response
 
-from byre.alarms.kinds import KINDS, check_kinds
-from byre.config import Destination
 from byre.errors import ByreError
+from byre.kinds import KINDS, check_kinds
 from byre.notify.address_book import add_destination, find_destination, remove_destination
 from byre.notify.destinations import TEST_MESSAGE, send, server_of
-from byre.settings_keys import RINGING, SECRETS, change_settings, flatten
+from byre.settings.keys import RINGING, SECRETS, change_settings, flatten
+from byre.settings.sections import Destination
+from byre.settings.typed_values import typed_value
 from byre.store import backups, flaps, links, nodes, outbox
 from byre.store.space import RAW_BYTES_A_DAY, disk_report
 from byre.store.subjects import node_name
-from byre.transfer.nodes import MAX_BYTES
-from byre.typed_values import typed_value
+from byre.transfer.enrolments import MAX_BYTES
 from byre.web.addresses import is_loopback, machine_name
 from byre.web.passwords import SHORTEST
 from byre.web.rendering import animals_of, render

@@ -8,11 +8,11 @@ from msgspec import Meta
 from starlette.exceptions import HTTPException
 from starlette.responses import Response
 
-from byre.alarms.kinds import KINDS
 from byre.alarms.wording import logged_json
 from byre.errors import ByreError
-from byre.monitor.entries import litter_words
-from byre.monitor.sow_status import SowStatus, sow_json, sow_status
+from byre.herd.entries import litter_words
+from byre.herd.status import SowStatus, sow_json, sow_status
+from byre.kinds import KINDS
 from byre.records import Gap
 from byre.store import activity, alarms, gaps, herd, nodes, tags
 from byre.store.history import sources_of

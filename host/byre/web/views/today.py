@@ -2,7 +2,7 @@
 
 from starlette.responses import Response
 
-from byre.monitor.sow_status import SowStatus, herd_statuses
+from byre.herd.status import SowStatus, herd_statuses
 from byre.notify.digest import LIKELY
 from byre.store import alarms, passages
 from byre.times import DAY_MS, to_local

@@ -8,12 +8,12 @@ import numpy as np
 from msgspec.structs import replace
 from numpy.typing import NDArray
 
+from byre.activity.classify import TREE_DEPTH, linear_chances
+from byre.activity.features import DIRECTION_FEATURES, FEATURES, describe
+from byre.activity.model import ActivityModel, Forest, Linear, Method
+from byre.activity.windows import CHUNK_SAMPLES, cut_windows
 from byre.errors import ByreError
-from byre.records import Floats, Samples, Times
-from byre.sow.activity_model import ActivityModel, Forest, Linear, Method
-from byre.sow.classify import TREE_DEPTH, Labels, linear_chances
-from byre.sow.features import DIRECTION_FEATURES, FEATURES, describe
-from byre.sow.windows import CHUNK_SAMPLES, cut_windows
+from byre.records import Floats, Labels, Samples, Times
 from byre.statespace import check_integers, fit_bank
 
 MAX_LABELS = 30

@@ -4,8 +4,9 @@ import logging
 from collections.abc import Callable
 from pathlib import Path
 
-from byre.config import SETTINGS_FILE, Settings, load_settings
 from byre.errors import ByreError
+from byre.settings.file import SETTINGS_FILE, load_settings
+from byre.settings.sections import Settings
 
 log = logging.getLogger(__name__)
 

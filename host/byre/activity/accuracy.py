@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from byre.records import Floats
-from byre.sow.activity_model import Method
-from byre.sow.classify import Labels, Predictor
-from byre.sow.train import Examples, fit_model, in_chunks
+from byre.activity.classify import Predictor
+from byre.activity.model import Method
+from byre.activity.train import Examples, fit_model, in_chunks
+from byre.records import Floats, Labels
 
 MOST_FOLDS = 10  # more animals than this are left out a few at a time
 RESAMPLES = 2000

@@ -2,11 +2,11 @@
 
 from collections.abc import Callable
 
-from byre.config import Settings
-from byre.monitor.flaps import check_flaps
-from byre.monitor.nodes import check_nodes
-from byre.monitor.sows import check_sows
-from byre.monitor.storage import check_storage
+from byre.monitors.flaps import check_flaps
+from byre.monitors.nodes import check_nodes
+from byre.monitors.sows import check_sows
+from byre.monitors.storage import check_storage
+from byre.settings.sections import Settings
 from byre.store.database import Database
 from byre.times import MINUTE_MS
 

@@ -4,14 +4,14 @@ from datetime import timedelta
 
 import msgspec
 
-from byre.config import Cat, Settings
 from byre.flap.drift import AGAIN_AFTER_MS, find_drift
 from byre.flap.runs import closed_since_ms, length_ms
 from byre.flap.watch import ABSENCE_KINDS, absence_alarms, fault_alarm
-from byre.monitor.flap_training import retrain_where_due
-from byre.monitor.habits import site_diary
-from byre.monitor.log import reconcile
-from byre.monitor.verdicts import judge_patterns
+from byre.monitors.flap_training import retrain_where_due
+from byre.monitors.habits import site_diary
+from byre.monitors.reconcile import reconcile
+from byre.monitors.verdicts import judge_patterns
+from byre.settings.sections import Cat, Settings
 from byre.store import documents, flaps, passages, stale
 from byre.store.database import Database
 from byre.times import DAY_MS, day_start_ms, to_local

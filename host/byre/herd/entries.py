@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable, Sequence
 
-from byre.config import Settings
 from byre.errors import ByreError
-from byre.monitor.sows import gestation_days
+from byre.monitors.sows import gestation_days
 from byre.records import EventKind, SowEvent
+from byre.settings.sections import Settings
 from byre.sow.calendar import stage_at
 from byre.store import herd, tags
 from byre.store.database import Database

@@ -5,9 +5,9 @@ from functools import reduce
 
 import numpy as np
 
+from byre.activity.model import ActivityModel
+from byre.activity.windows import cut_windows
 from byre.records import Floats, Samples
-from byre.sow.activity_model import ActivityModel
-from byre.sow.windows import cut_windows
 from byre.statespace.bank import Bank, fit_bank
 from byre.statespace.integer_check import IntegerCheck, check_integers
 

@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 from datetime import date, tzinfo
 
-from byre.config import Settings
 from byre.flap.diary import Diary, log_of
 from byre.flap.habits import Habits, describe_habits
+from byre.settings.sections import Settings
 from byre.store import flaps, nodes, passages
 from byre.store.activity import END_OF_TIME_MS
 from byre.store.database import Database

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache, partial
 
-from byre.config import Cat
 from byre.flap.decoder import Reading, decode
 from byre.flap.model import FlapModel, adapt, features_of
 from byre.flap.passages import Passage
 from byre.flap.runs import silence_ms, swapped
 from byre.records import Pattern
+from byre.settings.sections import Cat
 from byre.store import flap_models, flaps, passages
 from byre.store.database import Database
 from byre.times import MINUTE_MS

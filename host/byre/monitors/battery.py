@@ -5,7 +5,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from byre.config import Nodes, Settings
+from byre.settings.sections import Nodes, Settings
 from byre.store import nodes
 from byre.store.database import Database
 from byre.times import DAY_MS, spoken_duration

@@ -7,9 +7,10 @@ from typing import Annotated, Any, get_type_hints
 
 import msgspec
 
-from byre.config import Settings, load_settings, save_settings
 from byre.errors import ByreError
-from byre.typed_values import typed_value
+from byre.settings.file import load_settings, save_settings
+from byre.settings.sections import Settings
+from byre.settings.typed_values import typed_value
 
 SECRETS = {"mqtt.password", "notify.heartbeat_url", "web.password_hash"}
 HAVE_A_COMMAND = {"notify.destinations": "byre notify", "web.password_hash": "byre password"}

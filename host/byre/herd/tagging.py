@@ -1,9 +1,9 @@
 """Putting a tag on a sow, with the warnings that a person at the pen needs."""
 
-from byre.config import Settings
 from byre.errors import ByreError
-from byre.monitor.battery import battery_of
-from byre.monitor.sows import gestation_days
+from byre.monitors.battery import battery_of
+from byre.monitors.sows import gestation_days
+from byre.settings.sections import Settings
 from byre.sow.calendar import stage_at
 from byre.store import herd, nodes, tags
 from byre.store.database import Database

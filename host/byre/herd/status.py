@@ -4,13 +4,13 @@ from dataclasses import dataclass
 from datetime import tzinfo
 from typing import Any, Literal
 
-from byre.config import Settings
-from byre.monitor.sows import gestation_days
+from byre.monitors.sows import gestation_days
 from byre.records import Forecast
+from byre.settings.sections import Settings
 from byre.sow.calendar import Stage, stage_at
 from byre.store import forecasts, herd, tags
 from byre.store.database import Database
-from byre.store.forecasts import STALE_MS
+from byre.store.forecasts import FORECAST_LASTS_MS
 from byre.store.herd import Sow
 from byre.store.overview import present_events
 from byre.times import iso
@@ -83,7 +83,11 @@ def _status(
     outlook: Outlook
     if stage.expecting_ms > now_ms:
         outlook = "not_expecting"
-    elif forecast and forecast.state == "watching" and abs(now_ms - forecast.time_ms) <= STALE_MS:
+    elif (
+        forecast
+        and forecast.state == "watching"
+        and abs(now_ms - forecast.time_ms) <= FORECAST_LASTS_MS
+    ):
         return SowStatus(sow, stage, tag, "watching", forecast)
     elif tag is None:
         outlook = "no_tag"

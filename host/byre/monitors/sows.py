@@ -2,9 +2,9 @@
 
 from dataclasses import replace
 
-from byre.config import Settings
-from byre.monitor.log import reconcile
+from byre.monitors.reconcile import reconcile
 from byre.records import Alarm, Forecast, SowHistory
+from byre.settings.sections import Settings
 from byre.sow.calendar import stage_at
 from byre.sow.herd_model import HerdModel
 from byre.sow.watch import SOW_KINDS, Findings, history_start_ms, watch_sow

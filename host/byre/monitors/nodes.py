@@ -4,13 +4,13 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from byre.alarms.kinds import kinds_about
-from byre.config import Settings
+from byre.kinds import kinds_about
 from byre.links import names
-from byre.monitor.battery import battery_of, battery_percent
-from byre.monitor.log import hold
-from byre.monitor.stillness import OFF_MS, STUCK_MS, stillness
+from byre.monitors.battery import battery_of, battery_percent
+from byre.monitors.reconcile import hold
+from byre.monitors.stillness import OFF_MS, STUCK_MS, stillness
 from byre.records import Alarm
+from byre.settings.sections import Settings
 from byre.store import activity, alarms, documents, links, nodes, tags
 from byre.store.database import Database
 from byre.store.nodes import Node

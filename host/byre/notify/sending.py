@@ -4,9 +4,9 @@ import logging
 import threading
 from collections.abc import Callable
 
-from byre.config import Destination, Settings
 from byre.errors import ByreError
 from byre.notify.destinations import send, server_of
+from byre.settings.sections import Destination, Settings
 from byre.store import outbox
 from byre.store.database import Database
 
@@ -16,7 +16,7 @@ FIRST_RETRY_S = 1.0
 LONGEST_RETRY_S = 60.0
 
 
-class Courier:
+class Sender:
     def __init__(
         self, db: Database, settings: Callable[[], Settings], stopping: threading.Event
     ) -> None:

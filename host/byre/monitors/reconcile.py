@@ -3,15 +3,15 @@
 from collections.abc import Collection
 from dataclasses import replace
 
-from byre.alarms.kinds import KINDS
 from byre.alarms.life import LoggedAlarm
+from byre.kinds import KINDS
 from byre.records import Alarm
 from byre.store import alarms
 from byre.store.database import Database
 from byre.times import HOUR_MS
 
 # Our choice: late data moves an alarm by hours, and separate events lie further apart.
-SAME_EVENT_MS = 12 * HOUR_MS
+SAME_ALARM_MS = 12 * HOUR_MS
 NO_LONGER_FOUND = "Later data or a correction showed that it does not apply."
 
 
@@ -89,7 +89,7 @@ def _identity(alarm: Alarm) -> Alarm:
 
 
 def _same_event(old: Alarm, new: Alarm) -> bool:
-    return old.kind == new.kind and abs(old.time_ms - new.time_ms) <= SAME_EVENT_MS
+    return old.kind == new.kind and abs(old.time_ms - new.time_ms) <= SAME_ALARM_MS
 
 
 def _reaches(alarm: Alarm, time_ms: int) -> bool:

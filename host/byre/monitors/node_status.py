@@ -4,9 +4,9 @@ from collections import defaultdict
 from dataclasses import dataclass
 from datetime import tzinfo
 
-from byre.alarms.kinds import KINDS, kinds_about
-from byre.config import Settings
-from byre.monitor.battery import Battery, battery_of
+from byre.kinds import KINDS, kinds_about
+from byre.monitors.battery import Battery, battery_of
+from byre.settings.sections import Settings
 from byre.store import alarms, nodes, tags
 from byre.store.database import Database
 from byre.times import SECOND_MS, iso, spoken_duration

@@ -6,8 +6,8 @@ from typing import Annotated, Literal
 import msgspec
 import numpy as np
 
+from byre.activity.features import FEATURES
 from byre.errors import ByreError
-from byre.sow.features import FEATURES
 from byre.statespace import Bank
 from byre.statespace.integer_check import IntegerCheck
 from byre_shared.summary import SAMPLE_MS

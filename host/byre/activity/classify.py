@@ -1,16 +1,11 @@
 """The activity in each window of a recording. A model predicts from its stored numbers alone."""
 
-from dataclasses import dataclass
-
 import numpy as np
-from numpy.typing import NDArray
 
-from byre.records import Floats, Samples, Times
-from byre.sow.activity_model import ActivityModel, Forest, Linear
-from byre.sow.activity_types import TYPES, UNKNOWN_LABEL, type_chances
-from byre.sow.features import describe
-from byre.sow.summarise import summarise
-from byre.sow.windows import cut_windows
+from byre.activity.features import describe
+from byre.activity.model import ActivityModel, Forest, Linear
+from byre.activity.windows import cut_windows
+from byre.records import UNKNOWN_LABEL, Classified, Floats, Labels, Samples
 from byre_shared.bank import UNKNOWN
 
 TREE_DEPTH = 14
@@ -19,23 +14,11 @@ TREE_DEPTH = 14
 LINEAR_VOTE, FOREST_VOTE, BANK_VOTE = 0.4, 0.4, 0.2
 BANK_SAMPLES = 10
 
-Labels = NDArray[np.str_]
 
-
-@dataclass(frozen=True)
-class Classified:
-    start_ms: Times
-    label: Labels
-    probability: Floats
-
-
-def classify_samples(samples: Samples, model: ActivityModel | None = None) -> Classified:
-    """A row for each clock-aligned window that holds a sample. Without a model: the five types."""
-    if model is None or not len(samples.time_ms):
-        summaries = summarise(samples)
-        chances = type_chances(summaries)
-        labels = np.array(TYPES)[chances.argmax(axis=1)]
-        return Classified(summaries["start_ms"], labels, chances.max(axis=1))
+def classify_samples(samples: Samples, model: ActivityModel) -> Classified:
+    """A row for each clock-aligned window that holds a sample."""
+    if not len(samples.time_ms):
+        return Classified(samples.time_ms, np.array([], str), np.array([]))
 
     predictor, parts = Predictor(model), []
     for windows in cut_windows(samples, model.window_ms):

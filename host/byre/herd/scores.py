@@ -3,9 +3,9 @@
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 
-from byre.config import Settings
-from byre.monitor.sows import HERD_MODEL
+from byre.monitors.sows import HERD_MODEL
 from byre.records import Alarm
+from byre.settings.sections import Settings
 from byre.sow.calendar import WATCH_BEFORE_DUE_MS, has_time_of_day
 from byre.sow.herd_model import HerdModel
 from byre.sow.outcomes import Outcome, Score, score

@@ -14,14 +14,22 @@ from scipy.spatial.transform import Rotation
 from sklearn.ensemble import ExtraTreesClassifier
 from sklearn.metrics import accuracy_score, f1_score
 
+from byre.activity import train
+from byre.activity.classify import TREE_DEPTH, _Trees, classify_samples
+from byre.activity.features import describe
+from byre.activity.model import load_model
 from byre.files.writing import sample_columns, write_table
 from byre.records import Samples
 from byre.sim.barn import SimulatedSow
-from byre.sow import train
-from byre.sow.activity_model import load_model
-from byre.sow.activity_types import SIDE_1, SIDE_2, TYPES, UNKNOWN, minutes_per_hour, type_chances
-from byre.sow.classify import TREE_DEPTH, _Trees, classify_samples
-from byre.sow.features import describe
+from byre.sow.activity_types import (
+    SIDE_1,
+    SIDE_2,
+    TYPES,
+    UNKNOWN,
+    classify_types,
+    minutes_per_hour,
+    type_chances,
+)
 from byre.sow.summarise import summarise
 from byre.times import DAY_MS, HOUR_MS
 from byre_shared.summary import Summary
@@ -67,13 +75,13 @@ def test_the_host_s_summary_is_the_node_s(rows):
 
 @pytest.mark.parametrize("turn", [0, 70, 180, -120])
 def test_the_five_types_need_no_training_however_the_collar_sits(turn):
-    assert classify_samples(acted(list(POSES), 120, turn=turn)).label.tolist() == list(POSES)
+    assert classify_types(acted(list(POSES), 120, turn=turn)).label.tolist() == list(POSES)
 
 
 def test_the_sides_follow_a_collar_that_slips():
     story = ["high_active"] * 8 + ["lying_side_1", "lying_sternal", "lying_side_2"]
     turn = np.repeat([0, 90], 480 * len(story))
-    assert classify_samples(acted(story * 2, 120, turn=turn)).label.tolist() == story * 2
+    assert classify_types(acted(story * 2, 120, turn=turn)).label.tolist() == story * 2
 
 
 def test_lying_is_unknown_until_she_has_stood_with_this_tag():

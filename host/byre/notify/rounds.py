@@ -3,11 +3,11 @@
 import threading
 from collections.abc import Callable
 
-from byre.config import Settings
-from byre.notify.courier import Courier
 from byre.notify.digest import plan_digest
 from byre.notify.passages import plan_passages
 from byre.notify.planner import plan_alarms
+from byre.notify.sending import Sender
+from byre.settings.sections import Settings
 from byre.store import alarms, passages
 from byre.store.cursors import Cursor
 from byre.store.database import Database
@@ -17,7 +17,7 @@ from byre.times import SECOND_MS
 REVIEW_MS = 10 * SECOND_MS
 
 
-class PostOffice:
+class Messenger:
     def __init__(
         self, db: Database, settings: Callable[[], Settings], stopping: threading.Event
     ) -> None:
@@ -25,7 +25,7 @@ class PostOffice:
         self._passages = Cursor(db, "announced passages", passages.last_change(db))
         self._reviewed_ms = 0
         self._reviewed_id = 0
-        self.courier = Courier(db, settings, stopping)
+        self.sender = Sender(db, settings, stopping)
 
     def work(self, settings: Settings, now_ms: int) -> None:
         last_id = alarms.last_id(self._db)
@@ -34,4 +34,4 @@ class PostOffice:
             plan_digest(self._db, settings, now_ms)
             self._reviewed_ms, self._reviewed_id = now_ms, last_id
         plan_passages(self._db, settings, self._passages, now_ms)
-        self.courier.dispatch()
+        self.sender.dispatch()

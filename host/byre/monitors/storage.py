@@ -1,8 +1,8 @@
 """Warns of a disk that is filling up, and of backups that have stopped."""
 
-from byre.config import Settings, Storage
-from byre.monitor.log import hold
+from byre.monitors.reconcile import hold
 from byre.records import Alarm
+from byre.settings.sections import Settings, Storage
 from byre.store import alarms, backups
 from byre.store.database import Database
 from byre.store.space import DiskReport, disk_report, spoken_size

@@ -1,0 +1,1 @@
+"""Features, training and classifying of activity. It knows no species."""

@@ -1,0 +1,1 @@
+"""The herd book at work: entries, tags on sows, a sow's status, scores and reports."""

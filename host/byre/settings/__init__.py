@@ -1,0 +1,1 @@
+"""The settings: their sections, their file, and changing them by key."""
