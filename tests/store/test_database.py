@@ -1,3 +1,4 @@
+import shutil
 import sqlite3
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
@@ -14,7 +15,7 @@ from byre.store.database import Database, migrations, scratch_database
 
 
 def test_database_of_a_newer_version_is_refused(db):
-    db.execute(f"PRAGMA user_version = {len(migrations()) + 1}")
+    db.execute(f"PRAGMA user_version = {max(migrations()) + 1}")
     with pytest.raises(ByreError, match="newer byre"):
         Database(db.home)
 
@@ -22,12 +23,20 @@ def test_database_of_a_newer_version_is_refused(db):
 def test_failed_migration_changes_nothing(db, monkeypatch):
     scripts = migrations()
     broken = "CREATE TABLE half (x);\nINSERT INTO absent VALUES (1);\n"
-    monkeypatch.setattr(database, "migrations", lambda: [*scripts, broken])
+    monkeypatch.setattr(database, "migrations", lambda: scripts | {999: broken})
     with pytest.raises(ByreError, match="absent"):
         Database(db.home)
-    assert db.execute("PRAGMA user_version").fetchone() == (len(scripts),)
+    assert db.execute("PRAGMA user_version").fetchone() == (max(scripts),)
     with pytest.raises(sqlite3.OperationalError):
         db.execute("SELECT * FROM half")
+
+
+def test_stray_files_among_the_migrations_do_not_count(tmp_path, monkeypatch):
+    folder, newest = shutil.copytree(database.MIGRATIONS, tmp_path / "scripts"), max(migrations())
+    for name in "005_flaps.sql~", "005_flaps.sql.orig", ".DS_Store", "notes.sql":
+        (folder / name).write_text("")
+    monkeypatch.setattr(database, "MIGRATIONS", folder)
+    assert Database(tmp_path / "home").execute("PRAGMA user_version").fetchone() == (newest,)
 
 
 def test_damaged_database_gives_one_message(home, byre):

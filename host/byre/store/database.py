@@ -1,5 +1,6 @@
 """The site's SQLite database: connections, transactions and migrations."""
 
+import re
 import sqlite3
 import tempfile
 import threading
@@ -14,6 +15,7 @@ from byre.errors import ByreError, DiskFull, refuse_newer
 
 DATABASE_FILE = "byre.db"
 BUSY_TIMEOUT_S = 30
+MIGRATIONS = resources.files("byre.store") / "migrations"
 
 
 class Database:
@@ -81,16 +83,18 @@ class Database:
     def _version(self) -> int:
         return int(self.execute("PRAGMA user_version").fetchone()[0])
 
-    def _migrate(self, scripts: list[str]) -> None:
-        refuse_newer(self.path, self._version(), len(scripts))
-        if self._version() == len(scripts):
+    def _migrate(self, scripts: dict[int, str]) -> None:
+        newest = max(scripts)
+        refuse_newer(self.path, self._version(), newest)
+        if self._version() == newest:
             return
         with self.transaction():
             # Read again under the lock: another process may have got here first.
-            for script in scripts[self._version() :]:
-                for statement in script.split(";\n"):
+            version = self._version()
+            for number in sorted(number for number in scripts if number > version):
+                for statement in scripts[number].split(";\n"):
                     self.execute(statement)
-            self.execute(f"PRAGMA user_version = {len(scripts)}")
+            self.execute(f"PRAGMA user_version = {newest}")
 
 
 @contextmanager
@@ -116,7 +120,10 @@ def _use_wal(connection: sqlite3.Connection) -> None:
             time.sleep(0.01)
 
 
-def migrations() -> list[str]:
-    """The numbered scripts, oldest first. In them a statement ends with `;` and a new line."""
-    files = (resources.files("byre.store") / "migrations").iterdir()
-    return [file.read_text("utf-8") for file in sorted(files, key=lambda file: file.name)]
+def migrations() -> dict[int, str]:
+    """The scripts by the number in their names. A statement ends with `;` and a new line."""
+    return {
+        int(name[1]): file.read_text("utf-8")
+        for file in MIGRATIONS.iterdir()
+        if (name := re.fullmatch(r"(\d{3})_\w+\.sql", file.name))
+    }

@@ -71,7 +71,7 @@ class RawDatabase(Database):
                 # A page of 4 KiB would hold two or three segments and waste the rest.
                 with closing(sqlite3.connect(self.path)) as new:
                     new.executescript("PRAGMA page_size = 16384; PRAGMA auto_vacuum = INCREMENTAL;")
-            self._migrate([SCHEMA])
+            self._migrate({1: SCHEMA})
         except (sqlite3.DatabaseError, OSError) as error:
             raise ByreError(f"cannot open {self.path}: {error}") from error
 
