@@ -14,7 +14,7 @@ PYTHON = VENV / "bin" / "python"
 PROGRAMS = VENV / "programs"
 TYPINGS = VENV / "typings"
 
-CONDA_PACKAGES = ["micropython=1.29", "mosquitto", "dbus", "nodejs"]
+CONDA_PACKAGES = ["micropython=1.29", "mosquitto", "dbus", "nodejs", "ntfy"]
 MICROPYTHON_32_BIT = "@micropython/micropython-webassembly-pyscript"
 BOARD_STUBS = "micropython-rp2-rpi-pico-w-stubs==1.29.*"
 
@@ -67,7 +67,7 @@ def install_package(extra: str = "") -> None:
 
 
 def install_rig() -> None:
-    """Install the checkers, MicroPython in 64 and 32 bits, Mosquitto and D-Bus."""
+    """Install the checkers, MicroPython in 64 and 32 bits, Mosquitto, ntfy and D-Bus."""
 
     def programs() -> None:
         _call(PYTHON, "-c", INSTALL_FROM_CONDA_FORGE, PROGRAMS, *CONDA_PACKAGES)
@@ -87,10 +87,9 @@ def become(*arguments: str | Path, **variables: str) -> NoReturn:
 
 
 def become_tool(package: str) -> NoReturn:
-    """Run a package of this folder on one thread, with the command line's arguments."""
-    one_thread = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"], "1")
+    """Run a package of this folder with the command line's arguments, and threads as users have them."""
     folders = os.pathsep.join([str(ROOT / "tools"), str(ROOT / "tests")])
-    become("-m", package, *sys.argv[1:], PYTHONPATH=folders, **one_thread)
+    become("-m", package, *sys.argv[1:], PYTHONPATH=folders)
 
 
 def succeeds(*command: str) -> bool:
