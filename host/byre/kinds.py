@@ -5,7 +5,31 @@ from typing import Literal
 
 from byre.errors import ByreError
 
+# The type of an alarm's subject. Names are unique only within one: gateway 2 is not sow 2.
 About = Literal["sow", "cat", "node", "host"]
+
+AlarmKind = Literal[
+    "farrowing_close",
+    "farrowing",
+    "overdue",
+    "low_activity",
+    "oestrus",
+    "activity_change",
+    "cat_out_long",
+    "cat_curfew",
+    "flap_fault",
+    "flap_drift",
+    "link_down",
+    "gateway_down",
+    "node_silent",
+    "tag_off",
+    "sensor_stuck",
+    "sensor_absent",
+    "memory_failed",
+    "battery_low",
+    "disk_low",
+    "backup_stale",
+]
 
 
 @dataclass(frozen=True)
@@ -15,7 +39,7 @@ class Kind:
     urgent: bool = False  # sent first, and escalated when nobody acknowledges
 
 
-KINDS = {
+KINDS: dict[AlarmKind, Kind] = {
     "farrowing_close": Kind("sow", "Farrowing is close", urgent=True),
     "farrowing": Kind("sow", "Farrowing expected", urgent=True),
     "overdue": Kind("sow", "Overdue"),
@@ -39,7 +63,7 @@ KINDS = {
 }
 
 
-def kinds_about(about: About) -> tuple[str, ...]:
+def kinds_about(about: About) -> tuple[AlarmKind, ...]:
     return tuple(name for name, kind in KINDS.items() if kind.about == about)
 
 

@@ -6,6 +6,8 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
+from byre.kinds import AlarmKind
+
 Floats = NDArray[np.float64]
 Times = NDArray[np.int64]
 Flags = NDArray[np.bool_]
@@ -84,8 +86,8 @@ Verdict = Literal["in", "out", "peek", "fault", "unsure"]
 class Alarm:
     """A finding that needs a person. `time_ms` is when it could first be known."""
 
-    kind: str  # a key of byre.kinds.KINDS
-    subject: str  # the sow, flap or node; empty for the host itself
+    kind: AlarmKind
+    subject: str  # the sow, flap, node or link, as the kind's `about` says; empty for the host
     time_ms: int
     reason: str  # one plain sentence, with no clock time in it
     expected_ms: int | None = None

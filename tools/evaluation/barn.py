@@ -55,7 +55,7 @@ def enter(db: Database, sow: SimulatedSow) -> None:
 
 def outcome(db: Database, sow: SimulatedSow) -> Outcome:
     """An alarm that was later withdrawn still woke somebody."""
-    logged = alarms.of_subject(db, sow.name)
+    logged = alarms.of_subject(db, "sow", sow.name)
     told = [replace(each.alarm, time_ms=each.logged_ms) for each in logged if each.is_news]
     return Outcome(sow.truth.onset_ms, sow.start_ms, told)
 

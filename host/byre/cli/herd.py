@@ -169,7 +169,7 @@ def show(sow: str) -> None:
     for tag in tags.of_sow(db, her.name):
         lines.append((tag.start_ms, f"tag {node_name(db, tag.node)} on"))
         lines += [(tag.end_ms, f"tag {node_name(db, tag.node)} off")] if tag.end_ms else []
-    for logged in alarms.of_subject(db, her.name):
+    for logged in alarms.of_subject(db, "sow", her.name):
         title, state = KINDS[logged.alarm.kind].title, logged.state(wall_clock_ms())
         lines.append((logged.alarm.time_ms, f"alarm: {title} ({state})"))
     print_table(["time", her.label], [(iso(ms, settings.zone), text) for ms, text in sorted(lines)])

@@ -6,11 +6,12 @@ from datetime import datetime, time, timedelta, tzinfo
 from byre.flap.passages import Passage
 from byre.flap.presence import Presence
 from byre.flap.runs import STUCK_MS
+from byre.kinds import AlarmKind
 from byre.records import Alarm
 from byre.settings.sections import Cat
 from byre.times import HOUR_MS, spoken_duration, to_local, to_ms
 
-ABSENCE_KINDS = ("cat_out_long", "cat_curfew")
+ABSENCE_KINDS: tuple[AlarmKind, ...] = ("cat_out_long", "cat_curfew")
 
 
 def absence_alarms(spells: Sequence[Presence], cat: Cat, zone: tzinfo) -> list[Alarm]:

@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 
+from byre.kinds import AlarmKind, kinds_about
 from byre.monitors.sows import HERD_MODEL
 from byre.records import Alarm
 from byre.settings.sections import Settings
@@ -10,7 +11,6 @@ from byre.sow.calendar import WATCH_BEFORE_DUE_MS, has_time_of_day
 from byre.sow.herd_model import HerdModel
 from byre.sow.outcomes import Outcome, Score, score
 from byre.sow.refit import REFIT_AFTER_MS, REFIT_BEFORE_MS, refit
-from byre.sow.watch import SOW_KINDS
 from byre.store import activity, alarms, documents, forecasts, herd, tags
 from byre.store.database import Database
 from byre.store.history import sow_history
@@ -26,14 +26,14 @@ class FarmScore:
     """Over the last year."""
 
     farrowing: Score  # of the recorded farrowings of sows that were being watched
-    judged: dict[str, tuple[int, int]]  # by kind: alarms that people marked right, and wrong
+    judged: dict[AlarmKind, tuple[int, int]]  # by kind: alarms that people marked right, and wrong
 
 
 def farm_score(db: Database, settings: Settings, now_ms: int) -> FarmScore:
     by_sow: defaultdict[str, list[Alarm]] = defaultdict(list)
     verdicts: Counter[tuple[str, str | None]] = Counter()
     for logged in alarms.recent(db, now_ms - RECORDS_MS - WATCH_BEFORE_DUE_MS):
-        if logged.withdrawn_ms is None and logged.alarm.kind in SOW_KINDS:
+        if logged.withdrawn_ms is None and logged.alarm.kind in kinds_about("sow"):
             by_sow[logged.alarm.subject].append(logged.alarm)
             verdicts[logged.alarm.kind, logged.verdict] += 1
 
@@ -41,7 +41,9 @@ def farm_score(db: Database, settings: Settings, now_ms: int) -> FarmScore:
     for sow, onset_ms, from_ms in _watched_farrowings(db, now_ms):
         hers = [alarm for alarm in by_sow[sow] if from_ms <= alarm.time_ms <= onset_ms + DAY_MS]
         outcomes.append(Outcome(onset_ms, from_ms, hers, has_time_of_day(onset_ms, settings.zone)))
-    judged = {kind: (verdicts[kind, "right"], verdicts[kind, "wrong"]) for kind in SOW_KINDS}
+    judged = {
+        kind: (verdicts[kind, "right"], verdicts[kind, "wrong"]) for kind in kinds_about("sow")
+    }
     return FarmScore(score(outcomes), {kind: both for kind, both in judged.items() if any(both)})
 
 

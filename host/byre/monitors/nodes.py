@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from byre.kinds import kinds_about
+from byre.kinds import AlarmKind, kinds_about
 from byre.links import names
 from byre.monitors.battery import battery_of, battery_percent
 from byre.monitors.reconcile import hold
@@ -17,7 +17,7 @@ from byre.store.nodes import Node
 from byre.times import HOUR_MS, MINUTE_MS, spoken_duration
 from byre_shared import health
 
-KINDS = (*kinds_about("node"), "link_down", "gateway_down")
+KINDS: tuple[AlarmKind, ...] = (*kinds_about("node"), "link_down", "gateway_down")
 DOCUMENT = "node_watch"
 
 # Our choices. A link may be down for as long as a restart or a re-plugging takes.
@@ -36,11 +36,11 @@ HOST_PAUSE_MS = 5 * MINUTE_MS
 LOW_PERCENT = 15
 RECHARGED_PERCENT = 30
 
-FAULTS = {
+FAULTS: dict[int, tuple[AlarmKind, str]] = {
     health.SENSOR_ABSENT: ("sensor_absent", "Its accelerometer does not answer; check the wiring."),
     health.FLASH_FAILED: ("memory_failed", "Its flash memory fails, so data is lost; replace it."),
 }
-STILLNESS = {
+STILLNESS: dict[AlarmKind, str] = {
     "sensor_stuck": f"Its readings have not changed at all for {spoken_duration(STUCK_MS)}; "
     "restart it, or replace it.",
     "tag_off": f"It has hardly moved for {spoken_duration(OFF_MS)}; it may lie in the pen, "
@@ -99,6 +99,7 @@ class _Check:
         for link, state in failed.items():
             upstream = names.upstream(link)
             gateway = names.gateway_of(link) if upstream == (names.BROKER,) else None
+            kind: AlarmKind
             kind, subject = ("gateway_down", gateway) if gateway else ("link_down", link)
             since_ms = max(state.since_ms, self._listening_since_ms(upstream))
             lasts = self._now_ms - since_ms >= LINK_DOWN_MS and not failed.keys() & upstream
@@ -201,7 +202,7 @@ class _Check:
         return (node.heard_ms or 0) >= self.watch.checked_ms - MINUTE_MS // 2
 
     def _is_silent(
-        self, kind: str, subject: str, heard_ms: int, since_ms: int, limit_ms: int
+        self, kind: AlarmKind, subject: str, heard_ms: int, since_ms: int, limit_ms: int
     ) -> bool:
         """An open alarm stays until something is heard, whatever host or link did meanwhile."""
         # Without sign, since the host's clock may have been set back.
@@ -221,5 +222,5 @@ class _Check:
         fitting = self._worn.get(node.id)
         return max(node.enrolled_ms, fitting.start_ms if fitting else 0)
 
-    def _alarm(self, kind: str, subject: str, reason: str) -> Alarm:
+    def _alarm(self, kind: AlarmKind, subject: str, reason: str) -> Alarm:
         return Alarm(kind, subject, self._now_ms, reason)

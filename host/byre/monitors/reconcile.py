@@ -1,10 +1,10 @@
 """Keeps the alarm log in step with what the monitors find, without ever rewriting an alarm."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 from byre.alarms.life import LoggedAlarm
-from byre.kinds import KINDS
+from byre.kinds import KINDS, AlarmKind
 from byre.records import Alarm
 from byre.store import alarms
 from byre.store.database import Database
@@ -18,7 +18,7 @@ NO_LONGER_FOUND = "Later data or a correction showed that it does not apply."
 def reconcile(
     db: Database,
     subject: str,
-    kinds: Collection[str],
+    kinds: Sequence[AlarmKind],
     found: list[Alarm],
     since_ms: int,
     now_ms: int,
@@ -33,7 +33,7 @@ def reconcile(
     with db.transaction():
         standing = {
             _identity(logged.alarm): logged
-            for logged in alarms.of_subject(db, subject, first_ms)
+            for logged in alarms.of_subject(db, KINDS[kinds[0]].about, subject, first_ms)
             if logged.alarm.kind in kinds and logged.withdrawn_ms is None
         }
         new = []
@@ -61,7 +61,7 @@ def reconcile(
     return [old.id for old in vanished if old.alarm.time_ms >= since_ms]
 
 
-def hold(db: Database, kinds: Collection[str], current: list[Alarm], now_ms: int) -> None:
+def hold(db: Database, kinds: Collection[AlarmKind], current: list[Alarm], now_ms: int) -> None:
     """Keep one alarm open for each kind and subject in `current`, and close the others."""
     wanted = {(alarm.kind, alarm.subject): alarm for alarm in current}
     held = {(old.alarm.kind, old.alarm.subject): old.id for old in alarms.open_alarms(db, kinds)}

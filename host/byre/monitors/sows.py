@@ -2,12 +2,13 @@
 
 from dataclasses import replace
 
+from byre.kinds import kinds_about
 from byre.monitors.reconcile import reconcile
 from byre.records import Alarm, Forecast, SowHistory
 from byre.settings.sections import Settings
 from byre.sow.calendar import stage_at
 from byre.sow.herd_model import HerdModel
-from byre.sow.watch import SOW_KINDS, Findings, history_start_ms, watch_sow
+from byre.sow.watch import Findings, history_start_ms, watch_sow
 from byre.store import activity, alarms, documents, forecasts, herd, stale, tags
 from byre.store.activity import END_OF_TIME_MS, FILE_PREFIX
 from byre.store.database import Database
@@ -60,7 +61,9 @@ def check_sow(db: Database, settings: Settings, sow: str, changed_ms: int, now_m
     with db.transaction():
         found = findings.alarms + _ahead_of_clock(db, sow, now_ms)
         history_until_ms = imported[1] if imported else 0
-        withdrawn = reconcile(db, sow, SOW_KINDS, found, since_ms, now_ms, history_until_ms)
+        withdrawn = reconcile(
+            db, sow, kinds_about("sow"), found, since_ms, now_ms, history_until_ms
+        )
         if withdrawn and _is_accounted_for(db, settings, sow, now_ms):
             for alarm_id in withdrawn:
                 alarms.set_notice(db, alarm_id, "done")
@@ -72,10 +75,8 @@ def _ahead_of_clock(db: Database, sow: str, now_ms: int) -> list[Alarm]:
     """A host can start with its clock behind. Alarms in the data beyond it are not wrong."""
     return [
         logged.alarm
-        for logged in alarms.of_subject(db, sow, now_ms)
-        if logged.alarm.kind in SOW_KINDS
-        and logged.withdrawn_ms is None
-        and now_ms < logged.alarm.time_ms <= data_end_of(db, sow)
+        for logged in alarms.of_subject(db, "sow", sow, now_ms)
+        if logged.withdrawn_ms is None and now_ms < logged.alarm.time_ms <= data_end_of(db, sow)
     ]
 
 

@@ -1,5 +1,6 @@
 """Warns of a disk that is filling up, and of backups that have stopped."""
 
+from byre.kinds import AlarmKind
 from byre.monitors.reconcile import hold
 from byre.records import Alarm
 from byre.settings.sections import Settings, Storage
@@ -8,7 +9,7 @@ from byre.store.database import Database
 from byre.store.space import DiskReport, disk_report, spoken_size
 from byre.times import DAY_MS, HOUR_MS, spoken_duration
 
-STORAGE_KINDS = ("disk_low", "backup_stale")
+STORAGE_KINDS: tuple[AlarmKind, ...] = ("disk_low", "backup_stale")
 RAW_STOPPED = "Raw samples"  # the subject of the second disk alarm
 
 # Our choices: time to buy a disk, and a margin so that the warning does not come and go.

@@ -6,6 +6,7 @@ from datetime import tzinfo
 
 import numpy as np
 
+from byre.kinds import AlarmKind
 from byre.records import Alarm, Flags, Floats, Forecast, SowEvent, SowHistory, Times
 from byre.settings.sections import Herd
 from byre.sow import farrowing, oestrus
@@ -19,12 +20,11 @@ from byre.sow.onset import AFTER_H, BEFORE_H, Onsets, evidence, filter_onsets
 from byre.sow.usual import Usual, usual
 from byre.times import DAY_MS, HOUR_MS
 
-REASONS = {
+REASONS: dict[AlarmKind, str] = {
     "low_activity": "Over the last day she has got up far less than is usual for her.",
     "oestrus": "Her activity has changed on a day when heat is due. Check her with the boar.",
     "activity_change": "The mean length of her acceleration has moved away from its level.",
 }
-SOW_KINDS = ("farrowing", "farrowing_close", "overdue", *REASONS)
 
 # With no data for this long there is no forecast: silence must not look like low risk.
 NO_DATA_AFTER_MS = 3 * HOUR_MS
@@ -54,7 +54,7 @@ class Explanation:
     end_ms: Times
     restless: Floats
     usual: Floats
-    signals: dict[str, Signal]  # by kind of alarm, for the kinds that were armed
+    signals: dict[AlarmKind, Signal]  # by kind of alarm, for the kinds that were armed
 
 
 def history_start_ms(
@@ -136,7 +136,7 @@ class _Watch:
     hours: Hours
     usual: Usual
     alarms: list[Alarm] = field(default_factory=list)
-    signals: dict[str, Signal] = field(default_factory=dict)
+    signals: dict[AlarmKind, Signal] = field(default_factory=dict)
     forecast: Forecast = field(init=False)
 
     def watch_stage(self, stage: Stage, signs_from_ms: int, last_ms: int) -> None:
@@ -158,7 +158,8 @@ class _Watch:
         heat = during(hours, *(stage.heat_ms or (0, 0)))
         if self.herd.oestrus_method == "lecture":
             signal = oestrus.lecture_signal(hours, stage.start_ms, self.history.tagged_ms, present)
-            for kind, armed in (("oestrus", heat), ("activity_change", ~heat)):
+            armed_by: dict[AlarmKind, Flags] = {"oestrus": heat, "activity_change": ~heat}
+            for kind, armed in armed_by.items():
                 values = np.where(armed, signal.values, np.nan)
                 self._raise(stage, kind, replace(signal, values=values))
         elif heat.any():
@@ -204,14 +205,14 @@ class _Watch:
     def _within(self, span_ms: int, times_ms: Sequence[int]) -> bool:
         return any(0 <= self.now_ms - time_ms <= span_ms for time_ms in times_ms)
 
-    def _raise(self, stage: Stage, kind: str, signal: Signal) -> None:
+    def _raise(self, stage: Stage, kind: AlarmKind, signal: Signal) -> None:
         alarms = [
             Alarm(kind, self.history.name, found.time_ms, REASONS[kind], ended_ms=found.until_ms)
             for found in episodes(self.hours, signal.beyond)
         ]
         self._keep(stage, kind, signal, alarms)
 
-    def _keep(self, stage: Stage, kind: str, signal: Signal, alarms: list[Alarm]) -> None:
+    def _keep(self, stage: Stage, kind: AlarmKind, signal: Signal, alarms: list[Alarm]) -> None:
         """Add the signal to the earlier stages', and end each alarm if it is surely over."""
         if earlier := self.signals.get(kind):
             signal = replace(signal, values=np.fmax(earlier.values, signal.values))

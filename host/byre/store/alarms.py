@@ -5,6 +5,7 @@ from typing import Any
 
 from byre.alarms.life import Judgement, LoggedAlarm, Notice
 from byre.errors import ByreError
+from byre.kinds import KINDS, About, AlarmKind
 from byre.records import Alarm
 from byre.store.database import Database
 
@@ -34,16 +35,17 @@ def get(db: Database, alarm_id: int) -> LoggedAlarm:
     return found[0]
 
 
-def open_alarms(db: Database, kinds: Collection[str] | None = None) -> list[LoggedAlarm]:
+def open_alarms(db: Database, kinds: Collection[AlarmKind] | None = None) -> list[LoggedAlarm]:
     """Those neither closed nor withdrawn, oldest first. Acknowledged ones are among them."""
     chosen = f" AND kind IN ({', '.join('?' * len(kinds))})" if kinds is not None else ""
     return sorted(_select(db, IS_OPEN + chosen, *kinds or ()), key=lambda logged: logged.id)
 
 
-def of_subject(db: Database, subject: str, since_ms: int = 0) -> list[LoggedAlarm]:
+def of_subject(db: Database, about: About, subject: str, since_ms: int = 0) -> list[LoggedAlarm]:
     """A subject's alarms that still applied at that time, or came later. Oldest first."""
     where = f"subject = ?1 AND (time_ms >= ?2 OR ended_ms >= ?2 OR {IS_OPEN}) ORDER BY time_ms, id"
-    return _select(db, where, subject, since_ms)
+    found = _select(db, where, subject, since_ms)
+    return [logged for logged in found if KINDS[logged.alarm.kind].about == about]
 
 
 def recent(db: Database, since_ms: int = 0, most: int = -1) -> list[LoggedAlarm]:

@@ -10,7 +10,7 @@ def has_history(db: Database, sow: str) -> bool:
         herd.events_of(db, sow)
         or tags.of_sow(db, sow)
         or activity.span(db, activity.file_source(sow))
-        or any(each.withdrawn_ms is None for each in alarms.of_subject(db, sow))
+        or any(each.withdrawn_ms is None for each in alarms.of_subject(db, "sow", sow))
     )
 
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from byre.kinds import KINDS
+from byre.kinds import KINDS, AlarmKind
 from byre.monitors.sows import herd_model
 from byre.records import Alarm, Forecast, SowHistory, Times
 from byre.sow.activity_types import TYPES, UPRIGHT_MEMORY_MS, minutes_per_hour
@@ -108,7 +108,7 @@ def _marks(axis: HourAxis, alarms: Sequence[Alarm]) -> list[Band]:
 
 
 def _signal_chart(
-    kind: str, signal: Signal, starts_ms: Times, axis: HourAxis, bands: list[Band]
+    kind: AlarmKind, signal: Signal, starts_ms: Times, axis: HourAxis, bands: list[Band]
 ) -> Chart:
     is_chance, is_share = "chance" in signal.name, "share" in signal.name
     scale, unit = (100, "%") if is_chance or is_share else (1, "")

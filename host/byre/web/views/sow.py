@@ -12,7 +12,6 @@ from byre.alarms.wording import logged_json
 from byre.errors import ByreError
 from byre.herd.entries import litter_words
 from byre.herd.status import SowStatus, sow_json, sow_status
-from byre.kinds import KINDS
 from byre.records import Gap
 from byre.store import activity, alarms, gaps, herd, nodes, tags
 from byre.store.history import sources_of
@@ -66,7 +65,7 @@ def sow_page(
     start_ms = day_start_ms(last_day - timedelta(days - 1), zone)
     end_ms = min(day_start_ms(last_day + timedelta(1), zone), now_ms)
 
-    hers = [each for each in alarms.of_subject(db, name) if KINDS[each.alarm.kind].about == "sow"]
+    hers = alarms.of_subject(db, "sow", name)
     standing = [each.alarm for each in hers if each.withdrawn_ms is None]
     shown = [a for a in standing if a.time_ms <= end_ms and (a.ended_ms or now_ms) >= start_ms]
     forecast = status.forecast if last_day == today else None
@@ -113,7 +112,9 @@ def one_sow(visit: Visit, name: str) -> dict[str, Any]:
         }
         for tag in tags.of_sow(db, status.sow.name)
     ]
-    logged = [logged_json(a, zone, visit.now_ms) for a in alarms.of_subject(db, status.sow.name)]
+    logged = [
+        logged_json(a, zone, visit.now_ms) for a in alarms.of_subject(db, "sow", status.sow.name)
+    ]
     return sow_json(status, zone) | {"events": events, "tags": fittings, "alarms": logged}
 
 
