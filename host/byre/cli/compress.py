@@ -82,7 +82,7 @@ def compress(
         tell(f"The table is too small for a ratio of {ratio:g}: the model alone takes more room.")
     tell(f"Wrote {written:,} bytes, from {file.stat().st_size:,}: {out}")
     if plot:
-        from byre.cli.fill_plots import plot_errors
+        from byre.series.fill_plots import plot_errors
 
         plot_errors(plot, curves)
 
@@ -95,9 +95,9 @@ def decompress(file: Path, out: Path | None) -> None:
 
     Cells that were empty come back with the model's value.
     """
-    from byre.cli.fill_report import significant
     from byre.files.compressed import load_compressed
     from byre.files.writing import write_table
+    from byre.series.fill_report import significant
 
     refuse_overwriting([file], out)
     header, kept, values = load_compressed(file)

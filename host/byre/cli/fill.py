@@ -52,7 +52,7 @@ def fill(
     """
     if sd and sd.resolve() in (file.resolve(), out.resolve()):
         raise click.UsageError("--sd needs a file of its own")
-    from byre.cli import fill_report
+    from byre.series import fill_report
     from byre.statespace.dynammo import filling
 
     channels = read_and_describe(file, options, by)
@@ -65,9 +65,9 @@ def fill(
 
         for series in channels.series:
             found.append(filling.fill(series.values, report))
-    fill_report.write_fill(channels, found, out, sd)
+    fill_report.write_fill(channels, found, out, sd, tell)
     if plot:
-        from byre.cli.fill_plots import plot_estimates
+        from byre.series.fill_plots import plot_estimates
 
         plot_estimates(plot, channels, found, shown)
 
@@ -104,15 +104,15 @@ def forecast(
     refuse_overwriting([file], out)
     from statistics import NormalDist
 
-    from byre.cli import fill_report
+    from byre.series import fill_report
     from byre.statespace.dynammo import filling
 
     channels = read_and_describe(file, options, by)
     shown = fill_report.chosen_channels(channels, show)
     found = [filling.forecast(series.values, steps) for series in channels.series]
     reach = NormalDist().inv_cdf(0.5 + interval / 2)
-    fill_report.write_forecast(channels, found, reach, out)
+    fill_report.write_forecast(channels, found, reach, out, tell)
     if plot:
-        from byre.cli.fill_plots import plot_forecast
+        from byre.series.fill_plots import plot_forecast
 
         plot_forecast(plot, channels, found, shown, interval, reach)

@@ -7,7 +7,7 @@ import click
 from click.core import ParameterSource
 
 from byre.cli.reading import table_options
-from byre.cli.site import INPUT_FILE, OUT, PLOT, NumberRange, refuse_overwriting
+from byre.cli.site import INPUT_FILE, OUT, PLOT, NumberRange, refuse_overwriting, tell
 from byre.files.options import ReadOptions
 
 CHARTS = ("shewhart", "moving-average", "ewma", "cusum", "v-mask")
@@ -99,9 +99,11 @@ def monitor(file: Path, options: ReadOptions, method: str, plot: Path | None, **
     _refuse_idle_options(method, in_use, given)
     refuse_overwriting([file], plot, given["out"])
 
-    from byre.cli.monitor_report import report
+    from byre.series.monitor_report import report
 
-    report(file, options, method, plot, given | ({"chart": method} if method in CHARTS else {}))
+    report(
+        file, options, method, plot, given | ({"chart": method} if method in CHARTS else {}), tell
+    )
 
 
 def _refuse_idle_options(method: str, in_use: set[str], given: dict[str, Any]) -> None:

@@ -33,7 +33,7 @@ def segment(
     `strength` is the evidence for the cut at its start: 1 is just enough.
     """
     refuse_overwriting([file], out)
-    from byre.cli import fill_report
+    from byre.series import fill_report
     from byre.statespace.dynammo.segments import find_segments
 
     channels = read_and_describe(file, options, by)
@@ -41,6 +41,6 @@ def segment(
     found = [find_segments(series.values, cuts) for series in channels.series]
     fill_report.write_segments(channels, found, out)
     if plot:
-        from byre.cli.fill_plots import plot_segments
+        from byre.series.fill_plots import plot_segments
 
         plot_segments(plot, channels, found, shown)

@@ -8,11 +8,11 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from byre.cli.fill_report import with_interval
 from byre.files.channels import Channels, Series
 from byre.files.writing import local_clock
 from byre.plots import plot_to
 from byre.records import Floats
+from byre.series.fill_report import with_interval
 from byre.statespace.dynammo.blend import NINETY
 from byre.statespace.dynammo.gaps import runs
 from byre.statespace.dynammo.segments import Segmentation

@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from byre.cli.site import tell
 from byre.files.options import ReadOptions
 from byre.files.panels import Reading, Wanted, read_panel
 from byre.files.tables import Text
 from byre.files.writing import time_column, write_table
 from byre.records import Floats
+from byre.series import Tell
 from byre.statespace.monitoring import Columns, Plan, chart_panel, fit_regimes, judge_panel
 from byre.statespace.multiprocess import standard_regimes
 
@@ -21,7 +21,12 @@ CORRELATED, ENOUGH_TO_CORRELATE = 0.3, 50
 
 
 def report(
-    file: Path, options: ReadOptions, method: str, plot: Path | None, given: dict[str, Any]
+    file: Path,
+    options: ReadOptions,
+    method: str,
+    plot: Path | None,
+    given: dict[str, Any],
+    tell: Tell,
 ) -> None:
     wanted = Wanted(**{field.name: given[field.name] for field in fields(Wanted)})
     reading = read_panel(file, wanted, options)
@@ -29,19 +34,22 @@ def report(
         tell(note)
     plan = _plan(method, given, reading)
     if method == "mpkf":
-        found, alarms = _judge(reading, given)
+        found, alarms = _judge(reading, given, tell)
     else:
-        found, alarms = _chart(reading, plan)
+        found, alarms = _chart(reading, plan, tell)
     found = {"value": reading.panel.values} | found
     summary = _summary(found, alarms, plan.interval)
     found |= {
         name: reading.from_scale(found[name]) for name in ON_THE_VALUES_SCALE if name in found
     }
     if plot:
-        from byre.cli.monitor_plot import Watched, draw
+        from byre.series.monitor_plot import Watched, draw
 
         draw(
-            plot, Watched(reading, wanted, plan, method, found, alarms, options.zone), given["show"]
+            plot,
+            Watched(reading, wanted, plan, method, found, alarms, options.zone),
+            given["show"],
+            tell,
         )
     when = reading.when.astype(np.int64) if (reading.when % 1 == 0).all() else reading.when
     table: dict[str, Any] = {"series": reading.names[reading.panel.series]} if wanted.by else {}
@@ -62,7 +70,7 @@ def _plan(method: str, given: dict[str, Any], reading: Reading) -> Plan:
     return Plan(**settings)
 
 
-def _chart(reading: Reading, plan: Plan) -> tuple[Columns, Text]:
+def _chart(reading: Reading, plan: Plan, tell: Tell) -> tuple[Columns, Text]:
     found = chart_panel(reading.panel, plan)
     rate = "" if plan.limit else f", for a false alarm every {plan.run_length:,.0f} observations"
     tell(f"The {plan.chart} limit is {plan.chart_limit:.2f} sd{rate}.")
@@ -80,7 +88,7 @@ def _chart(reading: Reading, plan: Plan) -> tuple[Columns, Text]:
     return found, np.array(["", "high", "low"])[found.pop("signal").astype(int)]
 
 
-def _judge(reading: Reading, given: dict[str, Any]) -> tuple[Columns, Text]:
+def _judge(reading: Reading, given: dict[str, Any], tell: Tell) -> tuple[Columns, Text]:
     slope = given["trend"] is not False
     sd, drift = fit_regimes(reading.panel, slope, given["sd"], given["drift"])
     if given["sd"] is None or given["drift"] is None:

@@ -10,12 +10,12 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import LogFormatter
 
-from byre.cli.site import tell
 from byre.errors import ByreError
 from byre.files.panels import Reading, Wanted
 from byre.files.tables import Text
 from byre.files.writing import local_clock
 from byre.plots import plot_to
+from byre.series import Tell
 from byre.statespace.monitoring import Columns, Plan
 from byre.statespace.multiprocess import STEPS_BACK
 
@@ -42,9 +42,9 @@ class Watched:
     zone: tzinfo
 
 
-def draw(path: Path, watched: Watched, show: Sequence[str]) -> None:
+def draw(path: Path, watched: Watched, show: Sequence[str], tell: Tell) -> None:
     reading = watched.reading
-    chosen = _choose(watched, show)
+    chosen = _choose(watched, show, tell)
     with plot_to(path, 11, 1.5 + 3.8 * len(chosen)) as figure:
         for part, series in zip(
             figure.subfigures(len(chosen), squeeze=False).flat, chosen, strict=True
@@ -67,7 +67,7 @@ def draw(path: Path, watched: Watched, show: Sequence[str]) -> None:
                 axes.legend(loc="upper left", bbox_to_anchor=(1, 1))
 
 
-def _choose(watched: Watched, show: Sequence[str]) -> list[int]:
+def _choose(watched: Watched, show: Sequence[str], tell: Tell) -> list[int]:
     names, panel = watched.reading.names.tolist(), watched.reading.panel
     if len(show) > MOST_SERIES:
         raise ByreError(f"a plot shows up to {MOST_SERIES} series, not {len(show)}")

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from byre.cli.site import tell
 from byre.errors import ByreError
 from byre.files.channels import Channels, Series
 from byre.files.writing import Columns, repeated, write_filled, write_pieces, write_table
 from byre.records import Floats
+from byre.series import Tell
 from byre.statespace.dynammo.filling import FEWEST_VALUES, floor_of
 from byre.statespace.dynammo.segments import Segmentation
 from byre.statespace.dynammo.smoothing import Estimate
@@ -39,7 +39,9 @@ def significant(values: Floats, digits: int = 7) -> Floats:
     return np.column_stack(rounded)
 
 
-def write_fill(channels: Channels, found: list[Estimate], out: Path, sd_path: Path | None) -> None:
+def write_fill(
+    channels: Channels, found: list[Estimate], out: Path, sd_path: Path | None, tell: Tell
+) -> None:
     given = channels.by_row([series.values for series in channels.series])
     values = significant(channels.by_row([estimate.values for estimate in found]))
     write_filled(out, channels.table, dict(zip(channels.columns, values.T, strict=True)))
@@ -49,7 +51,7 @@ def write_fill(channels: Channels, found: list[Estimate], out: Path, sd_path: Pa
         cells = channels.table.cells
         columns = {channels.name_of(at): cells.to_series(at) for at in range(cells.width)}
         write_table(sd_path, columns | dict(zip(channels.names, sd.T, strict=True)))
-    _warn_of_scant_channels(channels)
+    _warn_of_scant_channels(channels, tell)
     filled = np.isnan(given) & ~np.isnan(values)
     tell(
         f"Filled {filled.sum():,} of {filled.size:,} cells, in {filled.any(axis=0).sum():,} of "
@@ -58,7 +60,7 @@ def write_fill(channels: Channels, found: list[Estimate], out: Path, sd_path: Pa
 
 
 def write_forecast(
-    channels: Channels, found: list[Estimate], reach: float, out: Path | None
+    channels: Channels, found: list[Estimate], reach: float, out: Path | None, tell: Tell
 ) -> None:
     """`reach` is half the interval, in standard deviations."""
     steps, columns = len(found[0].values), {}
@@ -77,7 +79,7 @@ def write_forecast(
         raise ByreError(f"{channels.table.path}: rename the columns that end in _low or _high")
     numbers = significant(bands.reshape(len(bands), -1)).T
     write_table(out, columns | dict(zip(names_of_bands, numbers, strict=True)))
-    _warn_of_scant_channels(channels)
+    _warn_of_scant_channels(channels, tell)
 
 
 def write_segments(channels: Channels, found: list[Segmentation], out: Path | None) -> None:
@@ -105,7 +107,7 @@ def with_interval(series: Series, estimate: Estimate, reach: float) -> Floats:
     return np.stack([estimate.values, low, estimate.values + reach * estimate.sd], axis=-1)
 
 
-def _warn_of_scant_channels(channels: Channels) -> None:
+def _warn_of_scant_channels(channels: Channels, tell: Tell) -> None:
     empty, few = [], []
     for series in channels.series:
         for name, count in zip(channels.names, (~np.isnan(series.values)).sum(axis=0), strict=True):
