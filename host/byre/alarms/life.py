@@ -17,6 +17,8 @@ Judgement = Literal["right", "wrong"]
 Notice = Literal["due", "held", "told", "escalated", "done"]
 Step = Literal["wait", "hold", "tell", "escalate", "retract", "finish"]
 
+ALWAYS_RINGING = [name for name, kind in KINDS.items() if kind.rings]
+
 
 @dataclass(frozen=True)
 class LoggedAlarm:
@@ -66,7 +68,7 @@ def next_step(logged: LoggedAlarm, notify: Notify, zone: tzinfo, now_ms: int) ->
 
 def is_quiet(kind: str, notify: Notify, zone: tzinfo, now_ms: int) -> bool:
     start, end = notify.quiet_start, notify.quiet_end
-    if start is None or end is None or kind in notify.ring_in_quiet_hours:
+    if start is None or end is None or kind in (*ALWAYS_RINGING, *notify.ring_in_quiet_hours):
         return False
     clock = to_local(now_ms, zone).time()
     return start <= clock < end if start <= end else not end <= clock < start

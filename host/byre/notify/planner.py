@@ -21,7 +21,7 @@ def plan_alarms(db: Database, settings: Settings, now_ms: int) -> None:
 
 def announce(db: Database, settings: Settings, message: Message, now_ms: int) -> None:
     """Queue a message for the first destinations."""
-    outbox.queue(db, _first(settings), _labelled(message, settings), now_ms)
+    outbox.queue(db, _first(settings), labelled(message, settings), now_ms)
 
 
 def _take_step(
@@ -42,12 +42,12 @@ def _take_step(
         elif step == "escalate":
             waited = spoken_duration(now_ms - (logged.told_ms or now_ms))
             message = Message(title, f"Nobody has acknowledged this for {waited}.\n{body}", True)
-            outbox.queue(db, second, _labelled(message, settings), now_ms)
+            outbox.queue(db, second, labelled(message, settings), now_ms)
             alarms.set_notice(db, logged.id, "escalated")
         elif step == "retract":
             message = Message(f"Withdrawn: {title}", f"{logged.withdrawn_reason}\n\n{body}")
             told = _first(settings) + (second if logged.notice == "escalated" else [])
-            outbox.queue(db, told, _labelled(message, settings), now_ms)
+            outbox.queue(db, told, labelled(message, settings), now_ms)
             alarms.set_notice(db, logged.id, "done")
         else:
             alarms.set_notice(db, logged.id, "held" if step == "hold" else "done")
@@ -65,7 +65,7 @@ def _second(settings: Settings) -> list[str]:
     return [each.name for each in settings.notify.destinations if each.name not in first]
 
 
-def _labelled(message: Message, settings: Settings) -> Message:
+def labelled(message: Message, settings: Settings) -> Message:
     site = "Simulated" if settings.simulated else settings.site
     title = f"[{site}] {message.title}" if site else message.title
     # A title becomes a mail header, where a line break would start another.

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from byre.errors import ByreError
-from byre.settings.file import SETTINGS_FILE, load_settings
+from byre.settings.file import SETTINGS_FILE, keep_as_last_good, load_settings, usable_settings
 from byre.settings.sections import Settings
 
 log = logging.getLogger(__name__)
@@ -20,17 +20,26 @@ class LiveSettings:
         self._home = home
         self._adjust = adjust
         self._stamp = self._file_stamp()
-        self._settings = adjust(load_settings(home))
+        self._settings = adjust(usable_settings(home))
+        self._take_file()
 
     def __call__(self) -> Settings:
         stamp = self._file_stamp()
         if stamp != self._stamp:
             self._stamp = stamp
-            try:
-                self._settings = self._adjust(load_settings(self._home))
-            except ByreError as error:
-                log.error("%s. The earlier settings stay in force.", error)
+            self._take_file()
         return self._settings
+
+    def _take_file(self) -> None:
+        try:
+            settings = load_settings(self._home)
+        except ByreError as error:
+            log.error("%s. The earlier settings stay in force.", error)
+        else:
+            self._settings = self._adjust(settings)
+            # The file may have been edited by hand.
+            if settings != Settings():
+                keep_as_last_good(self._home, settings)
 
     def _file_stamp(self) -> tuple[int, int, int] | None:
         try:

@@ -127,7 +127,7 @@ def _kinds_offered(visit: Visit) -> list[tuple[str, str]]:
     return [
         (name, kind.title)
         for name, kind in KINDS.items()
-        if name in chosen or not absent.get(kind.about)
+        if not kind.rings and (name in chosen or not absent.get(kind.about))
     ]
 
 
