@@ -37,6 +37,7 @@ class Kind:
     about: About
     title: str
     urgent: bool = False  # sent first, and escalated when nobody acknowledges
+    rings: bool = False  # through quiet hours, whatever the site's own list says
 
 
 KINDS: dict[AlarmKind, Kind] = {
