@@ -9,8 +9,16 @@ class LinkUnavailable(ByreError):
     """A port, adapter or broker cannot be used now; trying later may work."""
 
 
-class DiskFull(ByreError):
+class NotStored(ByreError):
     """Nothing of the failed write was kept, so it must not be acknowledged."""
+
+
+class DiskFull(NotStored):
+    """It can be stored once there is room."""
+
+
+class Damaged(ByreError):
+    """A database is not what was written to it. Trying again will not help."""
 
 
 def refuse_newer(what: object, found: int, known: int) -> None:

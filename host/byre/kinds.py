@@ -22,6 +22,7 @@ AlarmKind = Literal[
     "link_down",
     "gateway_down",
     "node_silent",
+    "node_restarting",
     "tag_off",
     "sensor_stuck",
     "sensor_absent",
@@ -29,6 +30,12 @@ AlarmKind = Literal[
     "battery_low",
     "disk_low",
     "backup_stale",
+    "watch_failing",
+    "job_failing",
+    "data_damaged",
+    "clock_in_doubt",
+    "outage",
+    "outage_farrowing",
 ]
 
 
@@ -54,6 +61,7 @@ KINDS: dict[AlarmKind, Kind] = {
     "link_down": Kind("host", "Receiver is down", urgent=True),
     "gateway_down": Kind("host", "Gateway is down", urgent=True),
     "node_silent": Kind("node", "Node is silent", urgent=True),
+    "node_restarting": Kind("node", "Node keeps restarting"),
     "tag_off": Kind("node", "Tag may have come off"),
     "sensor_stuck": Kind("node", "Sensor is stuck"),
     "sensor_absent": Kind("node", "Sensor not found"),
@@ -61,6 +69,12 @@ KINDS: dict[AlarmKind, Kind] = {
     "battery_low": Kind("node", "Battery is low"),
     "disk_low": Kind("host", "Disk is nearly full"),
     "backup_stale": Kind("host", "Backup is out of date"),
+    "watch_failing": Kind("host", "byre cannot keep watch", urgent=True, rings=True),
+    "job_failing": Kind("host", "A part of byre is not working"),
+    "data_damaged": Kind("host", "Raw samples were damaged", rings=True),
+    "clock_in_doubt": Kind("host", "The clock may be wrong"),
+    "outage": Kind("host", "byre was off"),
+    "outage_farrowing": Kind("host", "Farrowing while byre was off", urgent=True, rings=True),
 }
 
 

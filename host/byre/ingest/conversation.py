@@ -2,7 +2,7 @@
 
 import secrets
 
-from byre.errors import DiskFull
+from byre.errors import NotStored
 from byre.ingest.intake import Intake
 from byre.ingest.reception import Reception
 from byre.links.conversation import NextVisit
@@ -64,7 +64,7 @@ class NodeConversation:
             try:
                 # Only the last answer still matters, however many frames asked for one.
                 answer = self._answer(kind, number, index, payload, now_ms) or answer
-            except DiskFull:
+            except NotStored:
                 self._assembler.clear()
             except ValueError as error:
                 self._assembler.clear()
