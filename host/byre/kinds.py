@@ -32,6 +32,7 @@ AlarmKind = Literal[
     "backup_stale",
     "watch_failing",
     "job_failing",
+    "settings_damaged",
     "data_damaged",
     "clock_in_doubt",
     "outage",
@@ -71,8 +72,9 @@ KINDS: dict[AlarmKind, Kind] = {
     "backup_stale": Kind("host", "Backup is out of date"),
     "watch_failing": Kind("host", "byre cannot keep watch", urgent=True, rings=True),
     "job_failing": Kind("host", "A part of byre is not working"),
+    "settings_damaged": Kind("host", "The settings file is damaged"),
     "data_damaged": Kind("host", "Raw samples were damaged", rings=True),
-    "clock_in_doubt": Kind("host", "The clock may be wrong"),
+    "clock_in_doubt": Kind("host", "The clock may be wrong", rings=True),
     "outage": Kind("host", "byre was off"),
     "outage_farrowing": Kind("host", "Farrowing while byre was off", urgent=True, rings=True),
 }
