@@ -72,7 +72,7 @@ class Replay:
         """In time order. Each animal is watched until her own data ends."""
         for sow in herd.list_sows(self.db, departed=True):
             if data_end_ms := data_end_of(self.db, sow.name):
-                check_sow(self.db, self._settings, sow.name, 0, data_end_ms)
+                check_sow(self.db, self._settings, sow.name, 0, data_end_ms, live=False)
         if flaps.list_flaps(self.db):
             check_flaps(self.db, self._settings, end_ms)
         found: list[Passage | Alarm] = [*passages.read_passages(self.db)]

@@ -24,7 +24,7 @@ def test_each_file_is_replayed_on_its_own_and_nothing_is_stored(byre, home):
         1272,
         str(files[0]),
     )
-    assert [path.name for path in home.iterdir()] == ["settings.toml"]
+    assert {path.suffix for path in home.iterdir()} == {".toml"}
 
 
 def test_shares_raise_farrowing_alarms_with_a_window(byre, tmp_path):

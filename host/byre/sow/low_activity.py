@@ -6,11 +6,13 @@ from byre.records import Flags
 from byre.sow.episodes import Signal, judged
 from byre.sow.hours import Hours
 from byre.sow.usual import Usual
+from byre.times import DAY_MS
 
 # Our choice: the real sows, none of which is known to have been ill, seldom fell this low.
 LOW_SHARE = 0.35
 # A sow with a new litter lies more, and her usual still holds the nest building.
 AFTER_FARROWING = 0.3
+FRESH_MS = 3 * DAY_MS
 SPAN_H, LEAST_HOURS = 24, 16
 
 

@@ -13,6 +13,7 @@ from byre.sow.calendar import has_time_of_day
 from byre.sow.herd_model import HerdModel
 from byre.sow.hours import Hours, clock_hours, data_span, hourly
 from byre.sow.onset import AFTER_H, BEFORE_H, GRID, SHAPE_TERMS, evidence, grid_weights
+from byre.sow.stillness import believed
 from byre.sow.usual import usual
 from byre.times import DAY_MS, HOUR_MS
 
@@ -52,7 +53,7 @@ def _around(history: SowHistory, onset_ms: int) -> Hours | None:
     if not start_ms < onset_ms < end_ms + REFIT_BEFORE_MS:
         return None
     onset = round(onset_ms / HOUR_MS)
-    hours = hourly(history, onset - REFIT_BEFORE_MS // HOUR_MS, onset + AFTER_H)
+    hours = hourly(believed(history)[0], onset - REFIT_BEFORE_MS // HOUR_MS, onset + AFTER_H)
     return hours if hours.learnt[-AFTER_H] else None
 
 

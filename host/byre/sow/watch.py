@@ -7,16 +7,17 @@ from datetime import tzinfo
 import numpy as np
 
 from byre.kinds import AlarmKind
-from byre.records import Alarm, Flags, Floats, Forecast, SowEvent, SowHistory, Times
+from byre.records import Alarm, Cause, Flags, Floats, Forecast, SowEvent, SowHistory, Times
 from byre.settings.sections import Herd
 from byre.sow import farrowing, oestrus
-from byre.sow.calendar import Stage, has_time_of_day, stages
+from byre.sow.calendar import END_OF_TIME_MS, Stage, has_time_of_day, stages
 from byre.sow.episodes import LONGEST_ALARM_MS, REARM_H, Signal, during, episodes
 from byre.sow.farrowing import OVERDUE_AFTER_MS, OVERDUE_FOR_MS, SIGNS_LAST_H
 from byre.sow.herd_model import HerdModel
 from byre.sow.hours import USUAL_DAYS, Hours, data_span, hourly, restarts_ms
 from byre.sow.low_activity import SPAN_H, low_signal
 from byre.sow.onset import AFTER_H, BEFORE_H, Onsets, evidence, filter_onsets
+from byre.sow.stillness import JUDGED_MS, believed
 from byre.sow.usual import Usual, usual
 from byre.times import DAY_MS, HOUR_MS
 
@@ -40,6 +41,9 @@ SIGNS_MS = (SIGNS_LAST_H + SPAN_H) * HOUR_MS
 FILTER_MS = (BEFORE_H + AFTER_H) * HOUR_MS
 USUAL_MS = 2 * (USUAL_DAYS + 1) * DAY_MS + 2 * HOUR_MS
 
+Spans = Sequence[tuple[int, int]]
+ALWAYS: Spans = ((0, END_OF_TIME_MS),)
+
 
 @dataclass(frozen=True)
 class Findings:
@@ -62,22 +66,29 @@ def history_start_ms(
 ) -> int:
     """From when `watch_sow` needs her data, to report on the time from `since_ms` on."""
     calendar = stages(events, herd.gestation_days or model.gestation_days)
-    start_ms = _signs_from_ms(calendar, since_ms) - FILTER_MS - USUAL_MS
+    start_ms = _signs_from_ms(calendar, since_ms) - FILTER_MS - USUAL_MS - JUDGED_MS
     if herd.oestrus_method == "lecture":
         judged_ms = since_ms - ALARMS_MS
         stage = next(stage for stage in calendar if judged_ms < stage.end_ms)
-        return min(start_ms, oestrus.lecture_start_ms(stage.start_ms, judged_ms))
+        return min(start_ms, oestrus.lecture_start_ms(stage.start_ms, judged_ms) - JUDGED_MS)
     return start_ms
 
 
 def watch_sow(
-    history: SowHistory, model: HerdModel, herd: Herd, zone: tzinfo, now_ms: int, since_ms: int = 0
+    history: SowHistory,
+    model: HerdModel,
+    herd: Herd,
+    zone: tzinfo,
+    now_ms: int,
+    since_ms: int = 0,
+    known: Spans = ALWAYS,
 ) -> Findings:
     """Her forecast, and her alarms that applied at `since_ms`, shortly before it, or later.
 
-    Without `since_ms` that is the start of her data.
+    Without `since_ms` that is the start of her data. Only signs of farrowing that people have
+    heard of put `overdue` off: those inside `known`, and those whose alarm is still open.
     """
-    watch = _watched(history, model, herd, zone, now_ms, since_ms)
+    watch = _watched(history, model, herd, zone, now_ms, since_ms, known)
     return Findings(sorted(watch.alarms, key=lambda alarm: alarm.time_ms), watch.forecast)
 
 
@@ -103,15 +114,23 @@ def _signs_from_ms(calendar: list[Stage], since_ms: int) -> int:
 
 
 def _watched(
-    history: SowHistory, model: HerdModel, herd: Herd, zone: tzinfo, now_ms: int, since_ms: int
+    history: SowHistory,
+    model: HerdModel,
+    herd: Herd,
+    zone: tzinfo,
+    now_ms: int,
+    since_ms: int,
+    known: Spans = ALWAYS,
 ) -> "_Watch":
     first_ms, data_end_ms = data_span(history) or (now_ms, now_ms)
     since_ms = min(since_ms or first_ms, now_ms)
     # An hour is judged only when her data have reached its end.
     end = min(data_end_ms, now_ms) // HOUR_MS
     first_ms = max(first_ms, history_start_ms(history.events, model, herd, since_ms))
+    history, cause = believed(history)
     hours = hourly(history, min(first_ms // HOUR_MS, end - 1), end)
-    watch = _Watch(history, model, herd, since_ms, now_ms, hours, usual(hours, model.rhythm, zone))
+    normal = usual(hours, model.rhythm, zone)
+    watch = _Watch(history, model, herd, since_ms, now_ms, hours, normal, cause, known)
 
     calendar = stages(history.events, herd.gestation_days or model.gestation_days)
     signs_from_ms = _signs_from_ms(calendar, since_ms)
@@ -135,6 +154,8 @@ class _Watch:
     now_ms: int
     hours: Hours
     usual: Usual
+    cause: Cause | None
+    known: Spans
     alarms: list[Alarm] = field(default_factory=list)
     signals: dict[AlarmKind, Signal] = field(default_factory=dict)
     forecast: Forecast = field(init=False)
@@ -183,7 +204,9 @@ class _Watch:
             signal = farrowing.onset_signal(hours, onsets, armed)
             alarms = farrowing.onset_alarms(sow, hours, onsets, signal)
         if stage.due_ms is not None:
-            signs_ms = hours.end_ms[signal.beyond].tolist()
+            fresh = [(a.time_ms, END_OF_TIME_MS) for a in alarms if not self._is_over(a.ended_ms)]
+            heard = np.any([during(hours, *span) for span in [*self.known, *fresh]], axis=0)
+            signs_ms = hours.end_ms[signal.beyond & heard].tolist()
             overdue = farrowing.overdue_alarms(sow, stage.due_ms, signs_ms)
             alarms += [alarm for alarm in overdue if alarm.time_ms < stage.end_ms]
         self._keep(stage, "farrowing", signal, alarms)
@@ -191,6 +214,8 @@ class _Watch:
 
     def _forecast(self, onsets: Onsets) -> Forecast:
         hours, tagged_ms = self.hours, self.history.tagged_ms
+        if self.cause:
+            return Forecast(self.now_ms, "no_data", cause=self.cause)
         if not hours.coverage[hours.end_ms > self.now_ms - NO_DATA_AFTER_MS].any():
             just_begun = self._within(NO_DATA_AFTER_MS, [*tagged_ms, *restarts_ms(self.history)])
             return Forecast(self.now_ms, "learning" if just_begun else "no_data")
@@ -218,9 +243,12 @@ class _Watch:
             signal = replace(signal, values=np.fmax(earlier.values, signal.values))
         if not np.isnan(signal.values).all():
             self.signals[kind] = signal
-        settled_ms = max(int(self.hours.end_ms[-1]), self.now_ms - PATIENCE_MS)
         for alarm in alarms:
             ended_ms = max(alarm.time_ms, min(alarm.ended_ms or stage.end_ms, stage.end_ms))
             if alarm.time_ms <= self.now_ms and ended_ms >= self.since_ms - PATIENCE_MS:
-                over = ended_ms <= settled_ms or stage.end_ms <= self.now_ms
+                over = self._is_over(ended_ms) or stage.end_ms <= self.now_ms
                 self.alarms.append(replace(alarm, ended_ms=ended_ms if over else None))
+
+    def _is_over(self, ended_ms: int | None) -> bool:
+        settled_ms = max(int(self.hours.end_ms[-1]), self.now_ms - PATIENCE_MS)
+        return ended_ms is not None and ended_ms <= settled_ms

@@ -4,7 +4,7 @@ from itertools import repeat
 
 import numpy as np
 
-from byre.records import SUMMARY_DTYPE, Shares, Summaries
+from byre.records import SUMMARY_DTYPE, Floats, Shares, Summaries, Times
 from byre.store import stale
 from byre.store.database import Database
 from byre.times import HOUR_MS
@@ -15,7 +15,7 @@ END_OF_TIME_MS = 2**62
 
 
 def file_source(animal: str) -> str:
-    """The source under which an animal's imported data is kept."""
+    """The source under which an animal's imported or posted data is kept."""
     return FILE_PREFIX + animal
 
 
@@ -78,17 +78,19 @@ def add_shares(db: Database, source: str, shares: Shares) -> None:
 def read_shares(
     db: Database, source: str, start_ms: int = 0, end_ms: int = END_OF_TIME_MS
 ) -> Shares | None:
-    rows = db.execute(
-        "SELECT start_ms, active, interval_ms FROM shares"
-        " WHERE source = ? AND start_ms >= ? AND start_ms < ? ORDER BY start_ms",
-        source,
-        start_ms,
-        end_ms,
-    ).fetchall()
-    if not rows:
+    starts_ms, active, intervals_ms = _share_rows(db, source, start_ms, end_ms)
+    return Shares(starts_ms, active, int(intervals_ms.min())) if len(active) else None
+
+
+def read_even_shares(db: Database, source: str, start_ms: int, end_ms: int) -> Shares | None:
+    """With longer intervals cut to the shortest, so that they do not read as mostly gap."""
+    starts_ms, active, intervals_ms = _share_rows(db, source, start_ms, end_ms)
+    if not len(active):
         return None
-    starts_ms, active, intervals_ms = zip(*rows, strict=True)
-    return Shares(np.array(starts_ms), np.array(active), min(intervals_ms))
+    step_ms = int(intervals_ms.min())
+    pieces = (np.diff(starts_ms, append=END_OF_TIME_MS).clip(0, intervals_ms) // step_ms).clip(1)
+    place = np.arange(pieces.sum()) - (pieces.cumsum() - pieces).repeat(pieces)
+    return Shares(starts_ms.repeat(pieces) + place * step_ms, active.repeat(pieces), step_ms)
 
 
 def span(db: Database, source: str) -> tuple[int, int] | None:
@@ -104,6 +106,20 @@ def span(db: Database, source: str) -> tuple[int, int] | None:
         ends.append(int(np.frombuffer(packed, SUMMARY_DTYPE)["start_ms"][-1]) + WINDOW_MS)
     known = [time_ms for time_ms in ends if time_ms is not None]
     return (min(known), max(known)) if known else None
+
+
+def _share_rows(
+    db: Database, source: str, start_ms: int, end_ms: int
+) -> tuple[Times, Floats, Times]:
+    rows = db.execute(
+        "SELECT start_ms, active, interval_ms FROM shares"
+        " WHERE source = ? AND start_ms >= ? AND start_ms < ? ORDER BY start_ms",
+        source,
+        start_ms,
+        end_ms,
+    )
+    table = np.fromiter(rows, [("start", "i8"), ("active", "f8"), ("interval", "i8")])
+    return table["start"].copy(), table["active"].copy(), table["interval"]
 
 
 def _hour_of(time_ms: int) -> int:

@@ -46,11 +46,10 @@ def request_recheck(db: Database, sow: str, changed_ms: int) -> None:
     )
 
 
-def to_recheck(db: Database, now_ms: int, most: int = -1) -> list[tuple[str, int]]:
+def to_recheck(db: Database, now_ms: int) -> list[tuple[str, int]]:
     """Sows that are due a look, each with the earliest time at which her input changed."""
     return db.execute(
         "SELECT sow, min(coalesce(changed_ms, ?1), ?1) FROM forecasts WHERE recheck_ms <= ?1"
-        " ORDER BY recheck_ms LIMIT ?2",
+        " ORDER BY recheck_ms",
         now_ms,
-        most,
     ).fetchall()

@@ -39,6 +39,6 @@ def sow_history(
         sow,
         herd.events_of(db, sow),
         summaries,
-        activity.read_shares(db, activity.file_source(sow), start_ms, end_ms),
+        activity.read_even_shares(db, activity.file_source(sow), start_ms, end_ms),
         tuple(assignment.start_ms for assignment in tags.of_sow(db, sow)),
     )

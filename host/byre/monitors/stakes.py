@@ -1,0 +1,39 @@
+"""When it is urgent that a sow cannot be watched: her litter is near, or just born."""
+
+from byre.kinds import KINDS, AlarmKind
+from byre.monitors.sows import gestation_days
+from byre.records import Alarm
+from byre.settings.sections import Settings
+from byre.sow.calendar import stage_at
+from byre.sow.low_activity import FRESH_MS
+from byre.store import herd, tags
+from byre.store.database import Database
+from byre.times import DAY_MS
+
+BEFORE_DUE_MS = 7 * DAY_MS
+BLINDING: tuple[AlarmKind, ...] = (
+    "node_silent",
+    "node_restarting",
+    "tag_off",
+    "sensor_stuck",
+    "sensor_absent",
+    "memory_failed",
+    "activity_silent",
+)
+
+
+def is_at_stake(db: Database, settings: Settings, sow: str, now_ms: int) -> bool:
+    """From a week before due, or whenever she may farrow with no date, to three days after."""
+    stage = stage_at(herd.events_of(db, sow), gestation_days(db, settings), now_ms)
+    if stage.kind == "farrowed" and now_ms < stage.start_ms + FRESH_MS:
+        return True
+    return now_ms >= max(stage.expecting_ms, (stage.due_ms or 0) - BEFORE_DUE_MS)
+
+
+def leaves_sow_unwatched(db: Database, settings: Settings, alarm: Alarm, now_ms: int) -> bool:
+    """Whether it says that a sow at stake cannot be watched. Then it is urgent, and rings."""
+    if alarm.kind not in BLINDING:
+        return False
+    is_hers = KINDS[alarm.kind].about == "sow"
+    sow = alarm.subject if is_hers else tags.wearer(db, alarm.subject, now_ms)
+    return sow is not None and is_at_stake(db, settings, sow, now_ms)
