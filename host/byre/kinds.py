@@ -9,10 +9,13 @@ from byre.errors import ByreError
 About = Literal["sow", "cat", "node", "host"]
 
 AlarmKind = Literal[
+    "farrowing_started",
+    "check_due",
     "farrowing_close",
     "farrowing",
     "overdue",
     "low_activity",
+    "activity_silent",
     "oestrus",
     "activity_change",
     "cat_out_long",
@@ -49,10 +52,13 @@ class Kind:
 
 
 KINDS: dict[AlarmKind, Kind] = {
+    "farrowing_started": Kind("sow", "Farrowing has probably begun", urgent=True, rings=True),
+    "check_due": Kind("sow", "Check the farrowing", urgent=True, rings=True),
     "farrowing_close": Kind("sow", "Farrowing is close", urgent=True),
     "farrowing": Kind("sow", "Farrowing expected", urgent=True),
     "overdue": Kind("sow", "Overdue"),
     "low_activity": Kind("sow", "Far less active than usual", urgent=True),
+    "activity_silent": Kind("sow", "Her activity is not arriving", urgent=True),
     "oestrus": Kind("sow", "Check for heat (experimental)"),
     "activity_change": Kind("sow", "Activity has changed"),
     "cat_out_long": Kind("cat", "Out too long", urgent=True),

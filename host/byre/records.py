@@ -121,6 +121,10 @@ class SowHistory:
     tagged_ms: tuple[int, ...] = ()  # when each tag was fitted
 
 
+# Why data that does arrive says nothing of a sow.
+Cause = Literal["sensor_stuck", "tag_off", "thin"]
+
+
 @dataclass(frozen=True)
 class Forecast:
     """When a sow will farrow, as known at `time_ms`. Only `watching` carries figures."""
@@ -133,3 +137,5 @@ class Forecast:
     expected_ms: int | None = None
     earliest_ms: int | None = None
     latest_ms: int | None = None
+    cause: Cause | None = None  # of `no_data`, unless it is plain silence
+    sure: bool = True  # False on her first day, when the herd stands in for her own usual

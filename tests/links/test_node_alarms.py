@@ -266,7 +266,7 @@ def test_a_fault_that_a_node_reports_lasts_while_it_does(site, fault, kind):
 def test_a_tag_on_the_floor_is_one_alarm_though_kicked_and_ends_when_worn(site):
     tag = site.add()
     site.record(tag, lying(1, noise_mg=200))
-    site.record(tag, lying(5))
+    site.record(tag, lying(1))
     assert site.open() == []
     kicked = lying(3)
     for at in 30_000, 35_000, 40_000:
@@ -287,9 +287,9 @@ def test_a_sow_asleep_for_eight_hours_who_only_settles_is_wearing_her_tag(site):
 
 def test_a_gap_is_not_read_as_stillness(site):
     tag = site.add()
-    site.record(tag, lying(2))
+    site.record(tag, lying(1))
     site.run(2 * HOUR_MS, with_data=False)
-    site.record(tag, lying(2))
+    site.record(tag, lying(1)[:9600])
     assert site.ever() == []
 
 

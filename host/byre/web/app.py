@@ -18,11 +18,23 @@ from byre.web.guard import Guard
 from byre.web.passwords import Doorkeeper, TooManyGuesses
 from byre.web.rendering import render_bare
 from byre.web.routing import json_response
-from byre.web.views import alarms, cat, data, herd, login, nodes, results, settings, sow, today
+from byre.web.views import (
+    alarms,
+    cat,
+    data,
+    farrowing,
+    herd,
+    login,
+    nodes,
+    results,
+    settings,
+    sow,
+    today,
+)
 
 log = logging.getLogger(__name__)
 
-VIEWS = today, herd, sow, results, cat, alarms, nodes, settings, data, login
+VIEWS = today, herd, sow, farrowing, results, cat, alarms, nodes, settings, data, login
 STATIC: list[str | tuple[str, str]] = [
     ("byre.web", "static"),
     ("chartkick", "django/static/chartkick"),
