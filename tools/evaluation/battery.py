@@ -16,8 +16,8 @@ TARGET_DAYS = 21
 TAGS = 100
 SETTLE_MS = HOUR_MS
 MEASURE_MS = 10 * HOUR_MS
-# Simulated code takes no time. This is our assumption for waking up and one turn of the loop.
-WAKE_MS = 3.0
+# Simulated code takes no time. This was measured on an emulated RP2040.
+WAKE_MS = 5.55
 # A LIS3DH at 25 Hz, and 4 V across the divider.
 OTHER_MA = 0.006 + 4 / 440
 
@@ -30,7 +30,7 @@ class Currents:
 
 
 # None was measured under MicroPython on an ESP32. The Pico W's radio figure is our assumption.
-CURRENTS = {"esp32c3": Currents(0.35, 27, 27), "pico-w": Currents(1.5, 21, 45)}
+CURRENTS = {"esp32c3": Currents(0.35, 27, 80), "pico-w": Currents(2.2, 21, 45)}
 
 
 @dataclass(frozen=True)
