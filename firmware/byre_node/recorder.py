@@ -34,6 +34,7 @@ class Recorder:
         self.patterns = Patterns()
         self.host_listens = False  # then nothing is held back for a fuller block
         self.urgent = True  # there is news for the host: a start, a shake or a change of faults
+        self.spare = False  # the host says that the tag is on no sow
         self._base_ticks = ticks
         self._base_ms = 0
         self._unsaved: list[bytearray] = []

@@ -1,6 +1,6 @@
 """The node's side of the conversation with the host: bytes in, bytes out, over any link.
 
-One message is in flight at a time, and is repeated until the host's signed reply frees it.
+One message is in flight at a time, and is repeated until the host's sealed reply frees it.
 """
 
 from byre_node.recorder import Recorder
@@ -21,7 +21,7 @@ class Uplink:
     def __init__(self, recorder: Recorder, node_id: bytes, key: bytes, firmware: str) -> None:
         self._recorder = recorder
         self._node_id = node_id
-        self._key = auth.Signer(key)
+        self._key = key
         self._firmware = firmware
         self._sessions = 0
         self._message = memoryview(bytearray(frames.MAX_MESSAGE))
@@ -35,7 +35,7 @@ class Uplink:
         self._decoder = frames.Decoder()
         self._model_parts = frames.Assembler()
         self._heard = False
-        self._session: auth.Signer | None = None
+        self._session: auth.Session | None = None
         self._hello = b""  # the frame, until the host has answered it
         self._number = 0  # of the message in flight, or else of the last
         self._length = 0  # of the message in flight
@@ -118,11 +118,12 @@ class Uplink:
             recorder.report(),
             self._firmware,
         )
-        self._session = self._key.session(nonce, body)
+        # No two hellos are alike, so this never repeats, and it shows nothing.
+        head = self._node_id + auth.derive(self._key, b"nonce", body)[: auth.NONCE_BYTES]
+        self._session = auth.Session(self._key, nonce + head)
         self._number = number
-        self._hello = frames.encode(
-            frames.HELLO, number, self._session.sign(auth.FOR_HELLO, number, body)
-        )
+        sealed = self._session.seal(auth.FOR_HELLO, number, body)
+        self._hello = frames.encode(frames.HELLO, number, head + sealed)
         self._model_parts.clear()
         self._more = recorder.waiting()
         self._has_records = self.drained = False
@@ -131,9 +132,9 @@ class Uplink:
         self._retry_ms = _FIRST_RETRY_MS
         self._say(self._hello, ticks)
 
-    def _take_model(self, signed: "bytes | None") -> None:
-        if signed and self._session:
-            tables = self._session.verify(auth.FOR_MODEL, self._number, signed)
+    def _take_model(self, sealed: "bytes | None") -> None:
+        if sealed and self._session:
+            tables = self._session.open(auth.FOR_MODEL, self._number, sealed)
             try:
                 if tables is not None:
                     self._recorder.segments.use_model(tables)
@@ -141,11 +142,11 @@ class Uplink:
             except (ValueError, MemoryError):
                 self._recorder.health.faults |= MODEL_REFUSED
 
-    def _take_reply(self, signed: bytes, ticks: int) -> None:
-        body = self._session and self._session.verify(auth.FOR_REPLY, self._number, signed)
+    def _take_reply(self, sealed: bytes, ticks: int) -> None:
+        body = self._session and self._session.open(auth.FOR_REPLY, self._number, sealed)
         if not body:
             return
-        samples_refused, next_visit_s, edge_ms, window_ms = messages.read_reply(body)
+        flags, next_visit_s, edge_ms, window_ms = messages.read_reply(body)
         recorder = self._recorder
         if self._hello:
             recorder.host_listens = True
@@ -153,12 +154,16 @@ class Uplink:
             self._spoke_ticks = -1  # so that an open pattern goes out at once
         if self._has_records:
             freed_bytes = recorder.spool.acknowledge()
-            recorder.spool.lost_bytes += freed_bytes * samples_refused
+            recorder.spool.lost_bytes += freed_bytes if flags & messages.SAMPLES_REFUSED else 0
         if abs(window_ms - WINDOW_MS) < WINDOW_MS // 20:
             to_edge_ms = (edge_ms - recorder.uptime_ms(ticks)) % window_ms
             recorder.segments.align(ticks, to_edge_ms, window_ms)
+        else:
+            window_ms = WINDOW_MS
+        recorder.spare = bool(flags & messages.SPARE)
         self.replies += 1
-        self.next_visit_ms = 1000 * next_visit_s or None
+        # A sleeping clock is out by seconds in an hour, and a visit has a moment of its own.
+        self.next_visit_ms = next_visit_s * window_ms // (WINDOW_MS // 1000) or None
         self.drained = not self._more
         self._hello = b""
         self._length = 0
@@ -173,22 +178,21 @@ class Uplink:
         # Having promised more, the node must say so even if the rest turned out to be torn.
         return recorder.spool.readable() or (self._more and not recorder.waiting())
 
-    def _compose(self, session: auth.Signer, ticks: int) -> None:
+    def _compose(self, session: auth.Session, ticks: int) -> None:
         recorder, spool, message = self._recorder, self._recorder.spool, self._message
         reads = spool.readable() and not recorder.moving()
         boot, position = spool.place() if reads else (recorder.boot, 0)
         so_far = recorder.patterns.so_far() if recorder.patterns.is_open() else b""
         head = messages.pack_data_head(so_far, boot, position)
         message[: len(head)] = head
-        length = spool.read_into(message[len(head) : -1 - auth.TAG_BYTES]) if reads else 0
+        length = spool.read_into(message[len(head) : -1 - auth.SEAL_BYTES]) if reads else 0
         self._has_records = length > 0
         self._more = recorder.report().backlog_bytes > length
         end = len(head) + length + 1
         message[end - 1] = self._more
 
         self._number += 1
-        self._length = end + auth.TAG_BYTES
-        message[end : self._length] = session.tag(auth.FOR_DATA, self._number, message[:end])
+        self._length = session.seal_in_place(auth.FOR_DATA, self._number, message, end)
         self._parts = list(range(self._part_count()))
         self.drained = False
         self._retry_ms = _FIRST_RETRY_MS

@@ -1,51 +1,92 @@
-"""Message authentication: HMAC-SHA-256, which MicroPython does not bring."""
+"""Secrecy and authentication: AES-128-CBC, then HMAC-SHA-256, with keys from HKDF (RFC 5869).
+
+Each message has keys of its own, which depend on its session, its purpose and its number.
+"""
 
 from hashlib import sha256
+
+try:
+    from cryptolib import aes  # type: ignore[import-not-found, unused-ignore]
+except ImportError:
+    from byre_shared.host_aes import aes  # type: ignore[assignment, unused-ignore]
 
 KEY_BYTES = 32
 NONCE_BYTES = 8
 # A forger gets one guess a message over a slow radio, so 64 bits are plenty.
 TAG_BYTES = 8
+_BLOCK_BYTES = 16
+# The most that sealing adds to a message.
+SEAL_BYTES = _BLOCK_BYTES + TAG_BYTES
 
-# Signed along with a message, so that it cannot be reflected or put to another use.
 FOR_HELLO = 1
 FOR_DATA = 2
 FOR_REPLY = 3
 FOR_MODEL = 4
+FOR_FETCH = 5
+FOR_PIECE = 6
 
-_BLOCK_BYTES = 64
+_CBC = 2
 
 
-class Signer:
-    def __init__(self, key: bytes) -> None:
-        block = key + bytes(_BLOCK_BYTES - len(key))
-        self._inner = bytes([byte ^ 0x36 for byte in block])
-        self._outer = bytes([byte ^ 0x5C for byte in block])
+def hmac(key: bytes, message: "bytes | memoryview") -> bytes:
+    """For keys of up to 64 bytes. MicroPython does not bring it."""
+    inner = sha256(_masked(key, b"\x36"))
+    inner.update(message)
+    return bytes(sha256(_masked(key, b"\x5c") + inner.digest()).digest())
 
-    def hmac(self, prefix: bytes, body: "bytes | memoryview") -> bytes:
-        inner = sha256(self._inner + prefix)
-        inner.update(body)
-        return bytes(sha256(self._outer + inner.digest()).digest())
 
-    def session(self, nonce: bytes, hello: bytes) -> "Signer":
-        """The signer of one session. The host's nonce and the node's hello are each used once,
-        so neither side need remember anything to refuse a replay."""
-        return Signer(self.hmac(nonce, hello))
+def _masked(key: bytes, mask: bytes) -> bytes:
+    # As one long number, which is far quicker than a loop over the bytes.
+    whole = int.from_bytes(key, "little") ^ int.from_bytes(mask * 64, "little")
+    return whole.to_bytes(64, "little")
 
-    def tag(self, purpose: int, number: int, body: "bytes | memoryview") -> bytes:
-        return self.hmac(bytes((purpose,)) + number.to_bytes(4, "little"), body)[:TAG_BYTES]
 
-    def sign(self, purpose: int, number: int, body: bytes) -> bytes:
-        return body + self.tag(purpose, number, body)
+def derive(key: bytes, purpose: bytes, value: bytes) -> bytes:
+    """The HMAC of `value` under a key that serves this purpose alone."""
+    return hmac(hmac(hmac(b"byre", key), purpose + b"\1"), value)
 
-    def verify(self, purpose: int, number: int, message: bytes) -> "bytes | None":
-        """The body of a signed message, or None if it is not genuine."""
-        if len(message) < TAG_BYTES:
+
+class Session:
+    """`salt` is the host's nonce, the node's id and the node's nonce. Each side's nonce is used
+    once, so neither need remember anything to refuse a replay."""
+
+    def __init__(self, key: bytes, salt: bytes) -> None:
+        self._secret = hmac(salt, key)
+
+    def seal(self, purpose: int, number: int, body: bytes) -> bytes:
+        buffer = memoryview(bytearray(body + bytes(SEAL_BYTES)))
+        return bytes(buffer[: self.seal_in_place(purpose, number, buffer, len(body))])
+
+    def seal_in_place(self, purpose: int, number: int, buffer: memoryview, length: int) -> int:
+        """Seal the first `length` bytes of the buffer, and return their new length."""
+        padding = _BLOCK_BYTES - length % _BLOCK_BYTES
+        end = length + padding
+        buffer[length:end] = bytes((padding,)) * padding
+        secrecy, signing = self._keys(purpose, number)
+        blocks = buffer[:end]
+        aes(secrecy[:16], _CBC, secrecy[16:]).encrypt(blocks, blocks)
+        buffer[end : end + TAG_BYTES] = hmac(signing, blocks)[:TAG_BYTES]
+        return end + TAG_BYTES
+
+    def open(self, purpose: int, number: int, sealed: bytes) -> "bytes | None":
+        """The body of a sealed message, or None if it is not genuine."""
+        end = len(sealed) - TAG_BYTES
+        if end <= 0 or end % _BLOCK_BYTES:
             return None
-        body = message[:-TAG_BYTES]
-        expected = self.tag(purpose, number, body)
+        blocks = memoryview(sealed)[:end]
+        secrecy, signing = self._keys(purpose, number)
+        expected = hmac(signing, blocks)
         # Every byte is compared, so the time taken tells a forger nothing.
         difference = 0
         for i in range(TAG_BYTES):
-            difference |= expected[i] ^ message[len(body) + i]
-        return None if difference else body
+            difference |= expected[i] ^ sealed[end + i]
+        if difference:
+            return None
+        padded = bytes(aes(secrecy[:16], _CBC, secrecy[16:]).decrypt(blocks))
+        return padded[: -padded[-1]]
+
+    def _keys(self, purpose: int, number: int) -> "tuple[bytes, bytes]":
+        """The cipher's key with its initial vector, and the signing key."""
+        info = bytes((purpose,)) + number.to_bytes(4, "little")
+        secrecy = hmac(self._secret, info + b"\1")
+        return secrecy, hmac(self._secret, secrecy + info + b"\2")

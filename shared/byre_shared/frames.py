@@ -6,7 +6,7 @@ A frame is `version and kind, number, index, payload, CRC-32`, escaped, then a d
 import struct
 from binascii import crc32
 
-VERSION = 1
+VERSION = 2
 MAX_PAYLOAD = 240
 MAX_PARTS = 24
 MAX_MESSAGE = MAX_PARTS * MAX_PAYLOAD

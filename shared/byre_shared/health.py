@@ -7,6 +7,9 @@ SENSOR_ABSENT = 1
 WATCHDOG_RESET = 2
 FLASH_FAILED = 4
 MODEL_REFUSED = 8
+PANIC_RESET = 16
+BROWNOUT_RESET = 32
+RADIO_RESET = 64  # it restarted itself, because its radio would not start
 
 
 class Health:

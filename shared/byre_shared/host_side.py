@@ -42,11 +42,9 @@ class Data:
         self.more = bool(reader.number())  # whether other records wait
 
 
-def pack_reply(
-    samples_refused: bool, next_visit_ms: "int | None", edge_ms: int, window_ms: int
-) -> bytes:
+def pack_reply(flags: int, next_visit_ms: "int | None", edge_ms: int, window_ms: int) -> bytes:
     next_visit_s = 0 if next_visit_ms is None else max(1, next_visit_ms // 1000)
-    return varint.pack(int(samples_refused), next_visit_s, edge_ms, window_ms)
+    return varint.pack(flags, next_visit_s, edge_ms, window_ms)
 
 
 class Segment:

@@ -1,10 +1,14 @@
-"""The bodies of the signed messages, as a node writes and reads them. See also `host_side`."""
+"""The bodies of the sealed messages, as a node writes and reads them. See also `host_side`."""
 
 from byre_shared import varint
 from byre_shared.health import Health
 
 ID_BYTES = 4
 BOOT_BYTES = 6
+
+# Bits of a reply's first number.
+SAMPLES_REFUSED = 1  # the host's disk took only the summaries
+SPARE = 2  # the tag is on no sow
 
 
 def pack_hello(
@@ -28,8 +32,8 @@ def pack_data_head(open_pattern: bytes, boot: bytes, position: int) -> bytes:
 def read_reply(body: bytes) -> "list[int]":
     """The host's word that a message is stored, as four numbers.
 
-    1 if its disk took only the summaries; seconds until the next visit, or 0; an uptime at which
-    a window of its clock starts; and how long a window lasts on the node's clock.
+    The bits above; seconds until the next visit, or 0; an uptime at which a window of its clock
+    starts; and how long a window lasts on the node's clock.
     """
     reader = varint.Reader(body)
     return [reader.number() for _ in range(4)]

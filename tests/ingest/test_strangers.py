@@ -1,10 +1,14 @@
 """Without the key, nobody can add data, read it, or have it erased; nor can a recording."""
 
+import zlib
+
 from byre.ingest.service import Ingest
 from byre.sim.node import SimNode
 from byre.sim.radio import visit
 from byre.store import flaps, nodes, raw
 from byre_shared import auth, frames, host_side
+
+RELEASED_WAKE = bytes.fromhex("c01c000006837deac0")
 
 
 class Listener:
@@ -93,7 +97,8 @@ def test_message_in_flight_is_freed_only_by_its_own_reply(make_pen):
     message = frames.Decoder().feed(b"".join(node.transmit(244)))
     number, backlog_bytes = message[0][1], node.recorder.report().backlog_bytes
 
-    forged = auth.Signer(bytes(32)).sign(auth.FOR_REPLY, number, host_side.pack_reply(0, 1, 0, 0))
+    reply = host_side.pack_reply(0, 1, 0, 0)
+    forged = auth.Session(bytes(32), b"").seal(auth.FOR_REPLY, number, reply)
     for payload in (forged, frames.Decoder().feed(welcome)[0][3]):
         node.receive(frames.encode(frames.REPLY, number, payload))
     assert node.recorder.report().backlog_bytes == backlog_bytes
@@ -130,11 +135,40 @@ def test_a_flood_of_wake_frames_gets_one_challenge_a_second(make_pen):
 
 def test_newer_protocol_is_refused_in_words(make_pen, monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr(frames, "VERSION", 2)
+        patch.setattr(frames, "VERSION", 3)
         frame = frames.encode(frames.WAKE, 0)
     talk = make_pen().ingest.open("ble")
     talk.feed(frame, 0)
-    assert "version 2" in talk.refused
+    assert "version 3" in talk.refused and "upgrade byre" in talk.refused
+
+
+def test_old_firmware_is_known_until_the_node_is_understood(make_pen):
+    pen = make_pen()
+    assert not nodes.get_node(pen.db, pen.id).outdated
+    talk = pen.ingest.open("ble")
+    talk.feed(RELEASED_WAKE, pen.at(1))
+    assert "byre flash" in talk.refused and nodes.get_node(pen.db, pen.id).outdated
+    pen.visit(2)
+    pen.ingest.open("ble").feed(RELEASED_WAKE, pen.at(3))
+    assert not nodes.get_node(pen.db, pen.id).outdated
+
+
+def test_nothing_that_a_node_recorded_shows_in_the_bytes_of_its_link(make_pen):
+    pen = make_pen("both", minutes=20)
+    pen.mg[:] = (0, 0, 1000)  # the plainest data there is: any pattern would show
+    pen.node.play_reeds(pen.at(1), [(1, 500), (0, 1200), (2, 100)] * 5)
+    pen.node.run_until(pen.at(21))
+    pen.node.finish()
+    log = b"".join(pen.node.flash.files.values())
+    recording = Listener(pen.ingest.open("ble"))
+    assert visit(pen.node, recording, pen.at(21)) and len(pen.stored().mg) == len(pen.mg)
+
+    stream = b"".join(recording.from_node + recording.from_host)
+    heard = b"".join(payload for *_, payload in frames.Decoder().feed(stream))
+    secrets = log + b"simulated" + pen.node.recorder.boot
+    assert len(heard) > len(log) > 1500
+    assert not [at for at in range(len(secrets) - 4) if secrets[at : at + 5] in heard]
+    assert len(zlib.compress(heard)) > len(heard) > 4 * len(zlib.compress(log))
 
 
 def test_node_that_is_removed_in_mid_session_is_heard_no_more(make_pen):

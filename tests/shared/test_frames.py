@@ -1,6 +1,6 @@
 from byre_shared import frames
 
-FRAME = bytes.fromhex("19dbde01dbdcdbdddbde61a76bd732c0")
+FRAME = bytes.fromhex("29dbde01dbdcdbdddbde61f5ceb49ac0")
 FIELDS = (frames.PART, 3, 1, b"\xc0\xdb\x03a")
 BOOT_TEXT = b'rst:0x1 (POWERON)\r\nTraceback (most recent call last):\r\n  File "main.py"\xdb'
 

@@ -2,13 +2,14 @@ from byre_shared import auth, host_side, messages, records, varint
 from byre_shared.health import SENSOR_ABSENT, Health
 
 HELLO = bytes.fromhex("0a0b0c0d61626364656602f0a20400bc1e010000000000302e312e30")
-SIGNED_REPLY = bytes.fromhex("00d804d0f707c2a907a542ada068e5038a")
+# Made with the HKDF, AES and HMAC of `cryptography`.
+SEALED_REPLY = bytes.fromhex("724350782994e01b93e2055bed6c6f28fe05216492f51e10")
 SUMMARY = (478, 12, 35, -40, 8, -996, 9987)
 SUMMARY_RECORD = bytes.fromhex("0f0180e497d01298080c234f10c70f197d3a")
 
 
 def session(nonce=b"12345678"):
-    return auth.Signer(bytes(range(32))).session(nonce, HELLO)
+    return auth.Session(bytes(range(32)), nonce + b"abcdABCDEFGH")
 
 
 def is_refused(read, data):
@@ -21,7 +22,7 @@ def is_refused(read, data):
 
 def test_hmac_agrees_with_rfc_4231():
     expected = "5bdcc146bf60754e6a042426089575c75a003f089d2739839dec58b964ec3843"
-    assert auth.Signer(b"Jefe").hmac(b"what do ya want ", b"for nothing?").hex() == expected
+    assert auth.hmac(b"Jefe", b"what do ya want for nothing?").hex() == expected
 
 
 def test_hello_is_these_bytes():
@@ -33,19 +34,25 @@ def test_hello_is_these_bytes():
     assert (hello.uptime_ms, hello.health.battery_mv, hello.firmware) == (70_000, 3900, "0.1.0")
 
 
-def test_signed_reply_is_these_bytes():
+def test_sealed_reply_is_these_bytes():
     body = host_side.pack_reply(False, 600_000, 130_000, 120_002)
-    assert session().sign(auth.FOR_REPLY, 7, body) == SIGNED_REPLY
-    reply = messages.read_reply(session().verify(auth.FOR_REPLY, 7, SIGNED_REPLY))
+    assert session().seal(auth.FOR_REPLY, 7, body) == SEALED_REPLY
+    reply = messages.read_reply(session().open(auth.FOR_REPLY, 7, SEALED_REPLY))
     assert reply == [0, 600, 130_000, 120_002]
 
 
 def test_signature_holds_for_one_session_purpose_number_and_body():
-    assert session(b"12345679").verify(auth.FOR_REPLY, 7, SIGNED_REPLY) is None
-    assert session().verify(auth.FOR_DATA, 7, SIGNED_REPLY) is None
-    assert session().verify(auth.FOR_REPLY, 7 + 256, SIGNED_REPLY) is None
-    assert session().verify(auth.FOR_REPLY, 7, b"\1" + SIGNED_REPLY[1:]) is None
-    assert session().verify(auth.FOR_REPLY, 7, b"") is None
+    assert session(b"12345679").open(auth.FOR_REPLY, 7, SEALED_REPLY) is None
+    assert session().open(auth.FOR_DATA, 7, SEALED_REPLY) is None
+    assert session().open(auth.FOR_REPLY, 7 + 256, SEALED_REPLY) is None
+    assert session().open(auth.FOR_REPLY, 7, b"\1" + SEALED_REPLY[1:]) is None
+    assert session().open(auth.FOR_REPLY, 7, b"") is None
+
+
+def test_a_body_of_any_length_comes_back():
+    for length in range(50):
+        body = bytes(range(length))
+        assert session().open(auth.FOR_DATA, 1, session().seal(auth.FOR_DATA, 1, body)) == body
 
 
 def test_summary_after_two_months_of_uptime_is_these_bytes():

@@ -12,7 +12,7 @@ from byre.errors import ByreError
 
 PACKAGES = ("byre_shared", "byre_node")
 # Each file takes a block of flash from the spool.
-HOST_ONLY = ("byre_shared/decoding", "byre_shared/host_side")
+HOST_ONLY = ("byre_shared/decoding", "byre_shared/host_aes", "byre_shared/host_side")
 MPY_VERSION = 6  # what mpy-cross writes; bytecode does not depend on the minor version
 
 

@@ -75,6 +75,7 @@ def flash_board(
         has_radio = remote.succeeds("import bluetooth")
         reading = next(readings(remote, node.pins))
         remote.write(MAIN, MAIN_CODE)
+        nodes.note_flashed(db, node.id, node.firmware)
         fault = reading.fault(node.role, node.pins) or (radio_fault(remote) if has_radio else None)
     sleeps = node.role == "tag" and has_radio and not node.always_awake
     return Flashed(node.id, node.role, board, before is None, has_radio, sleeps, reading, fault)

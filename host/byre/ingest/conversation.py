@@ -1,6 +1,7 @@
 """The host's side of the conversation with a node: challenge, verify, store, then acknowledge."""
 
 import secrets
+from contextlib import suppress
 
 from byre.errors import NotStored
 from byre.ingest.intake import Intake
@@ -17,6 +18,8 @@ OPEN_CHALLENGES = 8
 # A hello brings the node's health and a reading of its clock. A tag speaks every two minutes.
 HELLO_AFTER_MS = 130 * SECOND_MS
 SESSION_MS = 4 * MINUTE_MS
+# What is sent in the clear before a sealed hello: the node's id and nonce.
+HEAD_BYTES = messages.ID_BYTES + auth.NONCE_BYTES
 
 
 class NodeConversation:
@@ -37,7 +40,7 @@ class NodeConversation:
         self._challenge_number = secrets.randbelow(256)
         self._challenged_ms: int | None = None
         self._challenges: dict[int, tuple[bytes, int]] = {}  # by number: nonce and time
-        self._session: tuple[auth.Signer, Intake] | None = None
+        self._session: tuple[auth.Session, Intake] | None = None
         self._hello = b""
         self._number = 0  # of the last message accepted
         self._reply = b""  # to that message
@@ -70,13 +73,20 @@ class NodeConversation:
                 self._assembler.clear()
                 self.refused = f"node {self.node} sent a malformed message ({error})"
         if self._decoder.other_version and self._session is None:
-            self.refused = (
-                f"a node speaks version {self._decoder.other_version} of the protocol and this"
-                f" byre version {frames.VERSION}; flash it again, or upgrade byre"
-            )
+            self._refuse_version(self._decoder.other_version)
         if answer:
             return frames.DELIMITER + answer
         return self.poll(now_ms) if self._wants_hello else b""
+
+    def _refuse_version(self, version: int) -> None:
+        is_old = version < frames.VERSION
+        if is_old and not self.refused:
+            with suppress(NotStored):
+                nodes.note_old_frames(self._reception.db, version)
+        self.refused = (
+            f"a node speaks version {version} of the protocol and this byre version"
+            f" {frames.VERSION}; {'run `byre flash` on it' if is_old else 'upgrade byre'}"
+        )
 
     def _answer(self, kind: int, number: int, index: int, payload: bytes, now_ms: int) -> bytes:
         if kind == frames.HELLO:
@@ -98,24 +108,26 @@ class NodeConversation:
         """Only a node's latest session counts, or a delayed message could be stored out of turn."""
         return self._session is not None and self._reception.is_latest(self._session[1])
 
-    def _take_hello(self, number: int, signed: bytes, now_ms: int) -> bytes:
-        if number not in self._challenges or len(signed) < messages.ID_BYTES + auth.TAG_BYTES:
+    def _take_hello(self, number: int, payload: bytes, now_ms: int) -> bytes:
+        if number not in self._challenges or len(payload) <= HEAD_BYTES:
             return b""
         nonce, challenged_ms = self._challenges.pop(number)
-        db, node_id = self._reception.db, signed[: messages.ID_BYTES].hex()
+        db, node_id = self._reception.db, payload[: messages.ID_BYTES].hex()
         node = nodes.enrolment(db, node_id)
         if node is None:
             nodes.note_stranger(db, node_id, self._link, self.signal_dbm, now_ms)
             self.refused = f"node {node_id} is not enrolled here; see `byre nodes import`"
             return b""
-        signer = auth.Signer(node.key).session(nonce, signed[: -auth.TAG_BYTES])
-        body = signer.verify(auth.FOR_HELLO, number, signed)
+        keys = auth.Session(node.key, nonce + payload[:HEAD_BYTES])
+        body = keys.open(auth.FOR_HELLO, number, payload[HEAD_BYTES:])
         if body is None:
             self.refused = f"node {node_id} does not hold the key that is enrolled for it"
             return b""
 
         self.node, self.refused = node_id, None
         hello = host_side.Hello(body)
+        if hello.node_id.hex() != node_id:
+            raise ValueError("its hello names another node")
         intake = Intake(db, node, hello)
         self._reception.take_hello(intake, body, challenged_ms, now_ms, self._link, self.signal_dbm)
         self._challenges = {
@@ -124,24 +136,24 @@ class NodeConversation:
             if (later - number) % 256 < OPEN_CHALLENGES
         }
         self._wants_hello = False
-        self._session, self._hello = (signer, intake), signed
+        self._session, self._hello = (keys, intake), payload
         self._assembler.clear()
         self._accept(number, bool(hello.health.backlog_bytes), now_ms)
-        return (b"" if node.role == "flap" else self._model_frames(hello, signer)) + self._reply
+        return (b"" if node.role == "flap" else self._model_frames(hello, keys)) + self._reply
 
-    def _model_frames(self, hello: host_side.Hello, signer: auth.Signer) -> bytes:
+    def _model_frames(self, hello: host_side.Hello, keys: auth.Session) -> bytes:
         """Not acknowledged: the next hello shows whether they came."""
         model = node_model.current(self._reception.db)
         if model.check == hello.model_check:
             return b""
-        signed = signer.sign(auth.FOR_MODEL, self._number, model.tables)
-        parts = range(frames.part_count(len(signed)))
-        return b"".join(frames.encode_part(frames.MODEL, self._number, signed, i) for i in parts)
+        sealed = keys.seal(auth.FOR_MODEL, self._number, model.tables)
+        parts = range(frames.part_count(len(sealed)))
+        return b"".join(frames.encode_part(frames.MODEL, self._number, sealed, i) for i in parts)
 
-    def _take_data(self, signed: bytes, now_ms: int) -> bool:
+    def _take_data(self, sealed: bytes, now_ms: int) -> bool:
         assert self._session
-        signer, intake = self._session
-        body = signer.verify(auth.FOR_DATA, self._number + 1, signed)
+        keys, intake = self._session
+        body = keys.open(auth.FOR_DATA, self._number + 1, sealed)
         enrolled = nodes.enrolment(self._reception.db, intake.node.id)
         if body is None or enrolled is None or enrolled.key != intake.node.key:
             return False
@@ -152,8 +164,9 @@ class NodeConversation:
 
     def _accept(self, number: int, more: bool, now_ms: int) -> None:
         assert self._session and self.node
-        signer, intake = self._session
+        keys, intake = self._session
         self._number, self._accepted_ms, self.drained = number, now_ms, not more
         next_visit_ms = self._next_visit(self.node, now_ms) if self._next_visit else None
-        body = host_side.pack_reply(intake.samples_refused, next_visit_ms, *intake.phase)
-        self._reply = frames.encode(frames.REPLY, number, signer.sign(auth.FOR_REPLY, number, body))
+        flags = messages.SAMPLES_REFUSED * intake.samples_refused
+        body = host_side.pack_reply(flags, next_visit_ms, *intake.phase)
+        self._reply = frames.encode(frames.REPLY, number, keys.seal(auth.FOR_REPLY, number, body))

@@ -49,7 +49,7 @@ class SimNode:
         self.power_cuts = 0
         self.taken: list[list[int]] = []
         self.sample_ms = SAMPLE_MS / (1 + drift_ppm / 1e6)  # in true time
-        self._key = key
+        self.key = key
         self._start_ms = start_ms
         self._pace = 1 + drift_ppm / 1e6
         self._random = Random(key)
@@ -128,7 +128,7 @@ class SimNode:
         ticks = TICKS_MASK - self._random.randrange(3_600_000)
         self._tick_offset = ticks - self._back_ms
         self.recorder = Recorder(Spool(self.flash), self._random.randbytes(BOOT_BYTES), ticks)
-        self.uplink = Uplink(self.recorder, bytes.fromhex(self.id), self._key, FIRMWARE)
+        self.uplink = Uplink(self.recorder, bytes.fromhex(self.id), self.key, FIRMWARE)
 
     def _own_ms(self, time_ms: int) -> int:
         return int((time_ms - self._start_ms) * self._pace)

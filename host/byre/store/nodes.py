@@ -8,6 +8,7 @@ from typing import Literal, get_args
 from byre.errors import ByreError
 from byre.store.database import Database
 from byre.times import HOUR_MS
+from byre_shared import frames
 from byre_shared.auth import KEY_BYTES
 from byre_shared.host_side import Hello
 from byre_shared.messages import ID_BYTES
@@ -49,6 +50,13 @@ class Node:
     bus_recoveries: int
     booted_ms: int | None
     shaken_ms: int | None
+    wire: int | None  # the version of the wire format that it speaks
+    visit_ms: int  # how far apart a tag's visits are
+
+    @property
+    def outdated(self) -> bool:
+        """It cannot be heard until it is flashed again."""
+        return self.wire is not None and self.wire < frames.VERSION
 
     @property
     def label(self) -> str:
@@ -155,7 +163,7 @@ def note_hello(db: Database, hello: Hello, link: str, now_ms: int) -> None:
     db.execute(
         "UPDATE nodes SET firmware = ?, link = ?, battery_mv = ?, backlog_bytes = ?, faults = ?,"
         " lost_bytes = ?, missed_reed_ms = ?, bus_recoveries = ?, booted_ms = ?,"
-        " shaken_ms = coalesce(?, shaken_ms) WHERE id = ?",
+        " shaken_ms = coalesce(?, shaken_ms), wire = ? WHERE id = ?",
         hello.firmware,
         link,
         health.battery_mv or None,
@@ -166,6 +174,7 @@ def note_hello(db: Database, hello: Hello, link: str, now_ms: int) -> None:
         health.bus_recoveries,
         booted_ms,
         booted_ms + health.shaken_at_ms if health.shaken_at_ms else None,
+        frames.VERSION,
         node_id,
     )
     if health.battery_mv:
@@ -177,6 +186,20 @@ def note_hello(db: Database, hello: Hello, link: str, now_ms: int) -> None:
             health.battery_mv,
             BATTERY_READING_EVERY_MS,
         )
+
+
+def note_flashed(db: Database, node_id: str, firmware: str) -> None:
+    sql = "UPDATE nodes SET firmware = ?, wire = ? WHERE id = ?"
+    db.execute(sql, firmware, frames.VERSION, node_id)
+
+
+def note_old_frames(db: Database, wire: int) -> None:
+    """Such frames name no node, so they are put down to those that have never been understood."""
+    db.execute("UPDATE nodes SET wire = ? WHERE wire IS NULL", wire)
+
+
+def note_visit_spacing(db: Database, node_id: str, visit_ms: int) -> None:
+    db.execute("UPDATE nodes SET visit_ms = ?1 WHERE id = ?2 AND visit_ms != ?1", visit_ms, node_id)
 
 
 def note_heard(
