@@ -145,7 +145,7 @@ class Barn:
             ):
                 tag = waiting.pop(0)
                 tag.node.uplink.reset()
-                tag.meter.connect()
+                tag.meter.connect(tag.node.key)
                 self._visits[next(self._serial)] = Visit(tag, adapter, self.now_ms + VISIT_LIMIT_MS)
 
     def _exchange(self) -> None:

@@ -16,6 +16,9 @@ FAULT_WORDS = {
     health.SENSOR_ABSENT: KINDS["sensor_absent"].title,
     health.FLASH_FAILED: KINDS["memory_failed"].title,
     health.WATCHDOG_RESET: "Restarted by its watchdog",
+    health.PANIC_RESET: "Restarted after a crash",
+    health.BROWNOUT_RESET: "Restarted by a dip in its power",
+    health.RADIO_RESET: "Restarted because its radio would not start",
     health.MODEL_REFUSED: "Cannot load the model",
 }
 
@@ -99,6 +102,8 @@ def _alarm_titles(db: Database) -> defaultdict[str, list[str]]:
 def _problems(node: nodes.Node, alarm_titles: list[str]) -> tuple[str, ...]:
     """A spare tag raises no alarm, but its faults should be seen before it is fitted."""
     words = [text for bit, text in FAULT_WORDS.items() if node.faults & bit]
+    if node.outdated:
+        words.append(KINDS["firmware_old"].title)
     if node.missed_reed_ms and node.role != "tag":
         words.append(f"Reeds unwatched for {spoken_duration(node.missed_reed_ms)}")
     if node.bus_recoveries:
