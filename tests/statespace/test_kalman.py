@@ -123,7 +123,8 @@ def test_a_stack_equals_its_series_filtered_in_pieces(block):
 def test_settled_covariance_solves_the_riccati_equation_and_is_reused():
     model, _, start = random_case(1, 10, 0)
     run = kalman_filter(model, np.zeros((50_000, model.channels)), start)
-    close(model.advance(run.last.cov), solve_discrete_are(model.G.T, model.F.T, model.W, model.V))
+    prior = model.G @ run.last.cov @ model.G.T + model.W
+    close(prior, solve_discrete_are(model.G.T, model.F.T, model.W, model.V))
     assert len(run.covs.table) < 200
 
 

@@ -14,6 +14,7 @@ from numpy.typing import ArrayLike
 
 from byre.errors import ByreError
 from byre.records import Flags, Floats, Indices
+from byre.statespace.arrays import as_floats
 from byre.statespace.diagonal import Diagonal, diagonalise
 from byre.statespace.local_level_em import fit_local_level
 from byre.statespace.model import check_noise, symmetric
@@ -79,7 +80,7 @@ class Bank(msgspec.Struct, frozen=True):
         ratio, log_det_V = models.ratio[:, :, None], models.log_det_V[:, None]
         level, variance = np.zeros((2, len(self.labels), 3, len(windows)))
         started = np.zeros(len(windows), bool)
-        for sample in np.clip(windows, -FULL_SCALE_MG, FULL_SCALE_MG).transpose(1, 2, 0):
+        for sample in np.clip(as_floats(windows), -FULL_SCALE_MG, FULL_SCALE_MG).transpose(1, 2, 0):
             seen = ~np.isnan(sample).any(axis=0)
             error = (models.basis @ np.where(seen, sample, 0) - level) * seen
             variance = variance + ratio

@@ -5,13 +5,14 @@ deviations. A NaN score leaves a chart where it was, and never signals.
 """
 
 from dataclasses import dataclass
+from itertools import accumulate
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from byre.errors import ByreError
 from byre.records import Floats, Indices
-from byre.statespace.recursions import recur
+from byre.statespace.arrays import as_series
 
 Signals = NDArray[np.int8]  # 1 for too high, -1 for too low, else 0
 
@@ -45,7 +46,7 @@ class VMask:
 
 
 def shewhart(scores: ArrayLike, limit: float = 3.0) -> Chart:
-    values = np.asarray(scores, float)
+    values = as_series(scores)
     return _chart(values, values, np.full(values.shape, limit))
 
 
@@ -53,7 +54,7 @@ def moving_average(scores: ArrayLike, span: int = 5, limit: float = 3.0) -> Char
     """The mean of the last `span` observed scores."""
     if span < 1:
         raise ByreError(f"a moving average needs a span of at least 1, not {span}")
-    values = np.asarray(scores, float)
+    values = as_series(scores)
     seen = ~np.isnan(values)
     count = seen.cumsum(axis=-1)
     packed = np.take_along_axis(values, np.argsort(~seen, axis=-1, kind="stable"), axis=-1)
@@ -66,7 +67,7 @@ def moving_average(scores: ArrayLike, span: int = 5, limit: float = 3.0) -> Char
 
 def ewma(scores: ArrayLike, weight: float = 0.2, limit: float = 3.0) -> Chart:
     """The exponentially weighted mean, with limits that widen to their steady width."""
-    values = np.asarray(scores, float)
+    values = as_series(scores)
     average = _weighted_mean(values, weight)
     count = np.maximum((~np.isnan(values)).cumsum(axis=-1), 1)
     variance = weight / (2 - weight) * (1 - (1 - weight) ** (2 * count))
@@ -75,7 +76,7 @@ def ewma(scores: ArrayLike, weight: float = 0.2, limit: float = 3.0) -> Chart:
 
 def ewma_forecast(observed: ArrayLike, weight: float = 0.2) -> Floats:
     """The EWMA of raw values as the forecast of the next; NaN up to the first observed one."""
-    values = np.asarray(observed, float)
+    values = as_series(observed)
     seen = ~np.isnan(values)
     first = np.take_along_axis(values, seen.argmax(axis=-1, keepdims=True), axis=-1)
     # Measured from the first value, a constant is forecast without rounding.
@@ -88,7 +89,7 @@ def cusum(scores: ArrayLike, slack: float = 0.5, limit: float = 5.0, restart: bo
 
     With `restart` a sum begins again at 0 after its signal.
     """
-    values = np.asarray(scores, float)
+    values = as_series(scores)
     ceiling = limit if restart else np.inf
     high, high_run = _one_side(values - slack, ceiling)
     low, low_run = _one_side(-values - slack, ceiling)
@@ -106,7 +107,7 @@ def v_mask(
     h = lead x slope signals, so that is how it is found.
     """
     tabular = cusum(scores, slope, lead * slope, restart)
-    return VMask(np.nancumsum(np.asarray(scores, float), axis=-1), tabular.signal, tabular.run)
+    return VMask(np.nancumsum(as_series(scores), axis=-1), tabular.signal, tabular.run)
 
 
 def _chart(values: Floats, statistic: Floats, limit: Floats) -> Chart:
@@ -119,11 +120,13 @@ def _weighted_mean(values: Floats, weight: float) -> Floats:
         raise ByreError(f"an EWMA's weight must be above 0 and at most 1, not {weight}")
     if not values.size:
         return values
-    rows = values.reshape(-1, values.shape[-1])
-    kept = np.array([1.0, 1 - weight]).reshape(2, 1, 1)
-    seen = (~np.isnan(rows)).astype(np.intp)
-    inputs = weight * np.nan_to_num(rows)[:, :, None]
-    return recur(kept, seen, inputs, np.zeros((len(rows), 1))).reshape(values.shape)
+
+    def step(mean: float, value: float) -> float:
+        return mean + weight * (value - mean) if value == value else mean
+
+    rows = values.reshape(-1, values.shape[-1]).tolist()
+    means = np.array([list(accumulate(row, step, initial=0.0)) for row in rows])
+    return means[:, 1:].reshape(values.shape)
 
 
 def _one_side(excess: Floats, ceiling: float) -> tuple[Floats, Indices]:

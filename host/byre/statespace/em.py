@@ -7,11 +7,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from byre.errors import ByreError
-from byre.records import Floats
+from byre.records import Flags, Floats, Indices
 from byre.statespace.kalman import kalman_filter, with_channels
 from byre.statespace.model import Dlm, symmetric
 from byre.statespace.smoother import Smoothed, smooth
-from byre.statespace.updates import distinct_rows, pad_missing
 
 # From V and W: their log-likelihood, and a better V and W.
 Improve = Callable[[Floats, Floats], tuple[float, Floats, Floats]]
@@ -34,7 +33,7 @@ def fit_em(
     """
     if (model.discount < 1).any():
         raise ByreError("EM estimates W, so the model must have no discount factors")
-    stacks = stack_by_length([with_channels(model, np.asarray(one, float))[0] for one in series])
+    stacks = stack_by_length([with_channels(model, one)[0] for one in series])
     if all(np.isnan(stack).all() for stack in stacks):
         raise ByreError("EM needs at least one observed value")
     starts = [model.vague_start(stack) for stack in stacks]
@@ -100,11 +99,20 @@ def _noise_squares(model: Dlm, values: Floats, smoothed: Smoothed) -> Floats:
         return diagonal
     known = np.nan_to_num(residuals)
     spread = (F @ smoothed.cov.dense() @ F.mT).reshape(-1, *V.shape)
-    patterns, which = distinct_rows(seen)
+    patterns, which = _distinct_rows(seen)
     sums = np.zeros((len(patterns), *V.shape))
     np.add.at(sums, which, spread + known[:, :, None] * known[:, None, :])
     # The noise of a missing channel is regressed on that of the observed ones.
-    carry = (V * patterns[:, None, :]) @ np.linalg.inv(pad_missing(V, patterns))
+    padded = np.where(patterns[:, :, None] & patterns[:, None, :], V, np.eye(len(V)))
+    carry = (V * patterns[:, None, :]) @ np.linalg.inv(padded)
     counts = np.bincount(which) * patterns.any(axis=1)
     total = carry @ sums @ carry.mT + counts[:, None, None] * (V - carry @ V)
     return symmetric(total.sum(axis=0))
+
+
+def _distinct_rows(seen: Flags) -> tuple[Flags, Indices]:
+    """The distinct rows of a boolean matrix, and which of them each row is."""
+    packed = np.ascontiguousarray(np.packbits(seen, axis=1))
+    keys = packed.view(f"V{packed.shape[1]}" if packed.shape[1] > 1 else "u1")[:, 0]
+    _, first, which = np.unique(keys, return_index=True, return_inverse=True)
+    return seen[first], which

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from byre.records import Floats
+from byre.statespace.arrays import as_floats
 from byre.statespace.bank import Bank
 from byre_shared.bank import IntegerBank
 from byre_shared.level_filter import LEVEL_BITS
@@ -85,7 +86,7 @@ def check_integers(bank: Bank, windows: Floats) -> IntegerCheck:
 
     The state error is the largest on the sensor's own axes, over all models and ticks.
     """
-    whole = windows.round()
+    whole = as_floats(windows).round()
     present = ~np.isnan(whole.sum(axis=2)).T
     readings = np.nan_to_num(whole).astype(np.int64).transpose(1, 2, 0).copy()
     basis = bank.diagonal().basis

@@ -1,18 +1,19 @@
 """The Kalman filter and its forecasts, for one series or a stack of them."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from byre.errors import ByreError
 from byre.records import Flags, Floats
-from byre.statespace.model import UNINFORMED, Belief, Dlm, times
-from byre.statespace.recursions import Covariances, iterate, recur
-from byre.statespace.updates import ManyChannels, OneChannel
+from byre.statespace.arrays import as_floats, as_series
+from byre.statespace.covariances import Covariances, fill_tables
+from byre.statespace.kernels import kalman as kernels
+from byre.statespace.model import UNINFORMED, Belief, Dlm, symmetric
 
-LOG_2PI = float(np.log(2 * np.pi))
+FEWEST_COLLAPSED = 6  # measured
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,7 @@ class Filtered(States):
     errors: Floats  # NaN where missing
     weights: Floats  # (..., ticks, channels); 0 where missing
     density: Floats  # (..., ticks)
+    signal_variance: Floats  # (..., ticks, channels): of the forecast, less the noise
     started_vague: bool
 
     @property
@@ -50,20 +52,15 @@ class Filtered(States):
         return Belief(self.means[..., -1, :].copy(), self.covs.table[self.covs.index[..., -1]])
 
     @cached_property
-    def _signal_variance(self) -> Floats:
-        prior = Covariances(self.model.advance(self.covs.table), self.covs.index[..., :-1])
-        return prior.through(self.model.F)
-
-    @cached_property
     def variance(self) -> Floats:
         """Of the forecast; where the observation is missing, for one of full weight."""
         noise = self.model.noise / np.where(self.weights > 0, self.weights, 1)
-        return (self._signal_variance + noise).reshape(self.errors.shape)
+        return (self.signal_variance + noise).reshape(self.errors.shape)
 
     @cached_property
     def informed(self) -> Flags:
         """False where too little has been seen to forecast, as at the start."""
-        informed = self._signal_variance < UNINFORMED * self.model.scale
+        informed = self.signal_variance < UNINFORMED * self.model.scale
         if self.started_vague and self.model.channels == 1:
             # Inputs that happen to be much alike can hide an unknown state from that test.
             seen = self.weights > 0
@@ -92,58 +89,77 @@ def kalman_filter(
     NaN cells are missing. A cell of weight w has noise variance V / w. `start` is the belief one
     tick before the first observation; without it the first observations set the state.
     """
-    given = np.asarray(observed, float)
-    values, weight = with_channels(model, given, weights)
+    values, weight = with_channels(model, observed, weights, start)
     *stack, ticks, channels = values.shape
-    belief = start or model.vague_start(values)
-    states = model.states
-    start_mean = np.broadcast_to(belief.mean, (*stack, states)).reshape(-1, states)
-    start_cov = np.broadcast_to(belief.cov, (*stack, states, states)).reshape(-1, states, states)
-    series = len(start_mean)
+    belief, states = start or model.vague_start(values), model.states
+    means, start_covs = np.empty((*stack, 1 + ticks, states)), np.empty((*stack, states, states))
+    check_start(belief, means[..., 0, :].shape)
+    means[..., 0, :], start_covs[...] = belief.mean, belief.cov
+    forecast, signal = np.empty(values.shape), np.empty(values.shape)
+    density, index = np.empty((*stack, ticks)), np.empty((*stack, 1 + ticks), np.intp)
 
-    flat_weight = weight.reshape(-1, channels)
-    seen = flat_weight > 0
-    flat = np.where(seen, values.reshape(-1, channels), 0.0)
-    update = (OneChannel if channels == 1 else ManyChannels)(model, flat_weight)
-    if isinstance(update, OneChannel) and model.is_constant:
-        tables, index = update.all_steps_of_constant(start_cov)
-    else:
-        changes = (flat_weight != np.roll(flat_weight, 1, axis=0)).any(axis=1) | (model.F.ndim == 3)
-        tables, index = iterate(update.step, start_cov, changes.reshape(series, ticks))
-
-    pulls = update.pull(tables, index.ravel(), flat).reshape(series, ticks, states)
-    means = np.concatenate([start_mean[:, None], recur(tables[1], index, pulls, start_mean)], 1)
-    forecast = model.observe(times(means[:, :-1], model.G.T)).reshape(-1, channels)
-    residuals = flat - model.observe(means[:, 1:]).reshape(-1, channels)
-    log_ratio = tables[2][index.ravel()]
-    distance = update.distance(flat - forecast, residuals, log_ratio)
-    density = -0.5 * (seen.sum(axis=1) * LOG_2PI + update.log_det_V + log_ratio + distance)
-
-    index = np.column_stack([len(tables[0]) + np.arange(series), index])
-    del tables[1:]  # with many states they are large
-    return Filtered(
-        means.reshape(*stack, ticks + 1, states),
-        Covariances(np.concatenate([tables[0], start_cov]), index.reshape(*stack, ticks + 1)),
-        model,
-        forecast.reshape(given.shape),
-        (values - forecast.reshape(values.shape)).reshape(given.shape),
-        weight,
-        density.reshape(*stack, ticks),
-        started_vague=start is None,
+    F = model.F.reshape(-1, channels, states)
+    stacked = values, weight, start_covs, means, forecast, signal, density, index
+    run = partial(
+        kernels.kalman_filter,
+        *(F, F[:, :, : _collapsed_size(model)], model.G, np.atleast_2d(model.V), *model.drift),
+        *(each.reshape(-1, *each.shape[len(stack) :]) for each in stacked),
+        plain_s=index.size
+        * (40 + (states + channels) ** 2 * (1 + min(states, channels) / 8))
+        / 1e6,
     )
+    (covs,) = fill_tables(run, 1, index.size, states)
+    shape = values.shape if channels > 1 else values.shape[:-1]
+    errors = (values - forecast).reshape(shape)
+    parts = model, forecast.reshape(shape), errors, weight, density, signal
+    return Filtered(means, Covariances(covs, index), *parts, started_vague=start is None)
 
 
-def with_channels(model: Dlm, given: Floats, weights: ArrayLike = 1.0) -> tuple[Floats, Floats]:
+def _collapsed_size(model: Dlm) -> int:
+    """Many independent channels are first reduced to so many; 0 if that gains nothing."""
+    if model.V.ndim > 1 or model.channels < FEWEST_COLLAPSED:
+        return 0
+    # Later states, such as a factor's past values, may reach no channel.
+    reaches = model.F.reshape(-1, model.states).any(axis=0)
+    reached = int(np.flatnonzero(reaches).max(initial=0)) + 1
+    return reached if model.channels > 1.3 * reached else 0
+
+
+def check_start(start: Belief, shape: tuple[int, ...]) -> None:
+    """`shape` is that of the means which are needed."""
+    mean, cov = np.shape(start.mean), np.shape(start.cov)
+    fits = all(
+        len(found) <= len(wanted)
+        and all(one in (1, other) for one, other in zip(found[::-1], wanted[::-1], strict=False))
+        for found, wanted in ((mean, shape), (cov, (*shape, shape[-1])))
+    )
+    if not fits or not (np.isfinite(start.mean).all() and np.isfinite(start.cov).all()):
+        raise ByreError(
+            f"the start has a mean {mean} and a cov {cov}; they must be finite, and fit {shape}"
+        )
+
+
+def with_channels(
+    model: Dlm, observed: ArrayLike, weights: ArrayLike = 1.0, start: Belief | None = None
+) -> tuple[Floats, Floats]:
     """Checked values and weights, (..., ticks, channels). NaN and weight 0 go together."""
-    values = given[..., None] if model.channels == 1 else given
+    single, stack = model.channels == 1, start.stack if start else ()
+    given = as_series(observed, stack) if single else as_floats(observed)
+    values = given[..., None] if single else given
     if values.ndim < 2 or values.shape[-1] != model.channels or not values.size:
-        wanted = "(..., ticks)" if model.channels == 1 else f"(..., ticks, {model.channels})"
+        wanted = "(..., ticks)" if single else f"(..., ticks, {model.channels})"
         raise ByreError(f"the observations are {given.shape}; give {wanted}, and not empty")
     if model.F.ndim == 3 and len(model.F) != values.shape[-2]:
         raise ByreError(f"F covers {len(model.F)} ticks, the observations {values.shape[-2]}")
     if np.isinf(values).any():
         raise ByreError("an observation is infinite; use NaN for one that is missing")
-    weight = np.broadcast_to(np.asarray(weights, float), given.shape).reshape(values.shape)
+    if isinstance(weights, float) and weights == 1:
+        return values, 1.0 - np.isnan(values)
+    weight = as_series(weights, given.shape) if single else as_floats(weights)
+    try:
+        weight = np.broadcast_to(weight, given.shape).reshape(values.shape)
+    except ValueError:
+        raise ByreError(f"weights {weight.shape} do not fit observations {given.shape}") from None
     weight = np.where(np.isnan(values), 0.0, weight)
     if not (np.isfinite(weight) & (weight >= 0)).all():
         raise ByreError("weights must be finite and not negative")
@@ -157,7 +173,10 @@ def forecast(model: Dlm, belief: Belief, ticks: int) -> tuple[Floats, Floats]:
         mean = np.broadcast_to(belief.mean, belief.cov.shape[:-1])
         each = [forecast(model, Belief(*one), ticks) for one in zip(mean, belief.cov, strict=True)]
         return np.stack([one[0] for one in each]), np.stack([one[1] for one in each])
-    steady = Dlm(model.F, model.G, model.V, model.drift(model.carry(belief.cov)))
-    shape = (*belief.mean.shape[:-1], ticks, *([model.channels] if model.channels > 1 else []))
-    ahead = kalman_filter(steady, np.full(shape, np.nan), belief)
+    channels = [model.channels] if model.channels > 1 else []
+    if (model.discount < 1).any():
+        carried, later = symmetric(model.G @ belief.cov @ model.G.T), np.empty(model.G.shape)
+        kernels.add_drift(carried, *model.drift, later)
+        model = Dlm(model.F, model.G, model.V, later - carried)
+    ahead = kalman_filter(model, np.full((*belief.stack, ticks, *channels), np.nan), belief)
     return ahead.forecast, ahead.variance

@@ -7,11 +7,11 @@ from numpy.typing import ArrayLike
 
 from byre.errors import ByreError
 from byre.records import Floats
+from byre.statespace.arrays import as_floats
 from byre.statespace.diagonal import diagonalise
-from byre.statespace.gappy import score_gappy
 from byre.statespace.kalman import kalman_filter, with_channels
+from byre.statespace.kernels.levels import level_bank
 from byre.statespace.model import Belief, Dlm, check_noise
-from byre.statespace.unbroken import score_unbroken
 
 
 def bank_loglik(samples: ArrayLike, V: ArrayLike, W: ArrayLike) -> Floats:
@@ -20,7 +20,7 @@ def bank_loglik(samples: ArrayLike, V: ArrayLike, W: ArrayLike) -> Floats:
     NaN is missing. The first observed sample starts the level with variance V and scores 0, as
     does a wholly missing one. Any number of axes will do in place of 3.
     """
-    values, noise, drift = (np.asarray(given, float) for given in (samples, V, W))
+    values, noise, drift = map(as_floats, (samples, V, W))
     if values.ndim < 2 or not noise.shape[1:] == drift.shape[1:] == values.shape[-1:] * 2:
         raise ByreError(
             f"samples {values.shape}, V {noise.shape} and W {drift.shape} do not fit together: "
@@ -37,41 +37,31 @@ def bank_loglik(samples: ArrayLike, V: ArrayLike, W: ArrayLike) -> Floats:
 
 
 def _score(series: Floats, V: Floats, W: Floats, scores: Floats) -> None:
-    """Take the quickest way that the pattern of missing values allows."""
-    ticks, axes = series.shape[1:]
-    flat, models = series.reshape(-1, axes), diagonalise(V, W)
-    with np.errstate(invalid="ignore", over="ignore"):
-        if np.isfinite(np.vdot(flat, flat)):
-            score_unbroken(series, models, scores)
-            return
-        whole = np.isfinite(flat @ np.ones(axes))
-    others = np.flatnonzero(~whole)
-    ragged = np.unique(others[np.nonzero(~np.isnan(flat[others]))[0]] // ticks)
-    whole.reshape(-1, ticks)[ragged] = False
-    if len(at := np.flatnonzero(whole)):
-        score_gappy(flat, at, ticks, models, scores.reshape(len(flat), -1))
-    if len(ragged):
-        for model, pair in enumerate(zip(V, W, strict=True)):
-            scores[ragged, :, model] = _score_in_general(local_level(*pair), series[ragged])
+    models, ragged = diagonalise(V, W), np.zeros(len(series), bool)
+    basis, ratio = models.basis.T.reshape(series.shape[2], -1), models.ratio.T.ravel()
+    plain_s = series.size * len(V) * 3e-6
+    level_bank(series, basis, ratio, models.constant, scores, ragged, plain_s=plain_s)
+    if ragged.any():
+        scores[ragged] = _score_in_general(list(map(local_level, V, W)), series[ragged])
 
 
 def local_level(V: Floats, W: Floats) -> Dlm:
     return Dlm(np.eye(len(V)), np.eye(len(V)), V, W)
 
 
-def _score_in_general(model: Dlm, series: Floats) -> Floats:
+def _score_in_general(models: list[Dlm], series: Floats) -> Floats:
     """For single missing axes: the full filter, from each series' second observed sample."""
-    ticks = series.shape[1]
-    rows = np.arange(len(series))[:, None]
-    first = (~np.isnan(series)).any(axis=2).argmax(axis=1)[:, None]
-    later = (first + 1 + np.arange(ticks)) % ticks
-    values, vague = with_channels(model, series)[0], model.vague_start(series)
-    seen = ~np.isnan(values[rows, first])
-    start = Belief(vague.mean, np.where(seen & seen.mT, model.V, vague.cov))
-    run = kalman_filter(
-        model, np.where((later > first)[..., None], values[rows, later], np.nan), start
-    )
-    scores = np.empty(later.shape)
-    # An axis that the first sample lacks is started by a later one, which also scores 0.
-    scores[rows, later] = (run if seen.all() else replace(run, started_vague=True)).loglik
+    scores = np.zeros((*series.shape[:2], len(models)))
+    for values, out in zip(with_channels(models[0], series)[0], scores, strict=True):
+        first = int(np.isnan(values).argmin()) // values.shape[1]
+        seen, later = ~np.isnan(values[first]), values[first + 1 :]
+        for at, model in enumerate(models if len(later) else []):
+            if seen.all():
+                run = kalman_filter(model, later, Belief(values[first], model.V))
+            else:
+                # An axis that the first sample lacks is started by a later one, which scores 0.
+                vague = model.vague_start(values)
+                start = Belief(vague.mean, np.where(seen & seen[:, None], model.V, vague.cov))
+                run = replace(kalman_filter(model, later, start), started_vague=True)
+            out[first + 1 :, at] = run.loglik
     return scores

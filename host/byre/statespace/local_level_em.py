@@ -12,7 +12,8 @@ from numpy.typing import ArrayLike
 
 from byre.errors import ByreError
 from byre.records import Floats
-from byre.statespace.diagonal import diagonalise, forecast_variances
+from byre.statespace.arrays import as_floats
+from byre.statespace.diagonal import diagonalise
 from byre.statespace.em import Fit, climb, fit_em, stack_by_length
 from byre.statespace.local_level import local_level
 from byre.statespace.model import symmetric
@@ -31,7 +32,7 @@ def fit_local_level(
 
     V is kept at or above `least_variance` in every direction, such as a sensor's resolution.
     """
-    given = [np.asarray(one, float) for one in series]
+    given = [as_floats(one) for one in series]
     shapes = {one.shape[1:] if one.ndim == 2 else None for one in given}
     if len(shapes) != 1 or None in shapes or any(np.isinf(one).any() for one in given):
         raise ByreError("give a list of series, each (ticks, axes) and with no infinite value")
@@ -99,8 +100,8 @@ def _by_pivots(spacing: Floats, ends: Floats) -> Solve:
         diagonal[:, real] = 2 + q[:, None] * spacing
         right = np.zeros_like(diagonal)
         right[:, real] = changes
-        forward = forecast_variances(diagonal.ravel())
-        backward = forecast_variances(diagonal.ravel()[::-1])[::-1].reshape(diagonal.shape)
+        forward = _pivots(diagonal.ravel())
+        backward = _pivots(diagonal.ravel()[::-1])[::-1].reshape(diagonal.shape)
         solved = dpttrs(forward, -1 / forward[:-1], right.ravel())[0].reshape(diagonal.shape)
         pivots = forward.reshape(diagonal.shape).take(real, axis=1)
         inverse = 1 / (pivots - 1 / backward.take(real + 1, axis=1))
@@ -110,6 +111,14 @@ def _by_pivots(spacing: Floats, ends: Floats) -> Solve:
     real = np.arange(len(spacing)) + np.searchsorted(ends, np.arange(len(spacing)), side="right")
     width = len(spacing) + len(ends)
     return solve
+
+
+def _pivots(diagonal: Floats) -> Floats:
+    """Of a tridiagonal matrix with -1 at the sides. They are the forecasts' variances."""
+    from scipy.linalg.lapack import dpttrf
+
+    pivots: Floats = dpttrf(diagonal, np.full(max(len(diagonal) - 1, 1), -1.0))[0]
+    return pivots
 
 
 def _at_least(V: Floats, least: float) -> Floats:

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from byre.errors import ByreError
 from byre.records import Floats
+from byre.statespace.arrays import as_floats
 
 # Our choice, in units of the noise variance: the square root of float64's precision balances
 # what the vague start adds to a result against what rounding takes from it.
@@ -24,6 +25,10 @@ class Belief:
 
     mean: Floats
     cov: Floats
+
+    @property
+    def stack(self) -> tuple[int, ...]:
+        return np.shape(self.mean)[:-1]
 
 
 class Dlm:
@@ -48,7 +53,9 @@ class Dlm:
         self.scale = float((self.noise + reach @ np.diag(self.W)).max())
         largest = reach.max(axis=0)
         self.state_scale: Floats = self.scale / np.where(largest > 0, largest, 1)
-        self._inflation = 1 / self.discount - 1 if (self.discount < 1).any() else None
+        inflation = np.broadcast_to(1 / self.discount - 1, self.G.shape).copy()
+        # What a tick adds to the state's covariance, as the kernels take it.
+        self.drift = self.W, inflation, UNINFORMED * self.state_scale
 
     def _check(self) -> None:
         square = (self.states, self.states)
@@ -57,6 +64,8 @@ class Dlm:
                 f"F {self.F.shape}, G {self.G.shape} and W {self.W.shape} do not fit together: "
                 "F is (channels, states), and G and W are (states, states)"
             )
+        if self.discount.shape not in ((), (1,), (self.states,), square):
+            raise ByreError(f"the discount is {self.discount.shape}; give one number, or {square}")
         if self.V.shape not in ((self.channels,), (self.channels, self.channels)):
             raise ByreError(f"V is {self.V.shape}, but F has {self.channels} channels")
         if not all(np.isfinite(part).all() for part in (self.F, self.G, self.V, self.W)):
@@ -65,33 +74,11 @@ class Dlm:
         if not ((self.discount > 0) & (self.discount <= 1)).all():
             raise ByreError("a discount factor must be above 0 and at most 1")
 
-    @property
-    def is_constant(self) -> bool:
-        """Whether the state is one number that never changes."""
-        return self.G.tolist() == [[1]] and not self.W.any() and self._inflation is None
-
-    def drift(self, carried: Floats) -> Floats:
-        """The variance that a tick adds to G C G'."""
-        if self._inflation is None:
-            return self.W
-        # Discounting what is still unknown would keep it unknown, and overflow in a long gap.
-        known = np.einsum("...ii->...i", carried) < UNINFORMED * self.state_scale
-        lost: Floats = carried * self._inflation * (known[..., :, None] & known[..., None, :])
-        return self.W + lost
-
-    def carry(self, cov: Floats) -> Floats:
-        """G C G', for C (..., states, states)."""
-        return times(times(cov, self.G.T).mT, self.G.T)
-
-    def advance(self, cov: Floats) -> Floats:
-        """The state's covariance one tick later."""
-        carried = self.carry(cov)
-        return carried + self.drift(carried)
-
     def observe(self, state: Floats) -> Floats:
         """The expected observations, (..., ticks, channels), of states (..., ticks, states)."""
         if self.F.ndim == 2:
-            return times(state, self.F.T)
+            rows = state.reshape(-1, self.states)
+            return (rows @ self.F.T).reshape(*state.shape[:-1], self.channels)
         expected: Floats = np.einsum("tcs,...ts->...tc", self.F, state)
         return expected
 
@@ -111,13 +98,6 @@ def check_noise(V: Floats, W: Floats) -> None:
         raise ByreError("V must be positive definite")
     if np.linalg.eigvalsh(W).min() < -1e-9 * np.abs(W).max():
         raise ByreError("W must be positive semi-definite")
-
-
-def times(stack: Floats, matrix: Floats) -> Floats:
-    """`stack @ matrix` as one product, where numpy would make one call for each of the stack."""
-    rows = stack.reshape(-1, stack.shape[-1])
-    product: Floats = np.dot(rows, matrix)
-    return product.reshape(*stack.shape[:-1], matrix.shape[-1])
 
 
 def symmetric(matrix: Floats) -> Floats:
@@ -164,7 +144,7 @@ def seasonal(
 
 def regression(inputs: ArrayLike, variance: float = 0.0, discount: float = 1.0) -> Block:
     """The effect of known inputs, (ticks,) or (ticks, inputs)."""
-    design = np.asarray(inputs, float)
+    design = as_floats(inputs)
     design = design.reshape(len(design), -1)
     identity = np.eye(design.shape[1])
     return Block(design, identity, variance * identity, discount)

@@ -7,17 +7,19 @@ too short to tell a change of slope from a run of shifts.
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import reduce
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from byre.errors import ByreError
 from byre.records import Floats
-from byre.statespace.kalman import LOG_2PI, with_channels
+from byre.statespace.kalman import check_start, with_channels
+from byre.statespace.kernels.mixture import mixture_filter
 from byre.statespace.model import UNINFORMED, Belief, Dlm, compose, level, trend
 
 STEPS_BACK = 3
-SERIES_AT_ONCE = 64  # for callers with many; measured: more would not fit the cache
+SERIES_AT_ONCE = 256  # for callers with many, since the results take 600 bytes a tick
 USUAL_DRIFT = 0.02  # about what West and Harrison's discount of 0.9 gives a level and slope
 MOST_HISTORIES = 4096
 WILDEST_SD = 1e6  # a larger error, such as a typing slip, would drown the covariances in rounding
@@ -35,6 +37,10 @@ class MixedBelief(Belief):
     """A belief and its probability, (..., histories), for each history of regimes."""
 
     probability: Floats
+
+    @property
+    def stack(self) -> tuple[int, ...]:
+        return np.shape(self.mean)[:-2]
 
 
 @dataclass(frozen=True)
@@ -118,22 +124,35 @@ def multiprocess_filter(
             f"{len(regimes)} regimes with a memory of {memory} ticks: the memory must be at "
             f"least 1, and leave at most {MOST_HISTORIES} histories"
         )
-    given = np.asarray(observed, float)
-    values = with_channels(base, given)[0]
-    stack, ticks = given.shape[:-1], given.shape[-1]
-    histories = Histories(regimes, memory, start or base.vague_start(values), stack)
-    designs = np.broadcast_to(base.F, (ticks, 1, base.states))[:, 0]
-    records = map(histories.step, designs, given.reshape(-1, ticks).T)
-    judged, mean, loglik, *parts = (
-        np.moveaxis(np.stack(column), -1, 0).reshape(*stack, ticks, -1)
-        for column in zip(*records, strict=True)
+    values = with_channels(base, observed, start=start)[0]
+    *stack, ticks, _ = values.shape
+    count, histories, states = len(regimes), len(regimes) ** memory, base.states
+    prior = np.array([regime.prior for regime in regimes], float)
+    prior /= prior.sum()
+    first = _every_history(start or base.vague_start(values), prior, memory)
+    check_start(first, (*stack, histories, states))
+    last = MixedBelief(*(np.empty((*stack, histories, *[states] * axes)) for axes in (1, 2, 0)))
+    last.mean[:], last.cov[:], last.probability[:] = first.mean, first.cov, first.probability
+    probability = np.zeros((memory + 1, *stack, ticks, count))
+    mean, loglik = np.zeros((*stack, ticks, states)), np.empty((*stack, ticks))
+    parts = np.empty((*stack, ticks, 3, count * count))
+
+    def flat(*arrays: Floats) -> list[Floats]:
+        return [each.reshape(-1, *each.shape[len(stack) :]) for each in arrays]
+
+    by_regime = zip(*((each.model.noise[0], *each.model.drift) for each in regimes), strict=True)
+    mixture_filter(
+        *(base.F.reshape(-1, 1, states), base.G, prior, *map(np.array, by_regime)),
+        *(UNINFORMED * base.scale, WILDEST_SD * base.scale**0.5),
+        *flat(values[..., 0], last.probability, last.mean, last.cov),
+        probability.reshape(memory + 1, -1, ticks, count),
+        *flat(mean, loglik, parts),
+        plain_s=values.size * histories * count * (10 + 4 * states**2) / 1e6,
     )
-    judged = judged.reshape(*stack, ticks, memory + 1, len(regimes))
-    probability = np.full((memory + 1, *stack, ticks, len(regimes)), np.nan)
-    for back in range(min(memory + 1, ticks)):
-        probability[back, ..., : ticks - back, :] = judged[..., back:, back, :]
+    for back in range(1, memory + 1):
+        probability[back, ..., -back:, :] = np.nan
     names = tuple(regime.name for regime in regimes)
-    return Mixed(names, probability, mean, loglik[..., 0], histories.belief(), *parts)
+    return Mixed(names, probability, mean, loglik, last, *np.moveaxis(parts, -2, 0))
 
 
 def _shared_model(regimes: Sequence[Regime]) -> Dlm:
@@ -148,106 +167,8 @@ def _shared_model(regimes: Sequence[Regime]) -> Dlm:
     return base
 
 
-class Histories:
-    """The beliefs. For speed, states are the first axes here, and history and series the last.
-
-    Histories are numbered with the oldest regime as the highest digit.
-    """
-
-    def __init__(
-        self, regimes: Sequence[Regime], memory: int, start: Belief, stack: tuple[int, ...]
-    ) -> None:
-        self._models = [regime.model for regime in regimes]
-        self._base, self._stack = self._models[0], stack
-        self._carry = np.kron(self._base.G, self._base.G).astype(float)
-        self._noise = np.array([model.noise for model in self._models])[:, None]
-        prior = np.array([regime.prior for regime in regimes])
-        self._prior = (prior / prior.sum())[:, None, None]
-        count = len(regimes)
-        digits = np.indices((count,) * (memory + 1)).reshape(memory + 1, -1)
-        # Picks out each regime 0, 1, 2... ticks back from (regime now, history).
-        by_age = np.roll(digits[::-1], 1, axis=0)
-        is_regime = by_age[:, None] == np.arange(count)[:, None]
-        self._margins = is_regime.reshape(-1, digits.shape[1]).astype(float)
-        if not isinstance(start, MixedBelief):
-            chances = self._prior.ravel()[digits[1:, : count**memory]].prod(axis=0)
-            start = MixedBelief(start.mean[..., None, :], start.cov[..., None, :, :], chances)
-
-        def turned(values: Floats, *states: int) -> Floats:
-            whole = np.broadcast_to(values, (*stack, count**memory, *states))
-            return whole.reshape(-1, count**memory, *states).T.copy()
-
-        self._mean = turned(start.mean, self._base.states)
-        self._cov = turned(start.cov, self._base.states, self._base.states)
-        self._chance = turned(start.probability)
-
-    def belief(self) -> MixedBelief:
-        parts = (self._mean.T, self._cov.T, self._chance.T)
-        return MixedBelief(*(part.reshape(*self._stack, *part.shape[1:]) for part in parts))
-
-    def step(self, F: Floats, y: Floats) -> tuple[Floats, ...]:
-        """Take a value of each series. Returns what `Mixed` holds, with the series last."""
-        states, count = len(F), len(self._models)
-        a = _apply(self._base.G, self._mean)
-        carried = _apply(self._carry, self._cov.reshape(states**2, -1)).reshape(self._cov.shape)
-        R = np.empty((states, states, count, *self._chance.shape))
-        for regime, model in enumerate(self._models):
-            np.add(carried.T, model.drift(carried.T), out=R[:, :, regime].T)
-        RF = _apply(F, R)
-        f, signal = _apply(F, a), _apply(F, RF)
-        Q = signal + self._noise
-        seen, informed = ~np.isnan(y), signal[0, 0] < UNINFORMED * self._base.scale
-        wildest = np.where(informed, WILDEST_SD * self._base.scale**0.5, np.inf)
-        e = np.where(seen, np.minimum(np.maximum(y - f, -wildest), wildest), 0.0)
-
-        log_density = (LOG_2PI + np.log(Q) + e * e / Q) * (-0.5 * (seen & informed))
-        top = log_density.max(axis=(0, 1))
-        # The floor keeps a history that the data rule out from dividing by zero.
-        joint = self._prior * self._chance * np.exp(np.maximum(log_density - top, -300)) + 1e-200
-        total = joint.sum(axis=(0, 1))
-        joint /= total
-        parts = self._parts(f + np.where(informed, 0, np.nan), Q)
-
-        gain = RF * (seen / Q)
-        R -= gain[:, None] * RF
-        self._collapse(joint, a[:, None] + gain * e, R)
-        judged = self._margins @ joint.reshape(-1, len(y))
-        return judged, (self._mean * self._chance).sum(axis=1), np.log(total) + top, *parts
-
-    def _parts(self, f: Floats, Q: Floats) -> tuple[Floats, Floats, Floats]:
-        """The forecast as one normal for each pair of this regime and the last."""
-        chance = self._chance.reshape(-1, len(Q), Q.shape[-1])
-        weight = chance.sum(axis=0)
-        share, f = chance / weight, f.reshape(chance.shape)
-        mean = (share * f).sum(axis=0)
-        variance = (share * (Q.reshape(-1, *chance.shape) + (f - mean) ** 2)).sum(axis=1)
-        return self._prior * weight, np.broadcast_to(mean, variance.shape), variance
-
-    def _collapse(self, joint: Floats, m: Floats, C: Floats) -> None:
-        """Merge over the oldest regime, and make this tick's the newest."""
-        states, count, _, series = m.shape
-        share, m = joint.reshape(count, count, -1), m.reshape(states, count, count, -1)
-        chance = share.sum(axis=1)
-        share = share / chance[:, None]
-        mean = (share * m).sum(axis=-2)
-        apart = m - mean[:, :, None]
-        C = C.reshape(states, *m.shape)
-        C += apart[:, None] * apart
-        cov = np.einsum("stjok,jok->stjk", C, share)
-
-        def newest_last(values: Floats) -> Floats:
-            front = values.shape[:-2]
-            return (
-                values.reshape(*front, count, -1, series)
-                .swapaxes(-3, -2)
-                .reshape(*front, -1, series)
-            )
-
-        self._chance, self._mean = newest_last(chance), newest_last(mean)
-        self._cov = newest_last((cov + cov.swapaxes(0, 1)) * 0.5)
-
-
-def _apply(matrix: Floats, values: Floats) -> Floats:
-    """The product over the first axis of `values`."""
-    product: Floats = np.dot(matrix, values.reshape(len(values), -1))
-    return product.reshape(*matrix.shape[:-1], *values.shape[1:])
+def _every_history(start: Belief, prior: Floats, memory: int) -> MixedBelief:
+    if isinstance(start, MixedBelief):
+        return start
+    chances = reduce(np.multiply.outer, [prior] * memory).ravel()
+    return MixedBelief(start.mean[..., None, :], start.cov[..., None, :, :], chances)

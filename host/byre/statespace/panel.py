@@ -54,7 +54,8 @@ class Stack:
     tick: Indices
 
     def spread(self, column: Floats, absent: float = np.nan) -> Floats:
-        stacked = np.full((self.lane[-1] + 1, self.tick.max() + 1, *column.shape[1:]), absent)
+        ticks = max(self.tick.max() + 1, 2)  # (series, 1) would be taken for a column
+        stacked = np.full((self.lane[-1] + 1, ticks, *column.shape[1:]), absent)
         stacked[self.lane, self.tick] = column[self.rows]
         return stacked
 

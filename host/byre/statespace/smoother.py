@@ -1,14 +1,15 @@
 """The backward (Rauch-Tung-Striebel) smoother, and the sums that EM needs from it."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
-from byre.records import Floats, Indices
+from byre.records import Floats
+from byre.statespace.covariances import Covariances, fill_tables
 from byre.statespace.kalman import Filtered, States
-from byre.statespace.model import Belief, Dlm, times
-from byre.statespace.recursions import Covariances, iterate, recur
-from byre.statespace.updates import ROWS_AT_ONCE
+from byre.statespace.kernels.kalman import smoother
+from byre.statespace.model import Belief
 
 
 @dataclass(frozen=True)
@@ -25,7 +26,7 @@ class Moments:
 class Smoothed(States):
     """The state at each tick, given all observations."""
 
-    gains: Covariances  # how a change in the next state moves this one; none for the last
+    lags: Floats  # by the rows of `covs`: the covariance of the next state with this one
 
     @property
     def start(self) -> Belief:
@@ -34,13 +35,7 @@ class Smoothed(States):
 
     def lag_one(self) -> Covariances:
         """The covariance of each tick's state with that of the tick before."""
-        kinds = len(self.gains.table)
-        pairs, index = np.unique(self.cov.index * kinds + self.gains.index, return_inverse=True)
-        table = np.empty((len(pairs), *self.covs.table.shape[1:]))
-        for first in range(0, len(pairs), ROWS_AT_ONCE):
-            cov, gain = np.divmod(pairs[first : first + ROWS_AT_ONCE], kinds)
-            table[first : first + ROWS_AT_ONCE] = self.covs.table[cov] @ self.gains.table[gain].mT
-        return Covariances(table, index.reshape(self.gains.index.shape))
+        return Covariances(self.lags, self.covs.index[..., :-1])
 
     def moments(self) -> Moments:
         states = self.means.shape[-1]
@@ -55,47 +50,14 @@ class Smoothed(States):
 
 
 def smooth(filtered: Filtered) -> Smoothed:
-    model, table = filtered.model, filtered.covs.table
-    means = filtered.means.reshape(-1, *filtered.means.shape[-2:])
-    index = filtered.covs.index.reshape(means.shape[:2])
-    gains, spreads = np.empty_like(table), np.empty_like(table)
-    for first in range(0, len(table), ROWS_AT_ONCE):
-        rows = slice(first, first + ROWS_AT_ONCE)
-        gains[rows], spreads[rows] = _given_next_state(model, table[rows])
-
-    backwards = index[:, -2::-1]
-    row_at = backwards.ravel()
-
-    def step(later: Floats, at: Indices) -> tuple[Floats, ...]:
-        J = gains.take(row_at[at], axis=0)
-        return (spreads.take(row_at[at], axis=0) + J @ later @ J.mT.copy(),)
-
-    last = table[index[:, -1]]
-    (covs,), cov_index = iterate(step, last, backwards != np.roll(backwards, 1, axis=1))
-    cov_index = np.column_stack([cov_index[:, ::-1], len(covs) + np.arange(len(last))])
-
-    # Run on the distance from the prediction, which needs one product a tick.
-    predicted = times(means[:, :-1], model.G.T)
-    surprise = means - np.concatenate([means[:, :1], predicted], axis=1)
-    revised = recur(gains, backwards, surprise[:, -2::-1], surprise[:, -1])
-    smoothed = means.copy()
-    smoothed[:, :-1] += revised[:, ::-1] - surprise[:, :-1]
-    return Smoothed(
-        smoothed.reshape(filtered.means.shape),
-        Covariances(np.concatenate([covs, last]), cov_index.reshape(filtered.covs.index.shape)),
-        Covariances(gains, filtered.covs.index[..., :-1]),
+    model, means = filtered.model, filtered.means.copy()
+    index = np.empty(means.shape[:-1], np.intp)
+    ticks = means.shape[-2]
+    run = partial(
+        smoother,
+        *(model.G, *model.drift, filtered.covs.index.reshape(-1, ticks), filtered.covs.table),
+        *(means.reshape(-1, ticks, model.states), index.reshape(-1, ticks)),
+        plain_s=index.size * (25 + (3 + model.states / 2) * model.states**2) / 1e6,
     )
-
-
-def _given_next_state(model: Dlm, C: Floats) -> tuple[Floats, Floats]:
-    """The gain J, and the covariance that would be left if the next state were known."""
-    GC = times(C, model.G.T).mT
-    carried = times(GC, model.G.T)
-    W = model.drift(carried)
-    try:
-        J = np.asarray(np.linalg.solve(carried + W, GC), float).mT
-    except np.linalg.LinAlgError:  # some state is known exactly
-        J = GC.mT @ np.linalg.pinv(carried + W, hermitian=True)
-    # Longer than C - J R J', but free of its cancellation after a vague start.
-    left = np.eye(model.states) - times(J, model.G)
-    return J, left @ C @ left.mT.copy() + J @ W @ J.mT
+    covs, lags = fill_tables(run, 2, index.size, model.states)
+    return Smoothed(means, Covariances(covs, index), lags)

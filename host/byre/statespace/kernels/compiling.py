@@ -1,0 +1,172 @@
+"""Runs a kernel as plain Python until there is enough work to repay loading numba."""
+
+import hashlib
+import logging
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from importlib import import_module
+from pathlib import Path
+from pickle import UnpicklingError
+from types import FunctionType
+from typing import Any
+
+import numpy as np
+
+log = logging.getLogger(__name__)
+
+# Measured: numba and a cached kernel load in 0.5 s and take 100 MB. A daemon with little to
+# filter is better off without, so it forgives itself a share of the time that passes.
+PATIENCE_S, DAEMON_PATIENCE_S, FORGIVEN_SHARE = 0.1, 5.0, 0.02
+SLOWER_THAN_COMPILING_S = 10.0
+# Not the whole of "fast maths", which would take NaN for a number.
+OPTIONS: dict[str, Any] = {"fastmath": {"contract", "reassoc", "nsz"}, "error_model": "numpy"}
+HELPER_OPTIONS: dict[str, Any] = OPTIONS | dict.fromkeys(
+    ["forceinline", "no_cpython_wrapper", "no_cfunc_wrapper"], True
+)
+
+
+class _Account:
+    """The seconds that this process has lately spent on kernels that were not compiled."""
+
+    def __init__(self) -> None:
+        self.may_wait, self.has_numba = True, False
+        self._spent_s, self._when_s = 0.0, time.monotonic()
+
+    def affords(self, job_s: float) -> bool:
+        before_s, self._when_s = self._when_s, time.monotonic()
+        self._spent_s = max(self._spent_s - FORGIVEN_SHARE * (self._when_s - before_s), 0) + job_s
+        patience_s = PATIENCE_S if self.may_wait else DAEMON_PATIENCE_S
+        return not self.has_numba and self._spent_s < patience_s and job_s < 2 * PATIENCE_S
+
+
+_account = _Account()
+
+
+@contextmanager
+def compiling_aside() -> Iterator[None]:
+    """For a daemon: another process compiles the kernels, which meanwhile run uncompiled."""
+    _account.may_wait = False
+    try:
+        yield
+    finally:
+        _account.may_wait = True
+
+
+class Kernel:
+    """A function of numbers and arrays. Those that it fills must be C-contiguous."""
+
+    def __init__(self, function: Any) -> None:
+        self.plain = function
+        self.compiled: Callable[..., Any] | None = None
+        self._aside: threading.Thread | None = None
+        self._lock = threading.Lock()
+
+    def __call__(self, *arguments: Any, plain_s: float) -> Any:
+        """`plain_s` is about how long the job would take uncompiled."""
+        given = [_usual(argument) for argument in arguments]
+        if not self.compiled and not _account.affords(plain_s):
+            if _account.may_wait:
+                self.load(_signature(given))
+            else:
+                self._ask_aside(_signature(given), wait=plain_s > SLOWER_THAN_COMPILING_S)
+        if self.compiled:
+            return self.compiled(*given)
+        with np.errstate(all="ignore"):
+            return self.plain(*given)
+
+    def load(self, signature: str) -> None:
+        """From numba's cache: beside this file or, if that is read-only, in the user's own."""
+        import numba
+
+        function = _with_compiled_helpers(self.plain, files := set[str]())
+        # numba would notice a change in the kernel's own file only.
+        sources = b"".join(Path(file).read_bytes() for file in sorted({*files, __file__}))
+        function.__qualname__ += "_" + hashlib.sha256(sources).hexdigest()[:8]
+        compiled: Any = numba.njit(function, nogil=True, **OPTIONS)
+        with numba.core.event.install_listener("numba:compile", _notice(self.plain.__name__)):
+            try:
+                compiled.enable_caching()
+                try:
+                    compiled.compile(signature)
+                except (EOFError, UnpicklingError):  # a power cut spoilt the cache
+                    compiled.recompile()
+                    compiled.compile(signature)
+            except (RuntimeError, OSError) as error:
+                log.warning("Compiled code cannot be kept; set NUMBA_CACHE_DIR. %s", error)
+                compiled.compile(signature)
+        compiled.disable_compile()
+        self.compiled, _account.has_numba = compiled, True
+
+    def _ask_aside(self, signature: str, wait: bool) -> None:
+        def load() -> None:
+            # Compiling here would hold the interpreter's lock, and keep memory for good.
+            names = [self.plain.__module__, self.plain.__name__, signature]
+            subprocess.run([sys.executable, "-Pm", __name__, *names], stdin=subprocess.DEVNULL)
+            self.load(signature)
+
+        with self._lock:
+            if not self._aside:
+                self._aside = threading.Thread(target=load, daemon=True)
+                self._aside.start()
+        if wait:
+            self._aside.join()
+
+
+def _usual(argument: Any) -> Any:
+    """numba would compile again for an array that is read-only or strided."""
+    if isinstance(argument, np.ndarray) and not argument.flags.carray:
+        return argument.copy()
+    return argument
+
+
+def _signature(arguments: list[Any]) -> str:
+    types = (
+        each.dtype.name + (f"[{':, ' * (each.ndim - 1)}::1]" if each.ndim else "")
+        for each in map(np.asarray, arguments)
+    )
+    return f"({', '.join(types)},)"
+
+
+def _with_compiled_helpers(function: Any, files: set[str]) -> Any:
+    """A copy that calls compiled helpers, and in which `COMPILED` is true. Notes their files."""
+    files.add(function.__code__.co_filename)
+    scope = function.__globals__ | {"COMPILED": True}
+    for name in function.__code__.co_names:
+        if isinstance(helper := scope.get(name), FunctionType):
+            if helper not in _helpers:
+                import numba
+
+                copy = _with_compiled_helpers(helper, own := set[str]())
+                _helpers[helper] = numba.njit(copy, **HELPER_OPTIONS), own
+            scope[name] = _helpers[helper][0]
+            files |= _helpers[helper][1]
+    return FunctionType(function.__code__, scope)
+
+
+_helpers: dict[Any, tuple[Any, set[str]]] = {}
+
+
+def _notice(name: str) -> Any:
+    from numba.core.event import Listener
+
+    class Notice(Listener):
+        told = False
+
+        def on_start(self, event: object) -> None:
+            if not self.told:
+                log.warning("Compiling %s for this computer; that is needed only once.", name)
+            self.told = True
+
+        def on_end(self, event: object) -> None:
+            pass
+
+    return Notice()
+
+
+if __name__ == "__main__":
+    module, kernel, signature = sys.argv[1:]
+    getattr(import_module(module), kernel).load(signature)
