@@ -23,6 +23,7 @@ from byre.notify import heartbeat
 from byre.notify.rounds import Messenger
 from byre.settings.live import LiveSettings
 from byre.settings.sections import Settings
+from byre.statespace.kernels.compiling import compiling_aside
 from byre.store.database import Database
 from byre.store.raw import raw_database
 from byre.times import wall_clock_ms
@@ -73,6 +74,7 @@ class Daemon:
         """Work until Ctrl-C or SIGTERM."""
         with ExitStack() as stack:
             stack.enter_context(sole_use(self._db.home))
+            stack.enter_context(compiling_aside())
             for number in signal.SIGINT, signal.SIGTERM:
                 stack.callback(signal.signal, number, signal.signal(number, self._on_signal))
             raw_database(self._db)  # created once, before the threads that share it

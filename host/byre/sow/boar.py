@@ -78,7 +78,7 @@ def _level_shifts(logs: Floats, variance: float) -> tuple[Floats, Floats]:
 
 def _totals(sow: NDArray[np.intp], period: Times, seconds: Floats) -> Floats:
     """Seconds by sow and period. NaN before her first visit, and on days that nobody came."""
-    shape = int(sow.max()) + 1, int(period.max()) + 1
+    shape = int(sow.max()) + 1, max(int(period.max()) + 1, 2)  # a filter takes no lone column
     if shape[0] * shape[1] > MAX_SOW_PERIODS:
         raise ByreError(
             f"{shape[0]:,} sows over {shape[1] // PERIODS_A_DAY:,} days is past the limit of "
