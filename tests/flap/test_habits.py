@@ -90,7 +90,7 @@ def test_day_of_a_clock_change_has_25_hours():
     unknown = np.full(2, np.nan)
     log = PassageLog(times, np.array([True, False]), unknown, unknown)
     diary = Diary(log, zone, watched=[date(2024, 4, 7)])
-    assert diary.hours_outside(diary.outings([])).sum(axis=1).tolist() == [1, 25, 1]
+    assert diary.hours_outside(diary.outside()).sum(axis=1).tolist() == [1, 25, 1]
 
 
 def test_temperature_is_tied_to_passages_only_where_it_drives_them(habits_of, tmp_path):

@@ -5,16 +5,15 @@ from random import Random
 
 import pytest
 
-from byre.errors import ByreError
 from byre.flap.runs import MOST_RUNS, length_ms
 from byre.ingest.service import Ingest
 from byre.monitors.habits import site_habits
 from byre.records import Pattern
 from byre.settings.sections import Cat, Settings
-from byre.sim.node import SimNode
 from byre.sim.radio import visit
 from byre.store import flaps, nodes, passages
 from byre.store.database import Database
+from byre.store.failures import failing
 from byre.times import DAY_MS, HOUR_MS, MINUTE_MS, iso
 from rig.flap_site import IN, KNOCKS, OUT, PEEK_OUT, Site, runs_of
 
@@ -24,12 +23,6 @@ NIGHT = {"curfew_start": time(17), "curfew_end": time(5, 30)}
 @pytest.fixture
 def site(db):
     return Site(db)
-
-
-def enrolled_node(site):
-    node_id, key = nodes.new_identity()
-    nodes.enrol(site.db, nodes.Enrolment(node_id, key, "flap", "", site.now_ms))
-    return SimNode(node_id, key, site.now_ms)
 
 
 def test_peek_is_one_event_with_its_side_and_leaves_the_cat_in(site):
@@ -82,7 +75,7 @@ def test_following_cat_is_a_passage_of_its_own(site):
 
 
 def test_presence_changes_within_two_seconds_of_rest(site):
-    node = enrolled_node(site)
+    node = site.enrol()
     node.play_reeds(site.now_ms + 1000, OUT)
     rest_ms = site.now_ms + 1000 + length_ms(OUT)
     with Ingest(site.db) as ingest:
@@ -98,7 +91,7 @@ def test_presence_changes_within_two_seconds_of_rest(site):
 
 
 def test_garbage_and_a_dropped_link_leave_the_presence_alone(site):
-    node = enrolled_node(site)
+    node = site.enrol()
     node.play_reeds(site.now_ms + 1000, OUT)
     with Ingest(site.db) as ingest:
         talk = ingest.open("sim", None)
@@ -119,11 +112,11 @@ def test_verdict_that_changes_is_corrected_once(site):
 
 
 def test_crash_while_judging_loses_and_repeats_nothing(site, monkeypatch):
-    with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
+    with monkeypatch.context() as patch:
         patch.setattr(passages.stale, "mark", lambda *_: 1 / (not passages.last_change(site.db)))
         site.play(OUT)
     assert site.feed == []
-    site.wait(0)
+    site.wait(MINUTE_MS)
     site.wait(0)
     assert site.feed == [("new", "out")]
 
@@ -180,15 +173,13 @@ def test_flaps_share_one_cat_but_an_inner_one_says_nothing_of_outdoors(db):
     assert (site.presence.state, site.presence.flap) == ("in", "patio")
 
 
-def test_several_cats_have_passages_but_no_presence(db):
-    site = Site(db, names=("Mika", "Isis"), **NIGHT)
+def test_flap_whose_rows_are_damaged_stops_no_other(site):
+    flaps.put_pattern(site.db, "cellar", Pattern(site.now_ms, IN))
+    site.db.execute("UPDATE patterns SET runs = 'torn'")
     site.play(OUT)
-    site.wait(DAY_MS)
-    assert (site.feed, site.presence.state) == ([("new", "out")], "unknown")
-    assert not site.alarms("cat_out_long") + site.alarms("cat_curfew")
-    assert site_habits(db, site.settings, site.now_ms).outings is None
-    with pytest.raises(ByreError, match="several cats"):
-        passages.set_presence(db, site.settings.cat, "in", site.now_ms)
+    site.wait(13 * HOUR_MS)
+    assert (site.feed, len(site.alarms("cat_out_long"))) == ([("new", "out")], 1)
+    assert list(failing(site.db)) == [("flap", "cellar")]
 
 
 def test_swapped_reeds_turn_past_and_future_round(site):
@@ -262,7 +253,7 @@ def test_reed_stuck_for_a_day_is_one_fault(site, state):
 
 
 def test_chattering_reed_is_one_fault_through_the_nodes_many_patterns(site):
-    node = enrolled_node(site)
+    node = site.enrol()
     node.play_reeds(site.now_ms + 1000, runs_of("1:9 0:1") * 2400)
     with Ingest(site.db) as ingest:
         for tens in range(1, 28):
@@ -287,7 +278,7 @@ def test_endless_pattern_is_kept_in_bounded_pieces(site):
 @pytest.mark.parametrize("node_lives", [True, False])
 def test_days_without_a_passage_are_drift_only_if_the_flap_was_watched(site, node_lives):
     site.play(IN, "a node that has since been replaced")
-    node = enrolled_node(site)
+    node = site.enrol()
     with Ingest(site.db) as ingest:
         visit(node, ingest.open("sim", None), site.now_ms)
     for day in range(26):

@@ -2,13 +2,20 @@
 
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from byre.files.reeds import read_reeds
 from byre.flap.runs import length_ms, swapped
+from byre.ingest.service import Ingest
 from byre.monitors.flaps import check_flaps
 from byre.records import Pattern
-from byre.settings.sections import Cat, Settings
-from byre.store import alarms, flaps, passages
+from byre.settings.sections import Cat, Notify, Settings
+from byre.sim.node import SimNode
+from byre.sim.radio import visit
+from byre.store import alarms, flaps, nodes, passages
 from byre.times import parse_time
+from byre_shared.summary import SAMPLE_MS
+from rig.phones import PHONE, receive
 
 TRACES = Path(__file__).parent.parent / "data" / "flap-traces"
 
@@ -25,10 +32,24 @@ PEEK_OUT = runs_of("1:200")
 KNOCKS = runs_of("1:14 0:170 1:25 0:5 2:25 0:120" + " 1:6 0:12 1:12 0:4 2:30 0:90" * 6)[:-1]
 
 
+class FlapNode(SimNode):
+    """It has no samples to take, so it can skip the hours in which its reeds are still."""
+
+    def _sample_until(self, until_ms):
+        self._index = until_ms // SAMPLE_MS + 1
+        self._clock_ms = until_ms
+        self._tend()
+
+    def _turn(self):
+        if not self.on:
+            self._index = max(self._index, self._back_ms // SAMPLE_MS)
+        super()._turn()
+
+
 class Site:
     def __init__(self, db, timezone="UTC", start="2027-01-10T12:00", **cat):
         self.db = db
-        self.settings = Settings(timezone=timezone, cat=Cat(**cat))
+        self.settings = Settings(timezone=timezone, cat=Cat(**cat), notify=Notify((PHONE,)))
         self.go_to(start)
 
     def go_to(self, text):
@@ -38,6 +59,37 @@ class Site:
     def wait(self, duration_ms):
         self.now_ms += duration_ms
         check_flaps(self.db, self.settings, self.now_ms)
+
+    def change(self, **cat):
+        self.settings = replace(self.settings, cat=replace(self.settings.cat, **cat))
+        self.wait(0)
+
+    def set(self, state):
+        said = passages.set_presence(self.db, self.settings.cat, state, self.now_ms)
+        self.wait(0)
+        return said
+
+    def enrol(self, name=""):
+        node_id, key = nodes.new_identity()
+        nodes.enrol(self.db, nodes.Enrolment(node_id, key, "flap", name, self.now_ms))
+        return FlapNode(node_id, key, self.now_ms)
+
+    def hear(self, node):
+        with Ingest(self.db) as ingest:
+            assert visit(node, ingest.open("sim", None), self.now_ms)
+        self.wait(0)
+
+    def push(self, node, runs):
+        """Move the node's flap, and let the pattern close. The host has yet to hear of it."""
+        node.run_until(self.now_ms)
+        node.play_reeds(self.now_ms, runs)
+        self.now_ms += length_ms(runs) + 11_000
+        node.run_until(self.now_ms)
+
+    def messages(self):
+        """The text of each that is sent now."""
+        sent = receive(self.db, self.settings, self.now_ms)
+        return [f"{message.title}\n{message.body}" for message in sent]
 
     def play(self, runs, flap="door"):
         pattern = Pattern(self.now_ms, runs)

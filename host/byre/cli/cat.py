@@ -10,14 +10,15 @@ from byre.errors import ByreError
 from byre.times import iso, spoken_duration, wall_clock_ms
 
 if TYPE_CHECKING:
-    from byre.flap.presence import Place
+    from byre.flap.passages import Passage
+    from byre.flap.presence import HandSetting
     from byre.records import Verdict
     from byre.settings.sections import Settings
     from byre.store.database import Database
 
 
 @click.group(invoke_without_command=True)
-@click.option("--json", "as_json", is_flag=True, help="Print state, since, reason, flap and doubt.")
+@click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 @click.pass_context
 def cat(context: click.Context, as_json: bool) -> None:
     """Say where the cat is; list and correct its passages."""
@@ -28,13 +29,29 @@ def cat(context: click.Context, as_json: bool) -> None:
 
 
 @cat.command("set")
-@click.argument("state", type=click.Choice(["in", "out", "unknown"], case_sensitive=False))
-def set_state(state: "Place") -> None:
-    """Say where the cat is now. Its next passage takes over."""
+@click.argument("state", metavar="in|out|unknown|COUNT")
+def set_state(state: str) -> None:
+    """Say where the cat is now. Its next passage takes over.
+
+    With several cats, in and out mean all of them, and a COUNT is how many are home.
+    """
+    from byre.flap.presence import parse_place
     from byre.store.passages import set_presence
 
+    place = parse_place(state)
     db, settings = open_site()
-    set_presence(db, settings.cat, state, wall_clock_ms())
+    set_presence(db, settings.cat, place, wall_clock_ms())
+    _print_presence(db, settings)
+
+
+@cat.command()
+def undo() -> None:
+    """Take back the latest `byre cat set`."""
+    from byre.store.passages import undo_hand_setting
+
+    db, settings = open_site()
+    said = undo_hand_setting(db)
+    click.echo(f"Taken back: {iso(said.time_ms, settings.zone)}  {said.headline}")
     _print_presence(db, settings)
 
 
@@ -42,24 +59,31 @@ def set_state(state: "Place") -> None:
 @click.option("--last", type=click.IntRange(1, 10**9), default=20, show_default=True, metavar="N")
 @JSON_LINES
 def passages(last: int, as_json: bool) -> None:
-    """List the latest passages, peeks and faults."""
+    """List the latest passages, peeks and faults; the table also has what was set by hand."""
     from byre.flap.passages import passage_json
-    from byre.store.passages import recent_passages
-    from byre.store.subjects import node_name
+    from byre.store.passages import latest_events, recent_passages
 
     db, settings = open_site()
-    rows = [
-        {"id": passage.id, **passage_json(passage, settings.zone), "final": passage.final}
-        for passage in reversed(recent_passages(db, last))
-    ]
-    if not rows:
-        tell("No passages are stored yet.")
-    elif as_json:
-        click.echo("\n".join(map(json.dumps, rows)))
+    if as_json:
+        for passage in reversed(recent_passages(db, last)):
+            row = {"id": passage.id, **passage_json(passage, settings.zone), "final": passage.final}
+            click.echo(json.dumps(row))
+    elif events := latest_events(db, last):
+        rows = [_row(db, settings, event) for event in reversed(events)]
+        print_table(["Id", "Time", "Flap", "Verdict", "Confidence", "Reason"], rows)
     else:
-        rows = [row | {"flap": node_name(db, str(row["flap"]))} for row in rows]
-        shown = ("id", "time", "flap", "verdict", "confidence", "reason")
-        print_table([name.title() for name in shown], ([row[key] for key in shown] for row in rows))
+        tell("No passages are stored yet.")
+
+
+def _row(db: "Database", settings: "Settings", event: "Passage | HandSetting") -> list[object]:
+    from byre.flap.passages import Passage, passage_json
+    from byre.store.subjects import node_name
+
+    time = iso(event.time_ms, settings.zone)
+    if not isinstance(event, Passage):
+        return ["", time, "", event.state, "", f"{event.headline} by hand."]
+    confidence = passage_json(event, settings.zone)["confidence"]
+    return [event.id, time, node_name(db, event.flap), event.verdict, confidence, event.reason]
 
 
 @cat.command()
@@ -141,15 +165,20 @@ def _tell_of_unknown_flaps(db: "Database", settings: "Settings") -> None:
 
 def _print_presence(db: "Database", settings: "Settings", as_json: bool = False) -> None:
     from byre.flap.presence import presence_json
-    from byre.store.passages import presence
+    from byre.monitors.whereabouts import whereabouts
     from byre.store.subjects import cat_name
 
-    now = presence(db, settings.cat)
+    now = whereabouts(db, settings, wall_clock_ms())
     if as_json:
         click.echo(json.dumps(presence_json(now, settings.zone)))
         return
     line = f"{cat_name(settings)}: {now.state}"
+    if now.cats > 1:
+        line = f"{cat_name(settings)}: {now.in_words('').lower()}"
+        line += {"in": ",", "out": ", somebody out", "unknown": ","}[now.state] * bool(now.since_ms)
     if now.since_ms is not None:
         lasted = spoken_duration(max(wall_clock_ms() - now.since_ms, 0))
         line += f" since {iso(now.since_ms, settings.zone)} ({lasted})"
     click.echo(f"{line}. {now.reason} {now.doubt or ''}".rstrip())
+    if now.warning:
+        tell(now.warning)

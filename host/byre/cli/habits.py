@@ -67,11 +67,12 @@ def _of_file(file: Path, temperature: Path | None, options: ReadOptions) -> "Hab
 
     read = read_passage_log(file, options)
     tell(f"{file.name}: {read.rows} rows, {read.repeats} repeats; hours are in {options.zone}")
+    diary = Diary(read.log, options.zone)
     return describe_habits(
-        Diary(read.log, options.zone),
+        diary,
         int(read.log.time_ms[-1]),
-        one_cat=read.cats == 1,
-        temperatures=read_temperatures(temperature, options) if temperature else read.temperatures,
+        diary.outside() if read.cats == 1 else None,
+        read_temperatures(temperature, options) if temperature else read.temperatures,
     )
 
 
@@ -97,6 +98,8 @@ def _print_habits(found: "Habits") -> None:
     click.echo(
         f"{_extent(found)}: {found.days_with_data} days with data, {found.days_unknown} without."
     )
+    if part_days := sum(not day.whole for day in found.daily):
+        click.echo(f"Averages leave out the days that were watched only in part: {part_days}.")
     if found.outings:
         click.echo(
             f"{found.outings} outings; the median lasts {found.median_outing_minutes:.0f} min."

@@ -2,13 +2,16 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from datetime import date, datetime, time, timedelta, tzinfo
+from datetime import date, datetime, time, tzinfo
+from itertools import compress
 
 import numpy as np
 
+from byre.flap.outings import Outside
 from byre.flap.passages import Passage
+from byre.flap.spans import span_of
 from byre.records import Flags, Floats, Times
-from byre.times import HOUR_MS, day_start_ms, to_local, to_ms
+from byre.times import HOUR_MS, to_local, to_ms
 
 
 @dataclass(frozen=True)
@@ -34,11 +37,19 @@ def log_of(passages: Sequence[Passage]) -> PassageLog:
 class Diary:
     """Its tables are (days, 24). On a clock change one hour is empty or twice as long."""
 
-    def __init__(self, log: PassageLog, zone: tzinfo, watched: Collection[date] = ()) -> None:
-        """`watched` names days that count even if they have no passage."""
+    def __init__(
+        self,
+        log: PassageLog,
+        zone: tzinfo,
+        watched: Collection[date] = (),
+        part_days: Collection[date] = (),
+    ) -> None:
+        """`watched` names days that count even if they have no passage, and `part_days` those
+        that were not watched from end to end."""
         self.log, self.zone = log, zone
         moments = [to_local(time_ms, zone) for time_ms in log.time_ms.tolist()]
         self.days = sorted({*watched, *(moment.date() for moment in moments)})
+        self.is_whole = np.array([day not in part_days for day in self.days], bool)
         self.ordinals = np.array([day.toordinal() for day in self.days], np.int64)
         # Each passage's row and column.
         self.day = np.searchsorted(self.ordinals, [moment.toordinal() for moment in moments])
@@ -50,25 +61,33 @@ class Diary:
         sums = np.bincount(self.day * 24 + self.hour, values, len(self.days) * 24)
         return sums.reshape(-1, 24).astype(float)
 
-    def outings(self, breaks_ms: Sequence[int]) -> Times:
-        """(outings, 2): an exit and the entry straight after it, with no break or blind day."""
+    def whole_days(self) -> "Diary":
+        if self.is_whole.all():
+            return self
+        kept = self.is_whole[self.day]
+        log = PassageLog(*(column[kept] for column in vars(self.log).values()))
+        return Diary(log, self.zone, list(compress(self.days, self.is_whole)))
+
+    def outside(self) -> Outside:
+        """By the log alone: each exit with the entry straight after it and no blind day between."""
         log = self.log
         blind_days = np.diff(self.ordinals[self.day]) - np.diff(self.day)
-        breaks = np.diff(np.searchsorted(np.sort(breaks_ms), log.time_ms))
-        exits = np.flatnonzero(log.is_out[:-1] & ~log.is_out[1:] & (blind_days + breaks == 0))
-        return np.stack([log.time_ms[exits], log.time_ms[exits + 1]], axis=1)
+        exits = np.flatnonzero(log.is_out[:-1] & ~log.is_out[1:] & (blind_days == 0))
+        outings = [*zip(log.time_ms[exits].tolist(), log.time_ms[exits + 1].tolist(), strict=True)]
+        return Outside(outings, outings)
 
-    def hours_outside(self, outings: Times) -> Floats:
-        """Of at least one outing."""
-        outside_so_far_ms = np.r_[0, np.diff(outings)[:, 0].cumsum()].repeat(2)[1:-1]
+    def hours_outside(self, outside: Outside) -> Floats:
+        """NaN on days for which it is not known."""
+        if not outside.stretches:
+            return np.full(self.counts.shape, np.nan)
+        stretches = np.array(outside.stretches)
+        so_far_ms = np.r_[0, np.diff(stretches)[:, 0].cumsum()].repeat(2)[1:-1]
         edges_ms = np.array([self._hour_edges_ms(day) for day in self.days])
-        return np.asarray(
-            np.diff(np.interp(edges_ms, outings.ravel(), outside_so_far_ms)) / HOUR_MS
-        )
+        hours = np.diff(np.interp(edges_ms, stretches.ravel(), so_far_ms)) / HOUR_MS
+        return np.where(edges_ms[:, :1] >= outside.known_from_ms, hours, np.nan)
 
     def _hour_edges_ms(self, day: date) -> list[int]:
-        start_ms = day_start_ms(day, self.zone)
-        end_ms = day_start_ms(day + timedelta(days=1), self.zone)
+        start_ms, end_ms = span_of(day, self.zone)
         if end_ms - start_ms == 24 * HOUR_MS:
             return list(range(start_ms, end_ms + 1, HOUR_MS))
         return [

@@ -1,6 +1,6 @@
 """A cat's habits as plain data. Lists by hour have 24 entries, local time; None means unknown."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import date
 
@@ -9,6 +9,7 @@ import numpy as np
 from byre.flap.comparisons import SEASONS, Comparison, compare, is_weekend, season_of
 from byre.flap.diary import Diary
 from byre.flap.drift import find_drift
+from byre.flap.outings import Outside
 from byre.records import Flags, Floats
 from byre.times import MINUTE_MS, iso
 
@@ -17,7 +18,7 @@ TEMPERATURE_STEP = 5
 
 @dataclass(frozen=True)
 class Period:
-    """Averages over some of the days with data."""
+    """Averages over some of the whole days. The pace is that of part days too."""
 
     name: str
     days: int
@@ -34,6 +35,7 @@ class Day:
     passages: int
     expected: float | None
     hours_outside: float | None
+    whole: bool  # watched from end to end
 
 
 @dataclass(frozen=True)
@@ -65,28 +67,27 @@ class Habits:
 def describe_habits(
     diary: Diary,
     now_ms: int,
-    *,
-    one_cat: bool = True,
-    breaks_ms: Sequence[int] = (),
+    outside: Outside | None,
     temperatures: Mapping[date, float] | None = None,
 ) -> Habits:
-    """Of a diary with at least one passage. An outing that spans a break is not counted."""
-    log, counts = diary.log, diary.counts
-    outings = diary.outings(breaks_ms)
-    has_outings = one_cat and len(outings) > 0
-    outside = diary.hours_outside(outings) if has_outings else np.full(counts.shape, np.nan)
-    daily_outside = outside.sum(axis=1)
+    """Of a diary with at least one passage. Several cats counted together have no `outside`."""
+    log, counts, is_whole = diary.log, diary.counts, diary.is_whole
+    outings = outside.outings if outside else ()
+    hours_outside = diary.hours_outside(outside or Outside((), ()))
+    daily_outside = hours_outside.sum(axis=1)
     temperature = np.array([(temperatures or {}).get(day, np.nan) for day in diary.days])
-    drift = find_drift(diary, now_ms)
+    whole = diary.whole_days()
+    drift, expected = find_drift(whole, now_ms), np.full(len(counts), np.nan)
+    expected[is_whole] = drift.expected
 
     def period(name: str, days: Flags) -> Period:
-        count = int(days.sum())
-        by_hour = counts[days].sum(axis=0) / (count or np.nan)
+        count = int((days & is_whole).sum())
+        by_hour = counts[days & is_whole].sum(axis=0) / (count or np.nan)
         return Period(
             name,
             count,
             _figure(by_hour.sum()),
-            _figure(daily_outside[days].sum() / (count or np.nan)),
+            _mean(daily_outside[days & is_whole]),
             _mean(log.hesitation_s[days[diary.day]]),
             _mean(log.open_s[days[diary.day]]),
             list(map(_figure, by_hour)),
@@ -113,31 +114,33 @@ def describe_habits(
             period(f"{low:g} to {low + TEMPERATURE_STEP:g}°", band == low)
             for low in np.unique(band[~np.isnan(band)])
         ],
-        outings=len(outings) if one_cat else None,
+        outings=len(outings) if outside else None,
         median_outing_minutes=(
-            _figure(float(np.median(np.diff(outings))) / MINUTE_MS) if has_outings else None
+            _figure(float(np.median(np.diff(outings))) / MINUTE_MS) if outings else None
         ),
-        share_outside_by_hour=list(map(_figure, outside.mean(axis=0))),
+        share_outside_by_hour=[_mean(hour) for hour in hours_outside[is_whole].T],
         hesitation_s_by_hour=[_mean(log.hesitation_s[diary.hour == hour]) for hour in range(24)],
         open_s_by_hour=[_mean(log.open_s[diary.hour == hour]) for hour in range(24)],
         comparisons=compare(
-            diary, daily_outside if has_outings else None, temperature if temperatures else None
+            whole,
+            daily_outside[is_whole] if outings else None,
+            temperature[is_whole] if temperatures else None,
         ),
         drift_alarms=[
             {"time": iso(alarm.time_ms, diary.zone), "reason": alarm.reason}
             for alarm in drift.alarms
         ],
         daily=[
-            Day(day.isoformat(), int(count), _figure(expected), _figure(hours))
-            for day, count, expected, hours in zip(
-                diary.days, counts.sum(axis=1), drift.expected, daily_outside, strict=True
+            Day(day.isoformat(), int(count), _figure(usual), _figure(hours), bool(all_day))
+            for day, count, usual, hours, all_day in zip(
+                diary.days, counts.sum(axis=1), expected, daily_outside, is_whole, strict=True
             )
         ],
     )
 
 
 def _mean(values: Floats) -> float | None:
-    """A cat hesitates either not at all or for seconds, and a median would jump between them."""
+    """Not the median: a cat hesitates not at all or for seconds, and that would jump between."""
     known = values[~np.isnan(values)]
     return _figure(known.mean()) if len(known) else None
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from byre.flap.training import FEWEST_PATTERNS, Trial, self_train
-from byre.store import documents, flap_models, flaps
+from byre.store import documents, flap_models
 from byre.store.database import Database
 
 # Our choice: about ten days of one cat.
@@ -21,16 +21,12 @@ def retrain(db: Database, flap: str) -> Trial | None:
     return trial
 
 
-def retrain_where_due(db: Database) -> None:
+def retrain_if_due(db: Database, flap: str) -> None:
     """After a correction, or enough new patterns."""
-    for flap in flaps.list_flaps(db):
-        examples = flap_models.read_examples(db, flap)
-        name = f"flap training {flap}"
-        trained_ms, trained_corrections = documents.load(db, name, tuple[int, int]) or (0, 0)
-        corrections = int(np.isfinite(examples.said).sum())
-        if (
-            corrections != trained_corrections
-            or (examples.time_ms > trained_ms).sum() >= NEW_PATTERNS
-        ):
-            documents.save(db, name, (int(examples.time_ms.max(initial=0)), corrections))
-            retrain(db, flap)
+    examples = flap_models.read_examples(db, flap)
+    name = f"flap training {flap}"
+    trained_ms, trained_corrections = documents.load(db, name, tuple[int, int]) or (0, 0)
+    corrections = int(np.isfinite(examples.said).sum())
+    if corrections != trained_corrections or (examples.time_ms > trained_ms).sum() >= NEW_PATTERNS:
+        documents.save(db, name, (int(examples.time_ms.max(initial=0)), corrections))
+        retrain(db, flap)

@@ -1,19 +1,24 @@
 """Keeps passages and the cat's alarms in step with the stored patterns."""
 
 from datetime import timedelta
+from functools import partial
 
 import msgspec
+from msgspec.structs import replace
 
 from byre.flap.drift import AGAIN_AFTER_MS, find_drift
 from byre.flap.runs import closed_since_ms, length_ms
-from byre.flap.watch import ABSENCE_KINDS, absence_alarms, fault_alarm
-from byre.monitors.flap_training import retrain_where_due
+from byre.flap.watch import fault_alarm
+from byre.monitors.absence import check_absence
+from byre.monitors.flap_training import retrain_if_due
 from byre.monitors.habits import site_diary
 from byre.monitors.reconcile import reconcile
 from byre.monitors.verdicts import judge_patterns
 from byre.settings.sections import Cat, Settings
-from byre.store import documents, flaps, passages, stale
+from byre.store import documents, flaps, nodes, passages, stale
 from byre.store.database import Database
+from byre.store.failures import RETRY_MS, run_alone
+from byre.store.settings_history import note_settings
 from byre.times import DAY_MS, day_start_ms, to_local
 from byre_shared.observer import QUIET_MS
 
@@ -29,50 +34,67 @@ class LastCheck(msgspec.Struct, frozen=True):
     timezone: str = ""
     time_ms: int = 0
     due_ms: int = 0
+    unfinished_ms: int | None = None  # what changed from this time on has still to be judged
+    # Alarms that ended before this were judged on another reading of the passages, and stay put.
+    settled_ms: int | None = None
 
 
 def check_flaps(db: Database, settings: Settings, now_ms: int) -> None:
     last = documents.load(db, LAST_CHECK, LastCheck) or LastCheck()
-    same_settings = (last.cat, last.timezone) == (settings.cat, settings.timezone)
-    if last.cat.swapped_reeds != settings.cat.swapped_reeds:
-        _swap_history(db, settings.cat)
-    judge_patterns(db, settings.cat, now_ms)
-    if same_settings and last.time_ms <= now_ms < last.due_ms and not stale.is_marked(db, "flap"):
+    if (last.cat, last.timezone) != (settings.cat, settings.timezone) or last.settled_ms is None:
+        last = _take_settings(db, settings, last, now_ms)
+    for flap in flaps.with_unjudged(db):
+        run_alone(db, "flap", flap, now_ms, partial(judge_patterns, db, settings.cat, flap, now_ms))
+    if last.time_ms <= now_ms < last.due_ms and not stale.is_marked(db, "flap"):
         return
 
+    with db.transaction():
+        note_settings(db, settings, now_ms)
+        marks_ms = [*stale.take(db, "flap").values(), last.unfinished_ms, last.time_ms or None]
+        since_ms = min([now_ms, *(mark_ms for mark_ms in marks_ms if mark_ms is not None)])
+        documents.save(db, LAST_CHECK, replace(last, unfinished_ms=since_ms, due_ms=0))
     today = to_local(now_ms, settings.zone).date()
-    today_ms = day_start_ms(today, settings.zone)
-    with db.transaction():
-        since_ms = min([now_ms, *stale.take(db, "flap").values()])
-        due_ms = [day_start_ms(today + timedelta(days=1), settings.zone)]
-        due_ms += _check_absence(db, settings, since_ms, now_ms)
-        for flap in flaps.list_flaps(db):
-            due_ms += _check_reeds(db, flap, min(since_ms, last.time_ms or now_ms), now_ms)
-        if min(since_ms, last.time_ms) < today_ms:
-            _check_drift(db, settings, now_ms)
-        check = LastCheck(settings.cat, settings.timezone, now_ms, min(due_ms))
-        documents.save(db, LAST_CHECK, check)
-    if 0 < last.time_ms < today_ms:
-        retrain_where_due(db)
+    due_ms = [day_start_ms(today + timedelta(days=1), settings.zone)]
+
+    def absence() -> None:
+        settled_ms = min(last.settled_ms or 0, now_ms)
+        due_ms.extend(check_absence(db, settings, max(since_ms, settled_ms), now_ms))
+
+    def reeds(flap: str) -> None:
+        due_ms.extend(_check_reeds(db, flap, since_ms, now_ms))
+
+    known, today_ms = flaps.list_flaps(db), day_start_ms(today, settings.zone)
+    done = [run_alone(db, "job", "the cat's whereabouts", now_ms, absence)]
+    done += [run_alone(db, "flap", flap, now_ms, partial(reeds, flap)) for flap in known]
+    if since_ms < today_ms:
+        drift = partial(_check_drift, db, settings, now_ms)
+        done.append(run_alone(db, "job", "the cat's habits", now_ms, drift))
+    for flap in known if 0 < last.time_ms < today_ms else ():
+        run_alone(db, "extra", f"training of {flap}", now_ms, partial(retrain_if_due, db, flap))
+    check = replace(last, time_ms=now_ms, due_ms=min(due_ms), unfinished_ms=None)
+    if not all(done):
+        check = replace(check, due_ms=min(*due_ms, now_ms + RETRY_MS), unfinished_ms=since_ms)
+    documents.save(db, LAST_CHECK, check)
 
 
-def _swap_history(db: Database, cat: Cat) -> None:
+def _take_settings(db: Database, settings: Settings, last: LastCheck, now_ms: int) -> LastCheck:
     """Reeds are found to be swapped only after some passages, and those were wrong too."""
+    settled_ms = last.time_ms if last.settled_ms is None else last.settled_ms
+    if last.time_ms and _reading(last.cat) != _reading(settings.cat):
+        settled_ms = now_ms
+    taken = replace(
+        last, cat=settings.cat, timezone=settings.timezone, due_ms=0, settled_ms=settled_ms
+    )
     with db.transaction():
-        last = documents.load(db, LAST_CHECK, LastCheck) or LastCheck()
-        for flap in set(last.cat.swapped_reeds) ^ set(cat.swapped_reeds):
+        for flap in set(last.cat.swapped_reeds) ^ set(settings.cat.swapped_reeds):
             passages.swap_directions(db, flap)
-        documents.save(db, LAST_CHECK, LastCheck(cat, time_ms=last.time_ms))
+        documents.save(db, LAST_CHECK, taken)
+    return taken
 
 
-def _check_absence(db: Database, settings: Settings, since_ms: int, now_ms: int) -> list[int]:
-    """Returns the times of the alarms that are still to come."""
-    spells = passages.spells_since(db, settings.cat, since_ms)
-    found = absence_alarms(spells, settings.cat, settings.zone)
-    first_ms = min([since_ms, *(spell.since_ms for spell in spells if spell.since_ms is not None)])
-    raised = [alarm for alarm in found if alarm.time_ms <= now_ms]
-    reconcile(db, "", ABSENCE_KINDS, raised, first_ms, now_ms)
-    return [alarm.time_ms for alarm in found if alarm.time_ms > now_ms]
+def _reading(cat: Cat) -> object:
+    """The settings that say what past passages meant, and so have no history."""
+    return set(cat.swapped_reeds), set(cat.inner_flaps), len(cat.names) or 1
 
 
 def _check_reeds(db: Database, flap: str, since_ms: int, now_ms: int) -> list[int]:
@@ -83,6 +105,8 @@ def _check_reeds(db: Database, flap: str, since_ms: int, now_ms: int) -> list[in
     closed_ms = closed_since_ms(latest.runs)
     next_by_ms = latest.start_ms + length_ms(latest.runs) + QUIET_MS
     may_go_on = closed_ms is not None and (not latest.closed or now_ms < next_by_ms)
+    if flaps.retired_spans(db, flap) and not nodes.find_node(db, flap):
+        may_go_on = False
     found, again_ms = [], []
     for stuck in passages.stuck_since(db, flap, since_ms):
         goes_on = may_go_on and latest.start_ms + (closed_ms or 0) <= stuck.end_ms + QUIET_MS
@@ -96,7 +120,7 @@ def _check_reeds(db: Database, flap: str, since_ms: int, now_ms: int) -> list[in
 
 def _check_drift(db: Database, settings: Settings, now_ms: int) -> None:
     start_ms = now_ms - now_ms % DRIFT_HISTORY_MS - DRIFT_HISTORY_MS
-    drift = find_drift(site_diary(db, settings, start_ms), now_ms)
+    drift = find_drift(site_diary(db, settings, start_ms, now_ms).whole_days(), now_ms)
     since_ms = now_ms - AGAIN_AFTER_MS
     recent = [alarm for alarm in drift.alarms if alarm.time_ms >= since_ms]
     reconcile(db, "", ("flap_drift",), recent, since_ms, now_ms)

@@ -1,18 +1,20 @@
 """The habits of the site's own cat, from the store."""
 
 from collections.abc import Mapping
-from datetime import date, tzinfo
+from dataclasses import replace
+from datetime import date
+from itertools import pairwise
 
 from byre.flap.diary import Diary, log_of
 from byre.flap.habits import Habits, describe_habits
+from byre.flap.outings import Outside, time_outside
+from byre.flap.spans import days_of, merged, span_of, within
+from byre.monitors.flap_cover import Cover, cover_of
 from byre.settings.sections import Settings
-from byre.store import flaps, nodes, passages
-from byre.store.activity import END_OF_TIME_MS
+from byre.store import passages
 from byre.store.database import Database
-from byre.times import DAY_MS, MINUTE_MS, day_start_ms, to_local
-
-# A node that was heard this shortly before midnight has reported the whole day.
-HEARD_WITHIN_MS = 10 * MINUTE_MS
+from byre.store.settings_history import eras_since
+from byre.times import DAY_MS, day_start_ms, to_local
 
 
 def site_habits(
@@ -23,49 +25,44 @@ def site_habits(
     temperatures: Mapping[date, float] | None = None,
 ) -> Habits | None:
     """Of the last so many days, or of all. None while there is no passage."""
-    start_ms = 0 if days is None else now_ms - (days - 1) * DAY_MS
-    diary = site_diary(db, settings, start_ms)
+    diary = site_diary(db, settings, 0 if days is None else now_ms - (days - 1) * DAY_MS, now_ms)
     if not len(diary.log.time_ms):
         return None
-    return describe_habits(
-        diary,
-        now_ms,
-        one_cat=len(settings.cat.names) <= 1,
-        breaks_ms=passages.times_set_by_hand(db),
-        temperatures=temperatures,
-    )
+    outside = _outside(db, settings, diary, now_ms) if len(settings.cat.names) <= 1 else None
+    return describe_habits(diary, now_ms, outside, temperatures)
 
 
-def site_diary(db: Database, settings: Settings, since_ms: int) -> Diary:
+def site_diary(db: Database, settings: Settings, since_ms: int, now_ms: int) -> Diary:
     """From the start of the day that holds `since_ms`."""
     zone = settings.zone
     start_ms = day_start_ms(to_local(max(since_ms, DAY_MS), zone).date(), zone)
     seen = passages.read_passages(db, start_ms)
     seen = [passage for passage in seen if passage.flap not in settings.cat.inner_flaps]
-    log = log_of(seen)
-    watched = _watched_days(db, settings, int(log.time_ms[0])) if len(log.time_ms) else set()
-    return Diary(log, zone, watched)
+    cover = cover_of(db, settings.cat, start_ms, now_ms)
+    part_days = days_of(within(cover.blind, start_ms, now_ms), zone)
+    part_days |= {to_local(time_ms, zone).date() for time_ms in (_first_ms(cover, now_ms), now_ms)}
+    watched = days_of(within(cover.watched, start_ms, now_ms), zone)
+    return Diary(log_of(seen), zone, watched, part_days)
 
 
-def _watched_days(db: Database, settings: Settings, since_ms: int) -> set[date]:
-    """Days on which no passage means that none was made: every flap worked from end to end."""
-    zone, until_ms = settings.zone, END_OF_TIME_MS
-    outer = [flap for flap in flaps.list_flaps(db) if flap not in settings.cat.inner_flaps]
-    # A node that was removed, as when it is replaced, no longer has a say.
-    for node in filter(None, (nodes.find_node(db, flap) for flap in outer)):
-        if node.booted_ms is None or node.heard_ms is None or node.lost_bytes:
-            return set()
-        since_ms = max(since_ms, node.booted_ms)
-        until_ms = min(until_ms, node.heard_ms + HEARD_WITHIN_MS)
-    if until_ms == END_OF_TIME_MS:
-        return set()
-    watched = set(_days(since_ms, until_ms, zone)[1:-1])
-    for flap in outer:
-        for stuck in passages.stuck_since(db, flap, since_ms):
-            watched -= set(_days(stuck.time_ms, stuck.end_ms, zone))
-    return watched
+def _first_ms(cover: Cover, now_ms: int) -> int:
+    return cover.watched[0][0] if cover.watched else now_ms
 
 
-def _days(start_ms: int, end_ms: int, zone: tzinfo) -> list[date]:
-    first, last = (to_local(time_ms, zone).toordinal() for time_ms in (start_ms, end_ms))
-    return [date.fromordinal(day) for day in range(first, last + 1)]
+def _outside(db: Database, settings: Settings, diary: Diary, now_ms: int) -> Outside:
+    zone = settings.zone
+    start_ms = day_start_ms(diary.days[0], zone)
+    # While there were several cats, an exit and the next entry need not have been one's outing.
+    eras = eras_since(db, start_ms)
+    known_from_ms = max(
+        (later.since_ms for era, later in pairwise(eras) if len(era.settings.cat.names) > 1),
+        default=0,
+    )
+    spells = passages.spells_since(db, settings.cat, start_ms)
+    cover = cover_of(db, settings.cat, spells[0].since_ms or 0, now_ms)
+    # Of imported passages, nothing says that a day without one was watched, or the time since.
+    no_data = days_of([(start_ms, now_ms)], zone) - set(diary.days)
+    blind = merged([*cover.blind, *(span_of(day, zone) for day in no_data)])
+    outside = time_outside(spells, blind, now_ms if cover.watched else spells[-1].since_ms or 0)
+    outings = [span for span in outside.outings if span[0] >= max(start_ms, known_from_ms)]
+    return replace(outside, outings=outings, known_from_ms=known_from_ms)

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from datetime import tzinfo
 
 from byre.kinds import KINDS, kinds_about
-from byre.monitors.battery import Battery, battery_of
+from byre.monitors.battery import Battery, battery_of, battery_percent
+from byre.monitors.nodes import LOW_PERCENT
 from byre.settings.sections import Settings
 from byre.store import alarms, nodes, tags
 from byre.store.database import Database
@@ -30,6 +31,15 @@ class NodeStatus:
     battery: Battery | None
     problems: tuple[str, ...]  # open alarms, and what the node itself reports
 
+    @property
+    def use(self) -> str:
+        return f"Sow {self.sow}" if self.sow else "Spare tag" if self.node.role == "tag" else "Flap"
+
+    def matches(self, search: str) -> bool:
+        """Every word of the search is somewhere in what the list shows of the node."""
+        shown = " ".join([self.node.id, self.node.name, self.use, *self.problems]).casefold()
+        return all(word in shown for word in search.casefold().split())
+
 
 def node_statuses(
     db: Database, settings: Settings, now_ms: int, *, batteries: bool = True
@@ -41,7 +51,7 @@ def node_statuses(
             node,
             worn[node.id].sow if node.id in worn else None,
             battery_of(db, node, settings, now_ms) if batteries else None,
-            _problems(node, titles[node.id]),
+            _problems(node, settings, titles[node.id]),
         )
         for node in nodes.list_nodes(db)
     ]
@@ -49,7 +59,7 @@ def node_statuses(
 
 def node_status(db: Database, settings: Settings, node: nodes.Node, now_ms: int) -> NodeStatus:
     sow, battery = tags.wearer(db, node.id, now_ms), battery_of(db, node, settings, now_ms)
-    return NodeStatus(node, sow, battery, _problems(node, _alarm_titles(db)[node.id]))
+    return NodeStatus(node, sow, battery, _problems(node, settings, _alarm_titles(db)[node.id]))
 
 
 def status_json(status: NodeStatus, zone: tzinfo) -> dict[str, object]:
@@ -94,16 +104,18 @@ def spoken_bytes(count: int) -> str:
 
 def _alarm_titles(db: Database) -> defaultdict[str, list[str]]:
     titles = defaultdict(list)
-    for logged in alarms.open_alarms(db, kinds_about("node")):
+    for logged in alarms.open_alarms(db, (*kinds_about("node"), "flap_fault")):
         titles[logged.alarm.subject].append(KINDS[logged.alarm.kind].title)
     return titles
 
 
-def _problems(node: nodes.Node, alarm_titles: list[str]) -> tuple[str, ...]:
+def _problems(node: nodes.Node, settings: Settings, alarm_titles: list[str]) -> tuple[str, ...]:
     """A spare tag raises no alarm, but its faults should be seen before it is fitted."""
     words = [text for bit, text in FAULT_WORDS.items() if node.faults & bit]
     if node.outdated:
         words.append(KINDS["firmware_old"].title)
+    if node.battery_mv and battery_percent(node.battery_mv, settings.nodes) <= LOW_PERCENT:
+        words.append(KINDS["battery_low"].title)
     if node.missed_reed_ms and node.role != "tag":
         words.append(f"Reeds unwatched for {spoken_duration(node.missed_reed_ms)}")
     if node.bus_recoveries:

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import cache, partial
 
 from byre.flap.decoder import Reading, decode
 from byre.flap.model import FlapModel, adapt, features_of
@@ -21,13 +20,13 @@ SETTLED_MS = 700
 ABANDONED_MS = 5 * MINUTE_MS
 
 
-def judge_patterns(db: Database, cat: Cat, now_ms: int) -> None:
-    if not any(_is_due(waiting, now_ms) for waiting in flaps.unjudged(db)):
+def judge_patterns(db: Database, cat: Cat, flap: str, now_ms: int) -> None:
+    if not any(_is_due(waiting, now_ms) for waiting in flaps.unjudged(db, flap)):
         return
-    model_of = cache(partial(flap_models.load_model, db))
+    model = flap_models.load_model(db, flap)
     with db.transaction():
-        for waiting in flaps.unjudged(db):
-            _judge(db, cat, waiting, model_of(waiting.flap), now_ms)
+        for waiting in flaps.unjudged(db, flap):
+            _judge(db, cat, waiting, model, now_ms)
 
 
 def _is_due(waiting: flaps.Unjudged, now_ms: int) -> bool:

@@ -66,6 +66,32 @@ def move_patterns(db: Database, flap: str, since_ms: int, by_ms: int) -> None:
             stale.mark(db, "flap", flap, since_ms)
 
 
+def retire(db: Database, flap: str) -> None:
+    """A node is about to be removed. Keep the time for which it watched, if it is a flap."""
+    db.execute(
+        "REPLACE INTO retired_flaps (flap, enrolled_ms, heard_ms) SELECT id, enrolled_ms,"
+        " coalesce(heard_ms, enrolled_ms) FROM nodes WHERE id = ? AND role != 'tag'",
+        flap,
+    )
+    if latest := pattern_before(db, flap):
+        stale.mark(db, "flap", flap, latest.start_ms + length_ms(latest.runs))
+
+
+def retired_spans(db: Database, flap: str) -> list[tuple[int, int]]:
+    """From each enrolment that has ended to the last time that the flap was heard in it."""
+    sql = "SELECT enrolled_ms, heard_ms FROM retired_flaps WHERE flap = ?"
+    return db.execute(sql, flap).fetchall()
+
+
+def first_pattern_ms(db: Database, flap: str) -> int:
+    return int(db.execute("SELECT min(start_ms) FROM patterns WHERE flap = ?", flap).fetchone()[0])
+
+
+def flap_node_ids(db: Database) -> list[str]:
+    """Of the enrolled nodes that have reeds."""
+    return [id for (id,) in db.execute("SELECT id FROM nodes WHERE role != 'tag' ORDER BY id")]
+
+
 def list_flaps(db: Database) -> list[str]:
     flaps = [""]
     # Hops from one name to the next, where DISTINCT would read every pattern.
@@ -98,13 +124,19 @@ def pattern_before(db: Database, flap: str, before_ms: int = END_OF_TIME_MS) -> 
     return _pattern(*row) if row else None
 
 
-def unjudged(db: Database) -> list[Unjudged]:
+def with_unjudged(db: Database) -> list[str]:
+    rows = db.execute("SELECT flap FROM patterns INDEXED BY patterns_to_judge WHERE NOT judged")
+    return sorted({flap for (flap,) in rows})
+
+
+def unjudged(db: Database, flap: str) -> list[Unjudged]:
     """The patterns without final verdicts, oldest first."""
     rows = db.execute(
-        "SELECT flap, seen_ms, start_ms, runs, closed FROM patterns WHERE NOT judged"
-        " ORDER BY start_ms"
+        "SELECT seen_ms, start_ms, runs, closed FROM patterns INDEXED BY patterns_to_judge"
+        " WHERE NOT judged AND flap = ? ORDER BY start_ms",
+        flap,
     )
-    return [Unjudged(flap, _pattern(*row), seen_ms) for flap, seen_ms, *row in rows]
+    return [Unjudged(flap, _pattern(*row), seen_ms) for seen_ms, *row in rows]
 
 
 def note_seen(db: Database, flap: str, start_ms: int, now_ms: int) -> None:

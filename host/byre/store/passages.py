@@ -7,7 +7,7 @@ import msgspec
 
 from byre.errors import ByreError
 from byre.flap.passages import Change, ChangeKind, Passage
-from byre.flap.presence import SEVERAL_CATS, Place, Presence, set_by_hand, timeline
+from byre.flap.presence import HandSetting, Place, Presence, timeline
 from byre.records import Verdict
 from byre.settings.sections import Cat
 from byre.store import stale
@@ -15,6 +15,12 @@ from byre.store.activity import END_OF_TIME_MS
 from byre.store.database import Database
 
 NEW_ID = 0
+COLUMNS = (
+    "id, flap, pattern_ms, time_ms, end_ms, decoded, confidence, side, cause, hesitation_ms,"
+    " final, corrected"
+)
+# Nearly always enough passages to reach back to a time when every cat was home.
+FIRST_LOOK_BACK = 4
 
 
 def read_passages(db: Database, start_ms: int = 0, end_ms: int = END_OF_TIME_MS) -> list[Passage]:
@@ -42,7 +48,7 @@ def save(db: Database, passage: Passage) -> Passage:
     """Write a passage without announcing it. One with NEW_ID gets a number."""
     _, *fields = vars(passage).values()
     written = db.execute(
-        "REPLACE INTO passages VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        f"REPLACE INTO passages ({COLUMNS}) VALUES (?{', ?' * 11})",
         passage.id or None,
         *fields,
     )
@@ -57,7 +63,7 @@ def record(db: Database, kind: ChangeKind, passage: Passage, was: Verdict | None
         else:
             passage = save(db, passage)
         db.execute(
-            "INSERT INTO passage_changes VALUES (NULL, ?, ?, ?)",
+            "INSERT INTO passage_changes (kind, passage, was) VALUES (?, ?, ?)",
             kind,
             msgspec.json.encode(passage).decode(),
             was,
@@ -67,7 +73,10 @@ def record(db: Database, kind: ChangeKind, passage: Passage, was: Verdict | None
 
 def changes_after(db: Database, number: int, most: int = 1000) -> list[Change]:
     rows = db.execute(
-        "SELECT * FROM passage_changes WHERE number > ? ORDER BY number LIMIT ?", number, most
+        "SELECT number, kind, passage, was FROM passage_changes WHERE number > ?"
+        " ORDER BY number LIMIT ?",
+        number,
+        most,
     )
     return [
         Change(number, kind, msgspec.json.decode(passage, type=Passage), was)
@@ -80,12 +89,15 @@ def last_change(db: Database) -> int:
 
 
 def correct(db: Database, passage_id: int, verdict: Verdict | None) -> Passage:
-    """The owner's word on a passage; None takes it back. No decoder or model overrules it."""
+    """The owner's word on a passage; None takes it back. No decoder or model overrules it.
+
+    Agreeing with the decoder corrects nothing.
+    """
     with db.transaction():
         found = _select(db, "id = ?", passage_id) if 0 < passage_id < END_OF_TIME_MS else []
         if not found:
             raise ByreError(f"there is no passage {passage_id}; `byre cat passages` lists them")
-        passage = replace(found[0], corrected=verdict)
+        passage = replace(found[0], corrected=None if verdict == found[0].decoded else verdict)
         if passage != found[0]:
             record(db, "relabelled", passage, found[0].verdict)
     return passage
@@ -100,16 +112,49 @@ def swap_directions(db: Database, flap: str) -> None:
     )
 
 
-def set_presence(db: Database, cat: Cat, state: Place, now_ms: int) -> None:
-    if len(cat.names) > 1:
-        raise ByreError("with several cats byre does not follow who is home; see cat.names")
+def set_presence(db: Database, cat: Cat, state: Place | int, now_ms: int) -> HandSetting:
+    """All of the cats are in or out, or so many are home."""
+    cats = len(cat.names) or 1
+    home = state if isinstance(state, int) else {"in": cats, "out": 0, "unknown": None}[state]
+    if home is not None and not 0 <= home <= cats:
+        raise ByreError(f"0 to {cats} can be home, not {home}; cat.names says how many there are")
+    said = HandSetting(now_ms, home, cats)
+    add_hand_setting(db, said)
+    return said
+
+
+def add_hand_setting(db: Database, said: HandSetting) -> None:
     with db.transaction():
-        db.execute("REPLACE INTO presence_by_hand VALUES (?, ?)", now_ms, state)
-        stale.mark(db, "flap", "", now_ms)
+        db.execute(
+            "REPLACE INTO presence_by_hand (time_ms, home, cats) VALUES (?, ?, ?)",
+            *vars(said).values(),
+        )
+        stale.mark(db, "flap", "", said.time_ms)
 
 
-def times_set_by_hand(db: Database) -> list[int]:
-    return [time_ms for (time_ms,) in db.execute("SELECT time_ms FROM presence_by_hand")]
+def undo_hand_setting(db: Database, time_ms: int | None = None) -> HandSetting:
+    """Take back the one made at that time, or else the latest."""
+    with db.transaction():
+        found = [said for said in hand_settings(db) if time_ms in (None, said.time_ms)]
+        if not found:
+            raise ByreError("there is no such setting by hand to take back")
+        db.execute("DELETE FROM presence_by_hand WHERE time_ms = ?", found[-1].time_ms)
+        stale.mark(db, "flap", "", found[-1].time_ms)
+    return found[-1]
+
+
+def hand_settings(db: Database, since_ms: int = 0) -> list[HandSetting]:
+    """Oldest first."""
+    sql = "SELECT time_ms, home, cats FROM presence_by_hand WHERE time_ms >= ? ORDER BY time_ms"
+    return [HandSetting(*row) for row in db.execute(sql, since_ms)]
+
+
+def latest_events(db: Database, most: int) -> list[Passage | HandSetting]:
+    """Passages and settings by hand, newest first."""
+    seen = recent_passages(db, most)
+    said = hand_settings(db, seen[-1].time_ms if len(seen) == most else 0)
+    events: list[Passage | HandSetting] = [*said, *seen]
+    return sorted(events, key=lambda event: -event.time_ms)[:most]
 
 
 def presence(db: Database, cat: Cat) -> Presence:
@@ -117,24 +162,31 @@ def presence(db: Database, cat: Cat) -> Presence:
 
 
 def spells_since(db: Database, cat: Cat, since_ms: int) -> list[Presence]:
-    """Where the cat was, from the last time before `since_ms` that it was known."""
-    if len(cat.names) > 1:
-        return [SEVERAL_CATS]
-    to_outdoors = "flap NOT IN (SELECT value FROM json_each(?2))"
+    """Where the cats were, from the last time before `since_ms` that an entry brought all home.
+
+    Nothing before such an entry bears on what follows it.
+    """
+    outer = "flap NOT IN (SELECT value FROM json_each(?2))"
     inner = msgspec.json.encode(cat.inner_flaps).decode()
-    known = db.execute(
-        "SELECT (SELECT max(time_ms) FROM presence_by_hand WHERE time_ms < ?1),"
-        f" (SELECT time_ms FROM passages WHERE time_ms < ?1 AND {to_outdoors}"
-        " AND coalesce(corrected, decoded) IN ('in', 'out') ORDER BY time_ms DESC LIMIT 1)",
-        since_ms,
-        inner,
-    ).fetchone()
-    start_ms = max(time_ms or 0 for time_ms in known)
-    said = db.execute("SELECT state, time_ms FROM presence_by_hand WHERE time_ms >= ?", start_ms)
-    passages = _select(db, f"time_ms >= ?1 AND {to_outdoors} ORDER BY time_ms, id", start_ms, inner)
-    return timeline(passages, [set_by_hand(*row) for row in said])
+    back = FIRST_LOOK_BACK
+    while True:
+        (start_ms,) = db.execute(
+            f"SELECT time_ms FROM passages WHERE time_ms < ?1 AND {outer}"
+            " ORDER BY time_ms DESC LIMIT 1 OFFSET ?3",
+            since_ms,
+            inner,
+            back,
+        ).fetchone() or (0,)
+        seen = _select(db, f"time_ms >= ?1 AND {outer} ORDER BY time_ms, id", start_ms, inner)
+        spells = timeline(seen, hand_settings(db, start_ms), len(cat.names) or 1)
+        for index, spell in reversed(list(enumerate(spells))):
+            if spell.state == "in" and not spell.by_hand and (spell.since_ms or 0) < since_ms:
+                return spells[index:]
+        if not start_ms:
+            return spells
+        back *= 8
 
 
 def _select(db: Database, where: str, *values: Any) -> list[Passage]:
-    rows = db.execute(f"SELECT * FROM passages WHERE {where}", *values)
+    rows = db.execute(f"SELECT {COLUMNS} FROM passages WHERE {where}", *values)
     return [Passage(*fields, bool(final), corrected) for *fields, final, corrected in rows]  # type: ignore[call-arg]

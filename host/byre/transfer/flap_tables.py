@@ -17,7 +17,7 @@ from byre.files.writing import Columns, repeated, text_column, time_column
 from byre.flap.decoder import Cause, Direction, decode
 from byre.flap.model import features_of
 from byre.flap.passages import Passage
-from byre.flap.presence import Place
+from byre.flap.presence import HandSetting, Place
 from byre.flap.runs import BOTH, Runs, swapped
 from byre.records import Pattern, Verdict
 from byre.settings.sections import Cat
@@ -27,6 +27,7 @@ from byre.times import DAY_MS
 
 FLAP_TABLES = ("reeds", "passages", "presence")
 LONGEST_MS = 365 * DAY_MS
+MOST_CATS = 1000
 
 # A flap, and the start of one of its patterns.
 PatternKey = tuple[str, int]
@@ -68,14 +69,12 @@ def passage_columns(found: Sequence[Passage]) -> Columns:
 
 
 def presence_columns(db: Database, span_ms: tuple[int, int]) -> Columns:
-    said = [
-        spell
-        for spell in passages.spells_since(db, Cat(), 0)
-        if not spell.flap and spell.since_ms and span_ms[0] <= spell.since_ms < span_ms[1]
-    ]
+    said = [each for each in passages.hand_settings(db, span_ms[0]) if each.time_ms < span_ms[1]]
     return {
-        "time": time_column([spell.since_ms for spell in said], UTC),
-        "state": text_column([spell.state for spell in said]),
+        "time": time_column([each.time_ms for each in said], UTC),
+        "state": text_column([each.state for each in said]),
+        "home": text_column([None if each.home is None else str(each.home) for each in said]),
+        "cats": np.array([each.cats for each in said], np.int64),
     }
 
 
@@ -89,7 +88,7 @@ def import_flaps(db: Database, cat: Cat, files: dict[str, Path], options: ReadOp
     verdicts = defaultdict(list)
     for passage in _read_passages(tables["passages"]) if "passages" in tables else ():
         verdicts[passage.flap, passage.pattern_ms].append(passage)
-    said = _read_presence(tables["presence"]) if "presence" in tables else {}
+    said = _read_presence(tables["presence"]) if "presence" in tables else []
 
     new = 0
     with db.transaction():
@@ -102,8 +101,10 @@ def import_flaps(db: Database, cat: Cat, files: dict[str, Path], options: ReadOp
                 flaps.note_judged(db, flap, start_ms, features_of(runs, decode(runs)))
                 for passage in own:
                     passages.save(db, passage)
-        for time_ms in said.keys() - passages.times_set_by_hand(db):
-            passages.set_presence(db, Cat(), said[time_ms], time_ms)
+        known_ms = {each.time_ms for each in passages.hand_settings(db)}
+        for each in said:
+            if each.time_ms not in known_ms:
+                passages.add_hand_setting(db, each)
     return f"flaps: {new:,} new patterns, {len(patterns) - new:,} already stored"
 
 
@@ -141,9 +142,20 @@ def _read_passages(table: Table) -> Iterator[Passage]:
         yield Passage(passages.NEW_ID, final=True, **dict(zip(fields, row, strict=True)))
 
 
-def _read_presence(table: Table) -> dict[int, Place]:
-    states = _words(table, "state", get_args(Place))
-    return dict(zip(table.times("time").tolist(), states, strict=True))
+def _read_presence(table: Table) -> list[HandSetting]:
+    """A table without counts is of one cat."""
+    states = np.array(_words(table, "state", get_args(Place)))
+    home, cats = 1.0 * (states == "in"), np.ones(len(table))
+    if table.has("cats"):
+        home, cats = table.numbers("home"), table.numbers_within("cats", 1, MOST_CATS)
+        is_count = (home >= 0) & (home <= cats)
+        table.refuse((states != "unknown") & ~is_count, "home", "is not 0 to the number of cats")
+    return [
+        HandSetting(time_ms, None if state == "unknown" else round(count), round(total))
+        for time_ms, state, count, total in zip(
+            table.times("time").tolist(), states, home.tolist(), cats.tolist(), strict=True
+        )
+    ]
 
 
 def _words(table: Table, column: str, known: Sequence[str]) -> list[Any]:

@@ -9,12 +9,16 @@ from starlette.responses import Response
 
 from byre.flap.habits import Habits
 from byre.flap.passages import Passage, headline, passage_json
-from byre.flap.presence import Place, presence_json
+from byre.flap.presence import HandSetting, parse_place, presence_json
 from byre.flap.runs import length_ms, swapped
 from byre.kinds import KINDS
+from byre.links.names import gateway_of, upstream
+from byre.monitors.flap_cover import outer_flaps
 from byre.monitors.habits import site_habits
+from byre.monitors.whereabouts import outside_today_ms, whereabouts
 from byre.store import alarms, flaps, passages
-from byre.store.subjects import cat_name, node_name
+from byre.store.subjects import node_name
+from byre.times import MINUTE_MS
 from byre.web.cards import cards_of, delivery_problems
 from byre.web.charts import Band, Chart, Series, day_chart, figures, spread_ticks
 from byre.web.rendering import animals_of, render
@@ -45,19 +49,26 @@ def cat_page(visit: Visit, last: Annotated[int, Meta(ge=1, le=200)] = 10) -> Res
     db, everything = visit.db, not animals_of(visit).sows
     # A flap's own troubles belong here: while it is silent, the place shown may be wrong.
     known_flaps = flaps.list_flaps(db)
+    own = {*known_flaps, *flaps.flap_node_ids(db)}
+    for link in {node.link for node in outer_flaps(db, visit.settings.cat) if node.link}:
+        own |= {link, *upstream(link), gateway_of(link) or link}
     current = [
         logged
         for logged in alarms.open_alarms(db)
         if everything
         or KINDS[logged.alarm.kind].about == "cat"
-        or logged.alarm.subject in known_flaps
+        or (KINDS[logged.alarm.kind].about != "sow" and logged.alarm.subject in own)
     ]
+    events = passages.latest_events(db, last)
     return render(
         visit,
         "cat",
-        presence=passages.presence(db, visit.settings.cat),
+        presence=whereabouts(db, visit.settings, visit.now_ms),
+        outside_ms=outside_today_ms(db, visit.settings, visit.now_ms),
+        just_set=events[0] if events and isinstance(events[0], HandSetting) else None,
         cards=cards_of(visit, current),
-        seen=[_seen(visit, passage) for passage in passages.recent_passages(db, last)],
+        seen=[_seen(visit, each) if isinstance(each, Passage) else each for each in events],
+        exactly=hours_and_minutes,
         last=last,
         several_flaps=len(known_flaps) > 1,
         undelivered=delivery_problems(visit),
@@ -67,12 +78,13 @@ def cat_page(visit: Visit, last: Annotated[int, Meta(ge=1, le=200)] = 10) -> Res
 @routes.get("/habits")
 def habits_page(visit: Visit) -> Response:
     habits = site_habits(visit.db, visit.settings, visit.now_ms)
-    return render(visit, "habits", habits=habits, charts=_habit_charts(habits) if habits else [])
+    charts = _habit_charts(habits) if habits else []
+    return render(visit, "habits", habits=habits, charts=charts, exactly=hours_and_minutes)
 
 
 @routes.get("/api/cat")
 def where(visit: Visit) -> object:
-    return presence_json(passages.presence(visit.db, visit.settings.cat), visit.zone)
+    return presence_json(whereabouts(visit.db, visit.settings, visit.now_ms), visit.zone)
 
 
 @routes.get("/api/passages")
@@ -89,15 +101,26 @@ def habits(visit: Visit, days: Days = 365) -> Response:
 
 
 @routes.post("/api/cat/set")
-def set_place(visit: Visit, state: Place) -> str:
-    passages.set_presence(visit.db, visit.settings.cat, state, visit.now_ms)
-    return f"{cat_name(visit.settings)} is now marked as {state}."
+def set_place(visit: Visit, state: str) -> str:
+    said = passages.set_presence(visit.db, visit.settings.cat, parse_place(state), visit.now_ms)
+    return f"{said.headline}."
+
+
+@routes.post("/api/cat/undo")
+def undo_setting(visit: Visit, time_ms: int | None = None) -> str:
+    return f"Taken back: {passages.undo_hand_setting(visit.db, time_ms).headline.lower()}."
 
 
 @routes.post("/api/passages/correct")
 def correct(visit: Visit, id: int, verdict: Literal["in", "out", "peek", "fault", "undo"]) -> str:
     passage = passages.correct(visit.db, id, None if verdict == "undo" else verdict)
-    return f"{'Back to' if verdict == 'undo' else 'Corrected'}: {headline(passage).lower()}."
+    return f"{'Corrected' if passage.corrected else 'As decoded'}: {headline(passage).lower()}."
+
+
+def hours_and_minutes(duration_ms: float) -> str:
+    """For a figure, where a sentence would round: `1 h 31 min`."""
+    hours, minutes = divmod(round(duration_ms / MINUTE_MS), 60)
+    return " ".join([f"{hours} h"] * (hours > 0) + [f"{minutes} min"] * (minutes > 0 or not hours))
 
 
 def _seen(visit: Visit, passage: Passage) -> Seen:
@@ -149,5 +172,10 @@ def _habit_charts(habits: Habits) -> list[Chart]:
     ]
     mondays = {index: names[index] for index, day in enumerate(days) if day.weekday() == 0}
     unknown = [Band("No data", "gap", at, at + 1) for at, d in enumerate(days) if d not in daily]
+    unknown += [
+        Band("Part day", "window", at, at + 1)
+        for at, day in enumerate(days)
+        if day in daily and not daily[day].whole
+    ]
     charts.append(Chart("Passages a day", names, spread_ticks(mondays, len(days)), counts, unknown))
     return charts

@@ -8,6 +8,7 @@ from starlette.datastructures import UploadFile
 from starlette.exceptions import HTTPException
 from starlette.responses import Response
 
+from byre.kinds import kinds_about
 from byre.links.names import spoken
 from byre.monitors.battery import battery_of, battery_percent
 from byre.monitors.node_status import (
@@ -41,9 +42,8 @@ def just_shaken(among: Iterable[Node], now_ms: int) -> list[Node]:
 @routes.get("/nodes")
 def nodes_page(visit: Visit, find: str = "", page: PageNumber = 1) -> Response:
     statuses = node_statuses(visit.db, visit.settings, visit.now_ms, batteries=False)
-    wanted = find.strip().casefold()
     by_id = {status.node.id: status for status in statuses}
-    found = [s for s in statuses if wanted in f"{s.node.id} {s.node.name} {s.sow or ''}".casefold()]
+    found = [status for status in statuses if status.matches(find)]
     sheet = sheet_of(sorted(found, key=lambda status: not status.problems), page)
     shaken = just_shaken((status.node for status in statuses), visit.now_ms)
     return render(
@@ -66,7 +66,8 @@ def node_page(visit: Visit, id: str) -> Response:
     node = nodes.find_node(visit.db, id)
     if node is None:
         raise HTTPException(404, f"no node {id!r} is enrolled")
-    current = [each for each in alarms.open_alarms(visit.db) if each.alarm.subject == node.id]
+    own = alarms.open_alarms(visit.db, (*kinds_about("node"), "flap_fault"))
+    current = [each for each in own if each.alarm.subject == node.id]
     return render(
         visit,
         "node",
@@ -100,8 +101,10 @@ def rename(visit: Visit, node: str, name: str) -> str:
 @routes.post("/api/nodes/remove")
 def remove(visit: Visit, node: str) -> str:
     found = nodes.get_node(visit.db, node)
+    sow = tags.wearer(visit.db, found.id, visit.now_ms)
     remove_node(visit.db, found.id, visit.now_ms)
-    return f"Removed {found.label}. Its data stays."
+    loss = f" Sow {sow} now has no tag, and is not watched." if sow else ""
+    return f"Removed {found.label}. Its data stays.{loss}"
 
 
 def _with_battery(visit: Visit, status: NodeStatus) -> NodeStatus:

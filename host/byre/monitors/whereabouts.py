@@ -1,0 +1,53 @@
+"""Where the cats are now, as every command, page and message tells it."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from byre.flap.outings import time_outside
+from byre.flap.presence import Presence
+from byre.flap.spans import merged, within
+from byre.links import names
+from byre.monitors.flap_cover import cover_of, outer_flaps
+from byre.settings.sections import Settings
+from byre.store import alarms, links, passages
+from byre.store.database import Database
+from byre.times import MINUTE_MS, day_start_ms, spoken_duration, to_local
+
+# A connected flap is heard every two minutes, so this is two turns missed.
+UNHEARD_MS = 5 * MINUTE_MS
+
+
+def whereabouts(db: Database, settings: Settings, now_ms: int) -> Presence:
+    """With a warning while a passage could go unseen."""
+    troubles = " ".join(_troubles(db, settings, now_ms))
+    warning = f"{troubles} Passages may be missing." if troubles else None
+    return replace(passages.presence(db, settings.cat), warning=warning)
+
+
+def outside_today_ms(db: Database, settings: Settings, now_ms: int) -> int | None:
+    """The time since midnight for which somebody was out. None before anything is known."""
+    today_ms = day_start_ms(to_local(now_ms, settings.zone).date(), settings.zone)
+    spells = passages.spells_since(db, settings.cat, today_ms)
+    if spells[-1].since_ms is None:
+        return None
+    cover = cover_of(db, settings.cat, spells[0].since_ms or 0, now_ms)
+    stretches = merged(time_outside(spells, cover.blind, now_ms).stretches)
+    return sum(end_ms - start_ms for start_ms, end_ms in within(stretches, today_ms, now_ms))
+
+
+def _troubles(db: Database, settings: Settings, now_ms: int) -> Iterator[str]:
+    enrolled = outer_flaps(db, settings.cat)
+    if not enrolled:
+        yield "No flap to outdoors is enrolled."
+    failed = {link for link, state in links.states(db).items() if state.problem}
+    stuck = {logged.alarm.subject for logged in alarms.open_alarms(db, ["flap_fault"])}
+    for node in enrolled:
+        flap = f"The flap {node.label}"
+        if node.heard_ms is None:
+            yield f"{flap} has never been heard."
+        elif now_ms - node.heard_ms >= UNHEARD_MS:
+            yield f"{flap} has not been heard for {spoken_duration(now_ms - node.heard_ms)}."
+        elif node.link and failed & {node.link, *names.upstream(node.link)}:
+            yield f"{flap} is cut off: {names.spoken(node.link)} is down."
+        elif node.id in stuck:
+            yield f"{flap} has a stuck reed."
