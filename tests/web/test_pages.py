@@ -65,7 +65,7 @@ def test_habits_show_the_pace_and_mark_days_without_data(db, client):
     assert all(any(series["values"]) for series in charts["Seconds at the flap"]["series"])
     days = charts["Passages a day"]
     unknown = [at for at, count in enumerate(days["series"][0]["values"]) if count is None]
-    assert [band["start"] for band in days["bands"]] == unknown != []
+    assert [band["start"] for band in days["bands"] if band["label"] == "No data"] == unknown != []
 
 
 def test_removed_flap_keeps_its_swapped_reeds_in_the_form(db, client, post):

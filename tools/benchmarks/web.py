@@ -87,6 +87,7 @@ def writes(mail_url: str, turn: int) -> dict[str, dict[str, Any]]:
         "/api/import/recording": {"file": shares.encode()},
         "/api/activity": {"animal": "Filmed", "time": f"{day}T{turn:02}:00", "active": 0.2},
         "/api/cat/set": {"state": "in"},
+        "/api/cat/undo": {},
         "/api/passages/correct": {"id": 1, "verdict": "peek"},
         "/api/refit": {},
         "/api/settings": {"site": "Farm"},

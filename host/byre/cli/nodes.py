@@ -93,6 +93,7 @@ def remove(node: str, yes: bool) -> None:
     from byre.links import names
     from byre.store import links as link_states
     from byre.store.nodes import get_node
+    from byre.store.tags import wearer
     from byre.times import wall_clock_ms
     from byre.transfer.enrolments import remove_node
 
@@ -105,6 +106,8 @@ def remove(node: str, yes: bool) -> None:
     found = get_node(db, node)
     if not yes:
         question = f"Forget {found.label}? It is refused until it is imported or flashed again."
+        if sow := wearer(db, found.id, wall_clock_ms()):
+            question = f"Sow {sow} wears it, and will not be watched without it. {question}"
         click.confirm(question, abort=True, err=True)
     remove_node(db, found.id, wall_clock_ms())
 

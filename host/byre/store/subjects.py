@@ -15,7 +15,8 @@ def name_of(db: Database, settings: Settings, alarm: Alarm) -> str:
     if about == "host":
         return ""
     if not alarm.subject:
-        return cat_name(settings)
+        # The flap counts heads, and cannot say whose is out.
+        return " or ".join(settings.cat.names) or cat_name(settings)
     name = node_name(db, alarm.subject)
     sow = tags.wearer(db, alarm.subject, alarm.time_ms)
     return f"{herd.get_sow(db, sow).label}, tag {name}" if sow else name

@@ -6,7 +6,7 @@ from typing import Annotated
 import msgspec
 
 from byre.errors import ByreError, refuse_newer
-from byre.store import nodes, tags
+from byre.store import flaps, nodes, tags
 from byre.store.database import Database
 
 FORMAT = "byre nodes"
@@ -80,6 +80,7 @@ def remove_node(db: Database, node_id: str, now_ms: int) -> None:
     with db.transaction():
         if tags.wearer(db, node_id, now_ms):
             tags.fit(db, node_id, None, now_ms)
+        flaps.retire(db, node_id)
         nodes.forget(db, node_id)
 
 
