@@ -216,7 +216,7 @@ def test_logger_files_are_read(save, logger):
     recording = read_recording(path, replace(OPTIONS, **options))
     assert (recording.rows, recording.skipped, recording.start_ms) == (121, 0, start_ms)
     assert np.array_equal(recording.samples["table"].mg, mg[::10])
-    assert "40 Hz in g" in recording.notes[0] and len(recording.notes) == 1
+    assert "40 Hz in g" in recording.notes[0] and "warning" not in str(recording.notes)
 
 
 def test_parquet_times_keep_their_zone(tmp_path):
@@ -233,7 +233,7 @@ def test_spoilt_and_repeated_rows_are_skipped_and_counted(save):
     recording = read_recording(save("".join(lines + lines[1:3])), OPTIONS)
     assert (recording.rows, recording.skipped) == (22, 4)
     assert len(recording.samples["table"].time_ms) == 18
-    assert "line 8: z (empty) is not a number" in recording.notes[1]
+    assert "line 8: z (empty) is not a number" in recording.notes[2]
 
 
 def test_animals_under_an_unknown_heading_are_not_taken_for_one(save):
@@ -250,7 +250,7 @@ def test_implausible_values_only_warn(save):
     recording = read_recording(
         save(as_csv(START_MS + 250 * np.arange(9), noise(9))), replace(OPTIONS, units="g")
     )
-    assert "check --units" in recording.notes[1] and "beyond 16 g" in recording.notes[2]
+    assert "check --units" in recording.notes[2] and "beyond 16 g" in recording.notes[3]
     assert recording.samples["table"].mg.max() == 16_000
 
 
@@ -280,7 +280,7 @@ def test_shares_may_be_in_per_cent(save, cells):
         ("x,y,z\n0,0,1\n", "--rate and --start"),
         ("time,x,y,z\n0,0,0,1\n0.25,0,0,1\n", "give --start"),
         ("time,x,y,z\n" + "2027-01-01,0,0,1\n" * 2, "line 2: time '2027-01-01' has no time of day"),
-        ("time,x,y,z\n" + "47:20.3,0,0,1\n" * 2, "line 2: time '47:20.3' is not a date and time"),
+        ("time,x,y,z\n" + "47:20.3,0,0,1\n" * 2, "line 2: time '47:20.3' is not a date or time"),
         (ACTIGRAPH.replace(" 00:00:00", " 00:01:00") + "12,0,40\n", "counts by epoch"),
         ("file,animal\nlost.csv,a\n", "line 2: file 'lost.csv' was not found"),
         ("file,animal\ntable.csv,a\n", "is a manifest"),

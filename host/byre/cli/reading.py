@@ -14,7 +14,15 @@ import click
 
 from byre.cli.site import NumberRange, site_settings, tell
 from byre.errors import ByreError
-from byre.files.options import DateOrder, Decimal, Progress, ReadOptions, Units, no_progress
+from byre.files.options import (
+    DateOrder,
+    Decimal,
+    Progress,
+    ReadOptions,
+    Units,
+    no_progress,
+    parse_pairs,
+)
 from byre.times import parse_time
 
 if TYPE_CHECKING:
@@ -31,9 +39,18 @@ TABLE_OPTIONS: dict[str, dict[str, Any]] = {
     "--decimal": {"type": click.Choice(get_args(Decimal)), "help": "How to read 1,234."},
     "--encoding": {"default": "utf-8", "help": "Of a text file, such as cp1252. [default: utf-8]"},
     "--sheet": {"help": "Of a workbook. [default: the first that fits]"},
+    "--columns": {
+        "multiple": True,
+        "metavar": "NAME=HEADER,...",
+        "help": "Which column is time, animal, x, sow, served and so on, or ignore.",
+    },
+    "--only": {"multiple": True, "metavar": "HEADER=VALUE", "help": "Take only such rows."},
+    "--time-format": {"help": "Of times, as '%d. %b %y'; or the unit of elapsed times, as ms."},
 }
 RECORDING_OPTIONS: dict[str, dict[str, Any]] = {
     "--units": {"type": click.Choice(get_args(Units)), "help": "Of x, y and z."},
+    "--counts-per-g": {"type": NumberRange(1e-6, 1e9), "metavar": "N", "help": "For raw counts."},
+    "--zero-count": {"type": NumberRange(-1e9, 1e9), "metavar": "N", "help": "The count at 0 g."},
     "--rate": {
         "type": NumberRange(0.001, 10_000),
         "metavar": "HZ",
@@ -55,15 +72,26 @@ def recording_options(command: Command) -> Command:
     return _with_options(command, TABLE_OPTIONS | RECORDING_OPTIONS)
 
 
-def read_and_tell(path: Path, options: ReadOptions, *, labels: bool = True) -> "Recording":
+def read_and_tell(
+    path: Path, options: ReadOptions, *, labels: bool = True, need_gravity: bool = False
+) -> "Recording":
     """Read samples, shares or a manifest, and say on standard error how they were taken."""
     from byre.files.recordings import read_recording
 
     with progress_bar(f"Reading {path.name}") as progress:
-        recording = read_recording(path, options, labels=labels, progress=progress)
-    for note in recording.notes:
-        tell(note)
+        recording = read_recording(
+            path, options, labels=labels, need_gravity=need_gravity, progress=progress
+        )
+    tell_accounts(options)
     return recording
+
+
+def tell_accounts(options: ReadOptions) -> None:
+    """Say how each table so far was read. What is not told earlier is told as the command ends."""
+    for account in (options.accounts or {}).values():
+        for note in [] if account.told else account.notes():
+            tell(note)
+        account.told = True
 
 
 @contextmanager
@@ -89,7 +117,13 @@ def _with_options(command: Command, table: dict[str, dict[str, Any]]) -> Command
     @functools.wraps(command)
     def run(*arguments: Any, **values: Any) -> None:
         given = {flag[2:]: values.pop(flag[2:].replace("-", "_")) for flag in table}
-        command(*arguments, options=_read_options(given), **values)
+        options = _read_options(given)
+        command(*arguments, options=options, **values)
+        tell_accounts(options)
+        if options.columns or options.only:
+            from byre.files.tables import refuse_unfollowed
+
+            refuse_unfollowed(options, list((options.accounts or {}).values()))
 
     for flag, settings in reversed(table.items()):
         click.option(flag, **settings)(run)
@@ -112,7 +146,21 @@ def _read_options(given: dict[str, Any]) -> ReadOptions:
         rate_hz=given.get("rate"),
         start_ms=parse_time(given["start"], zone) if given.get("start") else None,
         animal=given.get("animal"),
+        columns=parse_pairs("--columns", given["columns"]),
+        only=parse_pairs("--only", given["only"]),
+        time_format=given["time-format"],
+        counts_per_g=given.get("counts-per-g"),
+        zero_count=given.get("zero-count") or 0,
+        other_files=_input_parameters() > 1,
+        accounts={},
     )
+
+
+def _input_parameters() -> int:
+    """How many kinds of file the command was given to read."""
+    context = click.get_current_context()
+    inputs = [each for each in context.command.params if getattr(each.type, "exists", False)]
+    return sum(bool(context.params.get(each.name or "")) for each in inputs)
 
 
 def _zone(name: str) -> tzinfo:

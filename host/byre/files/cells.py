@@ -36,10 +36,6 @@ def keywords(cells: pl.Series) -> pl.Series:
     return plain(cells).str.to_lowercase().str.strip_chars_end(". ")
 
 
-def is_missing(cells: pl.Series) -> pl.Series:
-    return plain(cells).str.to_lowercase().is_in(MISSING)
-
-
 def guard_formulas(text: pl.Series) -> pl.Series:
     """Put an apostrophe before text that a spreadsheet would run."""
     return text.str.replace(f"^('*{FORMULA_START})", "'$1")

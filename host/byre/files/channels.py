@@ -10,6 +10,7 @@ import polars as pl
 
 from byre.errors import ByreError
 from byre.files.calendar import calendar_steps
+from byre.files.groups import side_by_side
 from byre.files.options import ReadOptions
 from byre.files.steps import (
     COUNTERS,
@@ -96,11 +97,11 @@ def read_channels(path: Path, options: ReadOptions, by: str | None = None) -> Ch
         raise ByreError(f"{path} has no rows")
     notes: list[str] = []
     by_at = table.position(by) if by else _animal_column(table)
-    clock = table.find(CLOCKS) if table.layout.has_header else None
+    clock = table.position(CLOCKS) if table.has(CLOCKS) else None
     if clock is None and table.layout.has_header and not table.header[0].strip():
-        clock = 0  # a data frame's index
-    labels = {by_at, clock, *(table.find(name) for name in (*TIME, *LABELS))}
-    numbers = {at: _numbers(table, at) for at in range(len(table.header)) if at not in labels}
+        table.use(clock := 0, "time")  # a data frame's index
+    labels = {*map(table.find, (*TIME, *LABELS))}
+    numbers = {at: _numbers(table, at) for at in table.unused() if at not in labels}
     columns = {at: values for at, values in numbers.items() if values is not None}
     if not 0 < len(columns) <= MOST_CHANNELS:
         raise ByreError(
@@ -110,14 +111,14 @@ def read_channels(path: Path, options: ReadOptions, by: str | None = None) -> Ch
     values = np.column_stack(list(columns.values()))
     if np.isnan(values).all():
         raise ByreError(f"{path} holds no number besides times and names")
-    others = [name.strip() for at, name in enumerate(table.header) if at not in columns]
-    if left := [repr(name) for name in others if name]:
-        notes.append(f"Not taken as measurements: {', '.join(left)[:200]}.")
+    for at in columns:
+        table.use(at, table.header[at].strip())
 
     names, groups = np.array([""]), np.zeros(len(table), np.intp)
     if by_at is not None:
         names, groups = np.unique(table.names(by_at), return_inverse=True)
     when, is_time = _when(table, clock, groups, notes)
+    table.finish(ANIMAL if by_at is None else by_at, side_by_side(when, groups))
     parts = np.split(np.argsort(groups, kind="stable"), np.bincount(groups).cumsum()[:-1])
     series = [
         _series(table, str(name), rows, when[rows], values)
@@ -136,7 +137,8 @@ def read_channels(path: Path, options: ReadOptions, by: str | None = None) -> Ch
 
 def _animal_column(table: Table) -> int | None:
     at = table.find(ANIMAL)
-    return at if at is not None and table.raw(at).n_unique() <= len(table) / 2 else None
+    recur = at is not None and table.raw(at).n_unique() <= len(table) / 2
+    return table.position(ANIMAL) if recur or table.is_named("animal") else None
 
 
 def _numbers(table: Table, at: int) -> Floats | None:

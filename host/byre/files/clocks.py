@@ -8,6 +8,7 @@ from itertools import zip_longest
 import numpy as np
 import polars as pl
 
+from byre.errors import ByreError
 from byre.files.cells import plain
 from byre.files.options import DateOrder
 from byre.records import Flags, Floats, Indices, Times
@@ -35,6 +36,14 @@ SPELLING = re.compile(
     re.VERBOSE | re.IGNORECASE | re.ASCII,
 )
 DAY_AND_MONTH = r"^\s*(\d\d?)[-/. ]+(\d\d?)[-/. ]+(?:\d\d|\d{4})\b"
+# How the months begin in the languages of western and northern Europe, and in Polish.
+MONTHS = {
+    "Jan": "j[aä]n|ene|gen|sty", "Feb": "f[eé][bv]|lut", "Mar": "m[aä]r|mr[tz]|maart",
+    "Apr": "a[pvb]r|kwi", "May": "ma[yijg]|mei", "Jun": "jun|juin|giu|cze",
+    "Jul": "jul|juil|lug|lip", "Aug": "aug|ao[uû]|ago|sie", "Sep": "se[pt]|wrz",
+    "Oct": "o[ckut]t|paź", "Nov": "nov|lis", "Dec": "d[eéi][czs]|gru",
+}  # fmt: skip
+ELAPSED_MS = {"ns": 1e-6, "us": 1e-3, "ms": 1, "s": 1000, "min": 60_000, "h": 3_600_000}
 TIME_OF_DAY = r"^\s*\d\d?:\d\d(:\d\d([.,]\d+)?)?\s*([AaPp][Mm])?\s*$"
 
 
@@ -77,6 +86,41 @@ def read_clock(cells: pl.Series, date_order: Callable[[], DateOrder]) -> Reading
     return readings
 
 
+def read_as(cells: pl.Series, time_format: str) -> Readings:
+    """In the codes of strftime; %b and %B take a month in any of the languages above."""
+    text = plain(cells)
+    text = _english_months(text) if re.search("%[bB]", time_format) else text
+    pattern = time_format.replace(".%f", "%.f").replace("%f", "%3f").replace("%z", "%#z")
+    try:
+        ms = _parse(text, pattern.replace("%b.", "%b"))
+    except pl.exceptions.PolarsError as error:
+        cause = str(error).partition("\n")[0]
+        raise ByreError(f"--time-format {time_format!r} cannot be used ({cause})") from None
+    exact, timed = re.search("%:?[zs]", time_format), re.search("%-?[HIRTXs]", time_format)
+    return _readings(ms, bool(exact), not timed)
+
+
+def _english_months(text: pl.Series) -> pl.Series:
+    if text.str.contains(r"\p{L}{3}").any():
+        for month, start in MONTHS.items():
+            text = text.str.replace(
+                rf"(?i)(^|\P{{L}})(?:{start})\p{{L}}*(?:\.( ))?", f"${{1}}{month}$2"
+            )
+    return text
+
+
+def year_may_lead(cells: pl.Series) -> str | None:
+    """A date such as 26-09-18, if the column reads as well with the year first."""
+    found = cells.str.extract(r"^\s*(\d\d[-/.]\d\d[-/.]\d\d)\b").drop_nulls()
+    found = found.unique(maintain_order=True)
+    first, month, last = (found.str.slice(at, 2).cast(int).to_numpy() for at in (0, 3, 6))
+    if not len(found) or first.min() <= 12 or month.max() > 12 or last.max() > 31:
+        return None
+    # Days differ more than years do. Where neither shows, only dashes are written both ways.
+    days_last = np.ptp(last) - np.ptp(first) + ("-" in found[0])
+    return found[0] if days_last > 0 else None
+
+
 def order_evidence(cells: pl.Series) -> tuple[str | None, str | None, str | None]:
     """A date that can only be day first, one only month first, and one that could be either."""
     text = plain(
@@ -95,7 +139,7 @@ def order_evidence(cells: pl.Series) -> tuple[str | None, str | None, str | None
 
 def _tidy_times(cells: pl.Series) -> pl.Series:
     text = plain(cells).str.replace(r"(?i)^(mon|tue|wed|thu|fri|sat|sun)[a-z]*[,.]? +", "")
-    text = text.str.replace(r"(\d)(st|nd|rd|th)\b", "$1").str.replace(r"(?i)sept\b", "Sep")
+    text = _english_months(text.str.replace(r"(\d)(st|nd|rd|th)\b", "$1"))
     text = text.str.replace(r"^(\d)[,. ](\d{3})[,. ](\d{3})[,. ](\d{3})\b", "$1$2$3$4")  # Unix time
     text = text.str.replace(r"(:\d\d:\d\d)[,:](\d)|^(\d+),(\d+)$", "$1$3.$2$4")
     text = text.str.replace(r" ?(UTC|GMT)$", "Z").str.replace(r"(UTC|GMT)([-+])", "$2")
@@ -108,7 +152,9 @@ def _read_alike(cells: pl.Series, date_order: Callable[[], DateOrder]) -> Readin
     parts = SPELLING.fullmatch(spelling)
     if parts is None:
         if re.fullmatch(r"0+(\.0*)?(e\+?0+)?", spelling, re.IGNORECASE):
-            return _from_numbers(cells.cast(pl.Float64, strict=False).to_numpy())
+            # 031026 is a date with its marks left out, and no spreadsheet's day.
+            numbers = cells.str.replace("^0", "!").cast(pl.Float64, strict=False)
+            return _from_numbers(numbers.to_numpy())
         return _from_numbers(np.full(len(cells), np.nan))
     pattern = _date_format(parts, date_order) + _time_format(parts)
     if parts["seconds"] and len(cells) > FEW_ROWS:

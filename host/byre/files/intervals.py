@@ -1,20 +1,25 @@
 """Labelled intervals: a plain table of them, or the events that BORIS exports."""
 
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
+import polars as pl
 
 from byre.errors import ByreError
 from byre.files import clocks
+from byre.files.account import Account
+from byre.files.cells import to_numbers
+from byre.files.layout import name_key
 from byre.files.manifest import END, START
 from byre.files.options import ReadOptions
 from byre.files.samples import LABEL
+from byre.files.sources import Source
 from byre.files.tables import ANIMAL, Column, Table, Text, read_table
 from byre.records import Times
 
 OBSERVATION, OBSERVED = "observation id", "observation date"
 STATUS = ("behavior type", "status")
+OFFSET = "time offset"
 NOBODY = "no focal subject"
 MAX_SECONDS = 1e8
 
@@ -27,18 +32,19 @@ class Intervals:
     start_ms: Times
     end_ms: Times
     labels: Text
-    points: int = 0  # events without a length, which were left out
+    points: int  # events without a length, which were left out
+    account: Account
 
 
-def read_intervals(path: Path, options: ReadOptions, video_start_ms: int | None) -> Intervals:
+def read_intervals(source: Source, options: ReadOptions, video_start_ms: int | None) -> Intervals:
     """Times given in seconds count from `video_start_ms`, or else from the observation's date."""
-    table = read_table(path, options, [ANIMAL, LABEL, (*START, "time"), END])
+    table = read_table(source, options, [ANIMAL, LABEL, (*START, "time"), END])
     table.refuse(table.missing(LABEL), LABEL, "is no label")
     status = table.keywords(STATUS) if table.has(STATUS) else np.full(len(table), "")
     points = int((status == "point").sum())
     table, status = table.take(status != "point"), status[status != "point"]
     if not len(table):
-        raise ByreError(f"{path} holds no labelled interval")
+        raise ByreError(f"{table.path} holds no labelled interval")
     animals, labels = np.full(len(table), ""), table.names(LABEL)
     if table.has(ANIMAL):
         animals = np.where(table.keywords(ANIMAL) == NOBODY, "", table.names(ANIMAL))
@@ -46,12 +52,17 @@ def read_intervals(path: Path, options: ReadOptions, video_start_ms: int | None)
     if np.isin(status, ("start", "stop")).all():
         time_ms = _times(table, "time", video_start_ms)
         starts, stops = _pair(table, animals, labels, status)
-        return Intervals(animals[starts], time_ms[starts], time_ms[stops], labels[starts], points)
-    # BORIS has both `Start (s)` and, from some versions, an unrelated `Start time`.
-    start, end = ("Start (s)", *START), ("Stop (s)", *END)
-    start_ms, end_ms = _times(table, start, video_start_ms), _times(table, end, video_start_ms)
-    table.refuse(end_ms < start_ms, end, "is before the start")
-    return Intervals(animals, start_ms, end_ms, labels, points)
+        start_ms, end_ms, animals, labels = (
+            time_ms[starts],
+            time_ms[stops],
+            animals[starts],
+            labels[starts],
+        )
+    else:
+        start_ms, end_ms = _times(table, START, video_start_ms), _times(table, END, video_start_ms)
+        table.refuse(end_ms < start_ms, END, "is before the start")
+    table.finish(devices=False)
+    return Intervals(animals, start_ms, end_ms, labels, points, table.account)
 
 
 def _times(table: Table, column: Column, video_start_ms: int | None) -> Times:
@@ -61,6 +72,13 @@ def _times(table: Table, column: Column, video_start_ms: int | None) -> Times:
     if not (np.abs(seconds) < MAX_SECONDS).any() or (in_days and not has_origin):
         return table.times(column)
     table.refuse(~(np.abs(seconds) < MAX_SECONDS), column, "is not a number of seconds")
+    # BORIS has added its offset to every time; without it they count from the video's start.
+    offsets = (
+        table.numbers(OFFSET) if table.has(OFFSET) else to_numbers(_above(table, OFFSET), "point")
+    )
+    # Beside a date without a time of day, though, the offset is that time.
+    bare = video_start_ms is None and table.has(OBSERVED) and table.readings(OBSERVED).date_only
+    seconds -= np.where(bare, 0, np.nan_to_num(np.asarray(offsets)))
     return _origins_ms(table, video_start_ms) + np.rint(seconds * 1000).astype(np.int64)
 
 
@@ -74,24 +92,31 @@ def _origins_ms(table: Table, video_start_ms: int | None) -> Times:
         return np.full(len(table), video_start_ms)
     if table.has(OBSERVED):
         return table.times(OBSERVED)
-    # Older versions of BORIS give it in the lines above the table.
-    for name, value, *_ in (row for row in table.layout.above if len(row) > 1):
-        if name.casefold() != OBSERVED:
-            continue
-        if observed_ms := table.time_above(value, lambda: table.date_order):
-            return np.full(len(table), observed_ms)
+    if observed_ms := table.time_above(_above(table, OBSERVED)[0], lambda: table.date_order):
+        return np.full(len(table), observed_ms)
     raise ByreError(
         f"{table.path}: its times are seconds into a video; give --video-start with the date and "
         "time at which that began"
     )
 
 
+def _above(table: Table, name: str) -> pl.Series:
+    """Older versions of BORIS give some facts in the lines above the table."""
+    rows = (row for row in table.layout.above if len(row) > 1)
+    return pl.Series([next((row[1] for row in rows if name_key(row[0]) == name_key(name)), "")])
+
+
 def _pair(table: Table, animals: Text, labels: Text, status: Text) -> tuple[list[int], list[int]]:
     """The rows of each START and of its STOP."""
     observations = table.text(OBSERVATION) if table.has(OBSERVATION) else animals
+    places = [at for at, name in enumerate(table.header) if name_key(name).startswith("modifier")]
+    for at in places:
+        table.use(at, "modifier")
     running: dict[tuple[str, ...], int] = {}
     starts, stops = [], []
-    for row, key in enumerate(zip(observations, animals, labels, strict=True)):
+    for row, key in enumerate(
+        zip(observations, animals, labels, *map(table.text, places), strict=True)
+    ):
         if (status[row] == "start") == (key in running):
             cause = "starts again without a STOP" if key in running else "stops without a START"
             raise table.error(row, f"{table.quote(row, LABEL)} {cause}")

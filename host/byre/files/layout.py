@@ -6,24 +6,31 @@ import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 from byre.files.cells import MISSING
+from byre.files.formats import Format, find_format
 
 # A column is asked for by one name, or by several of which the first is the one that docs use.
 Names = str | Sequence[str]
 Row = Sequence[str]
 
 CELLS_THAT_SHOW_A_HEADER = 30
-HEAD_LINES = 100
+HEAD_LINES = 130
 TIME_NAMES = ("t", "time", "timestamp", "date", "day", "year", "tick", "step", "index")
 SEPARATORS = ",;\t|"
 BRACKETS = re.compile(r"[(\[]([^)\]]*)[)\]]")
 # A cell that holds a number, a date or a time of day.
 VALUE = re.compile(r"[-+\u2212(]?[.,]?\d[\d\s.,:/+TZeE)-]*|\d\d?[- ][A-Za-z]{3,9}[- ]\d.*")
 UNIT = re.compile(
-    r"[(\[][^)\]]*[)\]]|-+|[%°µ].*|m?g|m/s.*|[mk]?[smglv]|h|min|days?|hz|utc|[a-z]+/[a-z]+"
-    r"|[ymdhs]{2,4}[-/.:][-/.: ymdhst]+",
+    r"[(\[][^)\]]*[)\]]|-+|[%°µ$€£].*|m?g|m/s.*|[mku]?[smglv]|h|min|days?|hz|utc|[a-z]+/[a-z]+"
+    r"|[ymdhs]{2,4}[-/.:][-/.: ymdhst]+|lbs?|[cm]m|ppm|lux|counts?|kr|dkk|eur|usd|gbp",
     re.IGNORECASE,
+)
+ZONE = re.compile(
+    r"(?i:(?<![a-z])(utc|gmt)(?![a-z])( ?[-+\u2212] ?\d\d?(:?\d\d)?)?)|(?<=[a-z])UTC"
+    r"|(?<=[(\[])([-+]\d\d:?\d\d|Z)(?=[)\]])|\b[A-Z][a-z]+(/[A-Z][A-Za-z_]+)+"
+    r"|(?<![A-Za-z])([CEW]ES?|([ECMPBIJ]|A[ECWK]?|NZ)[SD])T(?![A-Za-z])"
 )
 DECIMAL_COMMA = re.compile(r'\s*"?-?\d+(,\d+)?"?\s*')
 
@@ -36,17 +43,33 @@ class Layout:
     has_header: bool
     units: tuple[str, ...]  # for each column, from its name or a row of units; mostly empty
     above: tuple[tuple[str, ...], ...]
-    separator: str | None = None  # None for Excel and Parquet
+    separator: str | None  # None for Excel and Parquet
+    format: Format
+    facts: dict[str, str]  # what the file says of itself; see `formats`
 
 
+@lru_cache(20_000)
 def name_key(name: str) -> str:
-    """What counts in a column's name: not its case, spaces, punctuation or a unit in brackets."""
-    plain = unicodedata.normalize("NFKC", name).casefold()
-    return re.sub(r"[\W_]+", "", BRACKETS.sub("", plain))
+    """What counts in a column's name: not its case, spaces, punctuation, unit or zone."""
+    bare = _split_unit(unicodedata.normalize("NFKC", name))[0]
+    if re.search(r"(?i)time|date", bare):
+        bare = ZONE.sub("", bare)
+    return re.sub(r"[\W_]+", "", bare.casefold())
 
 
-def units_in(header: Row) -> tuple[str, ...]:
-    return tuple("".join(BRACKETS.findall(name)[-1:]) for name in header)
+def _split_unit(name: str) -> tuple[str, str]:
+    """The unit is in brackets, or after a comma."""
+    bare, _, unit = map(str.strip, BRACKETS.sub("", name).rpartition(","))
+    if bare and UNIT.fullmatch(unit):
+        return bare, unit
+    return BRACKETS.sub("", name), "".join(BRACKETS.findall(name)[-1:])
+
+
+def named_layout(names: Row, **facts: str) -> Layout:
+    """Of a table that has types, and so no titles."""
+    form, known = find_format("\t".join(names))
+    units = tuple(_split_unit(name)[1] for name in names)
+    return Layout(tuple(names), True, units, (tuple(names),), None, form, known | facts)
 
 
 def aliases(names: Names) -> Sequence[str]:
@@ -79,24 +102,33 @@ def text_layout(lines: list[str], expect: Sequence[Names]) -> Layout:
 
 def find_layout(rows: Sequence[Row], expect: Sequence[Names], separator: str | None) -> Layout:
     """The header is the row with most expected names, or else the last row before the values."""
-    at = _expected_header(rows, expect)[1]
-    if at is None:
-        at = _likely_header(rows)
-    has_header = _is_header(rows[at])
-    width = len(rows[at])
-    header = list(rows[at]) if has_header else [str(column + 1) for column in range(width)]
-    units = list(units_in(header))
-    first = at + has_header
-    # MSR loggers put sections named UNIT and DATA below the header.
-    sections = ["".join(_filled(row)[:1]).strip(" *") for row in rows]
-    units_at = sections.index("UNIT") + 1 if "UNIT" in sections[first:] else first
-    if has_header and _heads_values(rows[units_at:]):
-        units = [unit.strip(" ()[]") for unit in [*rows[units_at], *[""] * width][:width]]
-        first = units_at + 1
-    if "DATA" in sections[first:] and "UNIT" in sections:
-        first = sections.index("DATA", first) + 1
-    above = tuple(map(tuple, rows[:first]))
-    return Layout(tuple(header), has_header, tuple(units), above, separator)
+    text = "\n".join("\t".join(" ".join(cell.split()) for cell in row) for row in rows)
+    form, facts = find_format(text)
+
+    def end_of(pattern: str) -> tuple[int | None, int]:
+        """The row and the cell."""
+        found = re.search(pattern, text, re.MULTILINE) if pattern else None
+        before = text[: found.end()].split("\n") if found else [""]
+        return len(before) - 1 if found else None, before[-1].count("\t")
+
+    (at, lead), units_at, data_at = end_of(form.header), end_of(form.units)[0], end_of(form.data)[0]
+    choices = at, data_at, _expected_header(rows, expect)[1]
+    at = (
+        _likely_header(rows)
+        if set(choices) == {None}
+        else next(c for c in choices if c is not None)
+    )
+    has_header, width = _is_header(rows[at]), len(rows[at]) - lead
+    header = list(rows[at][lead:]) if has_header else [str(column + 1) for column in range(width)]
+    units, first = [_split_unit(name)[1] for name in header], at + has_header
+    if has_header and (units_at or _heads_values(rows[first:])):
+        units = [unit.strip(" ()[]") for unit in [*rows[units_at or first], *[""] * width][:width]]
+        first += 1
+    titles = "\n".join(text.split("\n")[:at])
+    if said := re.search(rf"(?i:time ?zone|times (are )?in)\W+(?P<zone>{ZONE.pattern})", titles):
+        facts = {"zone": said["zone"]} | facts
+    above = tuple(map(tuple, rows[: data_at or first]))
+    return Layout(tuple(header), has_header, tuple(units), above, separator, form, facts)
 
 
 def _filled(row: Row) -> list[str]:
@@ -124,10 +156,11 @@ def _is_units(row: Row) -> bool:
 
 def _heads_values(rows: Sequence[Row]) -> bool:
     """Whether the first row holds units. A sow named S has no numbers below her."""
-    if not rows or not _is_units(rows[0]):
-        return False
-    pairs = (pair for row in rows[1:] for pair in zip(rows[0], row, strict=False))
-    return any(unit.strip() and VALUE.fullmatch(cell.strip()) for unit, cell in pairs)
+    first = [cell.strip() for cell in rows[0]] if rows else []
+    pairs = (pair for row in rows[1:] for pair in zip(first, row, strict=False))
+    headings = {unit for unit, cell in pairs if unit and VALUE.fullmatch(cell.strip())}
+    others = {cell for cell in first if cell and not UNIT.fullmatch(cell)}
+    return bool(headings - others) and others <= headings and not any(map(VALUE.fullmatch, others))
 
 
 def _usual_width(rows: Sequence[Row]) -> int:

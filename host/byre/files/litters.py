@@ -7,7 +7,7 @@ import numpy as np
 from byre.errors import ByreError
 from byre.files.clocks import NO_TIME
 from byre.files.options import ReadOptions
-from byre.files.tables import ANIMAL, read_table
+from byre.files.tables import ANIMAL, NOT_A_TIME, read_table
 from byre.litters.history import Farrowing
 
 SOW = ("sow", "sow no", "sow number", "sow name", "sow tag", "ear number", "female", *ANIMAL)
@@ -45,6 +45,13 @@ def read_farrowings(path: Path, options: ReadOptions) -> list[Farrowing]:
     if table.has(FARROWED) and not (undated := table.missing(FARROWED)).all():
         times_ms = table.times(FARROWED, required=False, strict=False, noon=True)
         born = ~undated | (born_alive > 0)
+        if (unread := (times_ms == NO_TIME) & ~undated).sum() > max(len(table) * STRAY_SHARE, 1):
+            table.refuse(unread, FARROWED, f"{NOT_A_TIME}, or --columns ignore=HEADER")
+        if unread.any():
+            first = table.place(int(unread.argmax()))
+            table.account.warn(f"{unread.sum():,} dates could not be read, first in {first}")
+    table.skip(~born, "of sows that have yet to farrow")
+    table.finish(SOW)
     times = times_ms.astype(object)
     times[times_ms == NO_TIME] = None
     columns = (farms, sows, parities, born_alive, times, table.lines)

@@ -1,10 +1,9 @@
-"""Where a recording keeps its times and axes, and what a logger's own header says of them."""
+"""Where a recording keeps its times and axes, and in which units."""
 
 import re
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
-import polars as pl
 
 from byre.errors import ByreError
 from byre.files import clocks
@@ -12,71 +11,77 @@ from byre.files.layout import name_key
 from byre.files.options import DateOrder, Units
 from byre.files.tables import TIME, Table
 
-AXIS_NAMES = ("{}", "{}_g", "{}_mg", "acc {}", "accel {}", "accelerometer {}", "acceleration {}")
-AXES = [[name.format(axis) for name in (*AXIS_NAMES, "a{}", "{} axis", "{} acc")] for axis in "xyz"]
-SAMPLE_TIME = (*TIME, "time_s", "time_ms", "seconds", "elapsed", "header_time_stamp", "start")
-UNITS: dict[str, Units] = {"g": "g", "mg": "mg", "millig": "mg", "ms2": "m/s2", "mss": "m/s2"}
-
-ACTIGRAPH = re.compile(
-    r"ActiGraph.*?date format (?P<order>[dMy])\S*.*? at (?P<rate>\d+) Hz"
-    r".*Start Time (?P<time>[\d:]+).*Start Date (?P<date>[\d/.-]+)",
-    re.DOTALL,
+AXIS_NAMES = (
+    *("{}", "{}_g", "{}_mg", "acc {}", "accel {}", "accelerometer {}", "acceleration {}"),
+    *("a{}", "{} axis", "{} acc", "{} accel", "{} acceleration"),
 )
+AXES = [[name.format(axis) for name in AXIS_NAMES] for axis in "xyz"]
+ELAPSED = ("time_s", "time_ms", "time_us", "seconds", "millis", "micros", "elapsed")
+SAMPLE_TIME = (*TIME, *ELAPSED, "header_time_stamp", "start")
+UNITS: dict[str, Units] = {"g": "g", "mg": "mg", "millig": "mg", "ms2": "m/s2", "mss": "m/s2"}
 ORDERS: dict[str, DateOrder] = {"d": "dmy", "M": "mdy", "y": "ymd"}
+TIME_UNITS = {
+    "ns": "ns|nano.*", "us": "[uμ]s(ec)?|micro.*", "ms": "ms(ec)?|milli.*",
+    "s": "s|sec.*", "min": "min.*", "h": "h|hrs?|hours?",
+}  # fmt: skip
 
 
 @dataclass(frozen=True)
 class SampleColumns:
     axes: tuple[int, ...]
     time: int | None
-    units: Units | None = None
-    date_order: DateOrder | None = None
-    rate_hz: float | None = None
-    start_ms: int | None = None
+    units: Units | None
+    date_order: DateOrder | None
+    start_ms: int | None
 
 
 def find_sample_columns(table: Table) -> SampleColumns | None:
     """None if the table holds no acceleration."""
-    above = "\n".join(" ".join(row) for row in table.layout.above)
-    if "ActiGraph" in above and re.search(r"Epoch Period \S+ (?!00:00:00)", above):
-        raise ByreError(f"{table.path} holds counts by epoch; export the raw data from ActiLife")
+    facts, time = table.layout.facts, None
     if any(table.has(names) for names in AXES):
         axes = tuple(table.position(names) for names in AXES)
-        columns = SampleColumns(axes, table.find(SAMPLE_TIME), _stated_units(table, axes[0]))
+        time = table.position(SAMPLE_TIME) if table.has(SAMPLE_TIME) else None
     elif not table.layout.has_header and len(table):
         # Axivity, and ActiGraph without column names: an optional time, then the axes.
-        clock = table.raw(0).head(5).cast(pl.String).str.contains(r":|^\s*\d{5}").any()
+        clock = table.raw(0).head(5).cast(str).str.contains(r":|^\s*\d{5}").any()
         timed = bool(clock) or len(table.header) % 3 == 1
         if len(table.header) < 3 + timed or np.isnan(table.numbers(int(timed), strict=False)).all():
             return None
-        columns = SampleColumns(tuple(range(timed, timed + 3)), 0 if timed else None)
+        axes, time = tuple(range(timed, timed + 3)), 0 if timed else None
+        for at, role in enumerate(["time"] * timed + ["x", "y", "z"]):
+            table.use(at, role)
     else:
         return None
-    if actigraph := ACTIGRAPH.search(above):
-        order = table.options.date_order or ORDERS[actigraph["order"]]
-        stamp = f"{actigraph['date']} {actigraph['time']}"
-        if (start_ms := table.time_above(stamp, lambda: order)) is None:
+    order, start_ms = table.options.date_order or ORDERS.get(facts.get("order", "")), None
+    if "date" in facts:
+        stamp = f"{facts['date']} {facts['time']}"
+        if (start_ms := table.time_above(stamp, lambda: order or "ymd")) is None:
             raise ByreError(f"{table.path}: the header's start, {stamp!r}, is not a time")
-        rate_hz = float(actigraph["rate"])
-        return replace(columns, units="g", date_order=order, rate_hz=rate_hz, start_ms=start_ms)
-    return columns
+    stated = [facts.get("unit", ""), table.layout.units[axes[0]]]
+    stated.append(table.header[axes[0]].rpartition("_")[2])
+    if table.has("unit"):
+        stated += table.text_of(table.raw("unit").head(1)).to_list()
+    units = next((UNITS[key] for key in map(name_key, stated) if key in UNITS), None)
+    return SampleColumns(axes, time, units, order, start_ms)
 
 
 def elapsed_unit_ms(table: Table, time: int) -> float | None:
     """The unit of a time column that counts from the start, or None if it holds clock times."""
     numbers = table.take(np.arange(min(len(table), 100))).numbers(time, strict=False)
-    numbers = numbers[~np.isnan(numbers)]
-    if len(numbers) < min(len(table), 100) / 2 or not len(numbers) or np.median(numbers) >= 1e8:
+    numbers, given = numbers[~np.isnan(numbers)], table.options.time_format or ""
+    if len(numbers) < min(len(table), 100) / 2 or not len(numbers) or "%" in given:
         return None
+    words = [given, table.layout.units[time], *re.findall("[A-Z]?[a-z]+", table.header[time])]
+    fits = (u for w in words for u, form in TIME_UNITS.items() if re.fullmatch(form, name_key(w)))
+    unit = next(fits, None)
     in_excel_range = clocks.EXCEL_DAYS[0] <= numbers[0] < clocks.EXCEL_DAYS[1]
-    if in_excel_range and np.ptp(numbers) < 0.001 * len(numbers):
+    in_days = not unit and in_excel_range and np.ptp(numbers) < 0.001 * len(numbers)
+    if in_days or np.median(numbers) * clocks.ELAPSED_MS[unit or "s"] >= 1e11:
         return None
-    in_ms = table.layout.units[time] == "ms" or name_key(table.header[time]).endswith("ms")
-    return 1 if in_ms else 1000
-
-
-def _stated_units(table: Table, axis: int) -> Units | None:
-    stated = [table.layout.units[axis], table.header[axis].rpartition("_")[2]]
-    if table.has("unit"):
-        stated += table.text_of(table.raw("unit").head(1)).to_list()
-    return next((UNITS[key] for key in map(name_key, stated) if key in UNITS), None)
+    whole = len(numbers) > 1 and not (numbers % 1).any() and np.median(np.diff(numbers)) > 1
+    if whole and not unit and not table.options.rate_hz:
+        raise ByreError(
+            f"{table.path}: {table.account.name(time)} counts from the start, but in which unit? "
+            "Give --time-format s, ms or us"
+        )
+    return clocks.ELAPSED_MS[unit or "s"]

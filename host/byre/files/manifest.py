@@ -39,43 +39,52 @@ class _Span(NamedTuple):
 
 
 def read_manifest(
-    table: Table, read: Callable[[Path, ReadOptions], Recording], progress: Progress
+    table: Table,
+    read: Callable[[Path, ReadOptions], Recording],
+    joined: Recording,
+    progress: Progress,
 ) -> Recording:
     """Join the files' rows by animal. Where two files cover one time, the first listed counts."""
     table = _wanted_rows(table)
     paths, animals = _paths(table), table.names(ANIMAL).tolist()
     starts_ms, ends_ms = _bounds(table)
     last_rows = {path: row for row, path in enumerate(paths)}
-    joined, files = Recording(table.path), {}
+    files, rows, ends = {}, 0, list[int]()
     parts: defaultdict[str, list[Samples | Shares]] = defaultdict(list)
     spans: defaultdict[str, list[_Span]] = defaultdict(list)
+    options = replace(table.options, animal=None, start_ms=None, other_files=True)
     for row, (path, animal) in enumerate(zip(paths, animals, strict=True)):
         if path not in files:
             start_ms = None if starts_ms[row] == NO_TIME else int(starts_ms[row])
-            options = replace(table.options, animal=None, start_ms=None, fallback_start_ms=start_ms)
-            files[path] = recording = read(path, options)
+            files[path] = recording = read(path, replace(options, fallback_start_ms=start_ms))
             joined.rows += recording.rows
             joined.skipped += recording.skipped
-            joined.notes += recording.notes
+            joined.accounts += recording.accounts
+            joined.doubts += recording.doubts
         recording = files.pop(path) if row == last_rows[path] else files[path]
-        parts[animal].append(_part(table, row, recording, animal, (starts_ms[row], ends_ms[row])))
-        span = _Span(row, recording.start_ms, recording.end_ms, recording.kept_offset)
-        spans[animal].append(span)
+        part = _part(table, row, recording, animal, (starts_ms[row], ends_ms[row]))
+        time_ms = part.time_ms if isinstance(part, Samples) else part.start_ms
+        rows, ends = rows + len(time_ms), [*ends, int(time_ms[0]), int(time_ms[-1])]
+        if joined.shelf and isinstance(part, Samples):
+            joined.add(animal, part)
+        else:
+            parts[animal].append(part)
+        spans[animal].append(
+            _Span(row, recording.start_ms, recording.end_ms, recording.kept_offset)
+        )
         progress((row + 1) / len(table))
-    for animal, own in parts.items():
-        _refuse_two_clocks(table, spans[animal])
-        if samples := [part for part in own if isinstance(part, Samples)]:
+    for animal, own in spans.items():
+        _refuse_two_clocks(table, own)
+        if samples := [part for part in parts[animal] if isinstance(part, Samples)]:
             joined.samples[animal] = join_samples(samples)
-        if shares := [part for part in own if isinstance(part, Shares)]:
+        if shares := [part for part in parts[animal] if isinstance(part, Shares)]:
             joined.shares[animal] = _join_shares(shares)
-    times = [each.time_ms for each in joined.samples.values()]
-    times += [each.start_ms for each in joined.shares.values()]
-    joined.start_ms = min(int(time_ms[0]) for time_ms in times)
-    joined.end_ms = max(int(time_ms[-1]) for time_ms in times)
-    joined.notes.append(
-        f"{table.path}: {sum(map(len, times)):,} rows of {len(times)} animals "
-        f"from {len(last_rows)} files lie within the listed times"
+    joined.start_ms, joined.end_ms = min(ends), max(ends)
+    table.account.summary = (
+        f"{rows:,} rows of {len(spans)} animals from {len(last_rows)} files "
+        "lie within the listed times"
     )
+    table.check_options(joined.accounts)
     return joined
 
 

@@ -3,6 +3,7 @@
 import codecs
 import gzip
 import io
+import zipfile
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -11,12 +12,14 @@ from typing import Literal, TextIO
 
 from byre.errors import ByreError
 
-Container = Literal["text", "gzip", "excel", "parquet"]
+Container = Literal["text", "gzip", "excel", "parquet", "Axivity", "ActiGraph", "GENEActiv"]
 SIGNATURES: dict[bytes, Container] = {
     b"\x1f\x8b": "gzip",
     b"PK\x03\x04": "excel",
     b"\xd0\xcf\x11\xe0": "excel",
     b"PAR1": "parquet",
+    b"MD\xfc\x03": "Axivity",
+    b"Device Identity\nDevice Unique Serial Code:": "GENEActiv",
 }
 
 
@@ -26,8 +29,18 @@ def container_of(path: Path) -> Container:
         cause = "is not a plain file; save the data to one" if path.exists() else "does not exist"
         raise ByreError(f"{path} {cause}")
     with path.open("rb") as file:
-        start = file.read(4)
+        start = file.read(64).replace(b"\r\n", b"\n")
+    if start.startswith(b"PK") and _is_actigraph(path):
+        return "ActiGraph"
     return next((kind for mark, kind in SIGNATURES.items() if start.startswith(mark)), "text")
+
+
+def _is_actigraph(path: Path) -> bool:
+    try:
+        with zipfile.ZipFile(path) as archive:
+            return "info.txt" in archive.namelist()
+    except zipfile.BadZipFile:
+        return path.suffix.lower() == ".gt3x"
 
 
 @contextmanager

@@ -1,13 +1,14 @@
 """One column of any table, as a series for each animal or herd."""
 
-from dataclasses import dataclass
-from pathlib import Path
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from byre.errors import ByreError
 from byre.files.clocks import NO_TIME
+from byre.files.groups import side_by_side
 from byre.files.options import ReadOptions
+from byre.files.sources import Source
 from byre.files.steps import (
     COUNTERS,
     LARGEST_VALUE,
@@ -60,10 +61,12 @@ class Reading:
             return np.exp(values) - self.log_offset
 
 
-def read_panel(path: Path, wanted: Wanted, options: ReadOptions) -> Reading:
+def read_panel(source: Source, wanted: Wanted, options: ReadOptions) -> Reading:
     """Rows are put in time order, and those of one series with the same time are averaged."""
     named = [wanted.column, wanted.by, wanted.time, wanted.weights, *wanted.inputs]
-    table = read_table(path, options, [name for name in named if name and name != FILE_ORDER])
+    table = read_table(source, options, [name for name in named if name and name != FILE_ORDER])
+    if not wanted.by and table.is_named("animal"):
+        wanted = replace(wanted, by="animal")
     notes: list[str] = []
     values, weights, inputs = _numbers(table, wanted)
     log_offset = _log_offset(table, wanted.column, values, notes) if wanted.log else None
@@ -74,6 +77,8 @@ def read_panel(path: Path, wanted: Wanted, options: ReadOptions) -> Reading:
         table.refuse(groups == "", wanted.by, "names no series")
     names, series = np.unique(groups, return_inverse=True)
     when_name, when, is_time = _when(table, wanted, series, notes)
+    # Under --by, the rows of a herd's animals are meant to be averaged.
+    table.finish(wanted.by or "animal", None if wanted.by else side_by_side(when, series))
 
     order = np.lexsort((when, series))
     fresh = (np.diff(series[order], prepend=-1) != 0) | (np.diff(when[order], prepend=0) != 0)
@@ -128,6 +133,7 @@ def _when(
         place[order] = np.arange(len(series))
         return "row", place - np.cumsum(np.bincount(series + 1))[series] + 1, False
     name = table.header[at].strip()
+    table.use(at, "time")
     if not holds_counts(table, at):
         return name, series_times(table, table.readings(at), series, notes), True
     table.refuse(table.missing(at), at, "is needed to order the rows")
@@ -145,7 +151,7 @@ def _time_column(table: Table, wanted: Wanted) -> int | None:
         return None if wanted.time == FILE_ORDER else table.position(wanted.time)
     taken = [table.position(name) for name in (wanted.column, wanted.by) if name]
     if (at := table.find(TIME)) is not None:
-        return None if at in taken else at
+        return None if at in taken else table.position(TIME)
     if (at := table.find(COUNTERS)) is None or at in taken:
         return None
     in_words = not holds_counts(table, at) and (table.times(at, strict=False) == NO_TIME).all()

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from functools import partial
 from itertools import chain
 from pathlib import Path
 
@@ -13,6 +14,8 @@ from byre.files.options import DateOrder, Progress, ReadOptions, no_progress
 from byre.files.samples import read_samples
 from byre.files.series import Recording
 from byre.files.shares import ACTIVE, SHARE_TIME, read_shares
+from byre.files.shelf import Shelf
+from byre.files.sources import Source
 from byre.files.summaries import holds_summaries, read_summaries
 from byre.files.tables import ANIMAL, AmbiguousDates, Table, join_pieces, read_in_pieces
 
@@ -22,62 +25,79 @@ EXPECTED = (*AXES, SAMPLE_TIME, ANIMAL, ACTIVE, FILE)
 
 
 def read_recording(
-    path: Path,
+    source: Source,
     options: ReadOptions,
     *,
     labels: bool = True,
     manifests: bool = True,
+    need_gravity: bool = False,
+    shelve_in: Path | None = None,
     progress: Progress = no_progress,
 ) -> Recording:
-    """Read a file into 4 Hz samples or shares. Without `labels` it takes far less memory.
+    """Read a file or data frame into 4 Hz samples or shares. `labels` take much memory.
 
     An upload must not be allowed `manifests`, which name other files on this machine.
+    With a folder to `shelve_in`, memory stays small, and samples are had by `take_samples`.
     """
-    pieces = _pieces(path, options, progress)
-    first = next(pieces)
-    if not len(first):
-        first = next(pieces, first)
+    try:
+        recording = _read(source, options, labels, manifests, shelve_in, progress)
+    except AmbiguousDates as ambiguity:
+        options = replace(options, date_order=_date_order(source, options, ambiguity))
+        recording = _read(source, options, labels, manifests, shelve_in, progress)
+    if need_gravity and recording.doubts:
+        raise ByreError(recording.doubts[0])
+    return recording
+
+
+def _read(
+    source: Source,
+    options: ReadOptions,
+    labels: bool,
+    manifests: bool,
+    shelve_in: Path | None,
+    progress: Progress,
+) -> Recording:
+    rest = _pieces(source, options, progress)
+    first = next(rest)
+    while not len(first) and (later := next(rest, None)) is not None:
+        first = later
+    pieces, path = chain([first], rest), first.path
+    into = Recording(path, accounts=[first.account], is_export=first.layout.format.name == "byre")
+    into.shelf = Shelf(shelve_in) if shelve_in else None
     if columns := find_sample_columns(first):
-        try:
-            return read_samples(first, columns, chain([first], pieces), labels)
-        except AmbiguousDates as ambiguity:
-            options = replace(options, date_order=_date_order(path, options, ambiguity))
-            return read_recording(path, options, labels=labels, progress=progress)
+        return read_samples(first, columns, pieces, labels, into)
     if holds_summaries(first):
-        return read_summaries(join_pieces(chain([first], pieces)))
+        return read_summaries(join_pieces(pieces), into)
     if first.has(ACTIVE) and first.has(SHARE_TIME):
-        return read_shares(join_pieces(chain([first], pieces)))
+        return read_shares(join_pieces(pieces), into)
     if first.has(FILE) and first.has(ANIMAL):
         if not manifests:
             raise ByreError(f"{path} is a manifest, where a recording is needed")
         if not len(first):
             raise ByreError(f"{path} has a header but no data rows")
-        return read_manifest(
-            join_pieces(chain([first], pieces)),
-            lambda file, own: read_recording(file, own, labels=labels, manifests=False),
-            progress,
-        )
+        read = partial(read_recording, labels=labels, manifests=False)
+        return read_manifest(join_pieces(pieces), read, into, progress)
     raise ByreError(
         f"{path} is not a recording: it needs the columns time,x,y,z (samples), "
-        f"animal,time,active (shares) or file,animal (a manifest); {first.describe_header()}"
+        f"animal,time,active (shares) or file,animal (a manifest); {first.describe_header()}; "
+        "say which is which with --columns, as x=HEADER,y=HEADER,z=HEADER"
     )
 
 
-def _pieces(path: Path, options: ReadOptions, progress: Progress) -> Iterator[Table]:
+def _pieces(source: Source, options: ReadOptions, progress: Progress) -> Iterator[Table]:
     """Each piece is split into cells on another core while the one before it is converted."""
-    pieces = read_in_pieces(path, options, EXPECTED)
+    pieces = read_in_pieces(source, options, EXPECTED)
     with ThreadPoolExecutor(1) as reader:
         coming = reader.submit(next, pieces, None)
-        while ready := coming.result():
+        while (piece := coming.result()) is not None:
             coming = reader.submit(next, pieces, None)
-            piece, share_read = ready
             yield piece
-            progress(share_read)
+            progress(piece.share_read)
 
 
-def _date_order(path: Path, options: ReadOptions, ambiguity: AmbiguousDates) -> DateOrder:
+def _date_order(source: Source, options: ReadOptions, ambiguity: AmbiguousDates) -> DateOrder:
     """Look through a long file for a day past the 12th."""
-    for piece in _pieces(path, options, no_progress):
+    for piece in _pieces(source, options, no_progress):
         if order := piece.proven_date_order():
             return order
     raise ambiguity

@@ -1,8 +1,9 @@
 """Acceleration from a table of any length, rate and unit, as 4 Hz samples in milli-g."""
 
 from collections import defaultdict
-from collections.abc import Iterable
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -11,64 +12,78 @@ from numpy.typing import NDArray
 from byre.errors import ByreError
 from byre.files import resample
 from byre.files.clocks import NO_TIME
+from byre.files.gravity import Scale
 from byre.files.loggers import SampleColumns, elapsed_unit_ms
-from byre.files.options import Units
 from byre.files.series import Fault, Recording, Tally, rows_by_code
+from byre.files.shelf import Shelf
 from byre.files.spellings import Spellings
-from byre.files.tables import ANIMAL, Table
-from byre.records import Flags, Floats, Samples, Times
-from byre_shared.codec import LIMIT_MG
+from byre.files.tables import ANIMAL, NOT_A_TIME, Table
+from byre.records import Flags, Samples, Times
+from byre.times import DAY_MS
 from byre_shared.summary import SAMPLE_MS
 
 LABEL = ("label", "behaviour", "behavior", "activity", "class")
-MG_PER: dict[Units, float] = {"g": 1000, "mg": 1, "m/s2": 1000 / 9.80665}
-PLAUSIBLE_GRAVITY_MG = (750, 1300)
-MAX_SAMPLES = 60_000_000  # at 4 Hz: 170 animal-days, and about 1 GB of memory
+MAX_SAMPLES = 60_000_000  # at 4 Hz: 170 animal-days
+# A shelved recording is put in order this much at a time. The cuts are at noon, far from any clock
+# change, and between two ticks.
+STRETCH_MS, CUT_MS = 8 * DAY_MS, DAY_MS // 2 - SAMPLE_MS // 2
+
+Rows = dict[str, NDArray[Any]]
 
 
 @dataclass
-class _Parts:
-    """One animal's rows so far, in the file's order. Fast recordings are already thinned."""
-
+class _Animal:
     rows_seen: int = 0
     rows_used: int = 0
     first_ms: int | None = None
-    thinned_step_ms: float | None = None
-    columns: defaultdict[str, list[NDArray[Any]]] = field(default_factory=lambda: defaultdict(list))
-
-    def pop(self, name: str) -> NDArray[Any]:
-        return np.concatenate(self.columns.pop(name))
+    step_ms: float | None = None
+    last: tuple[Times, Rows] | None = None  # of the stretch before, to fill the step between them
 
 
 def read_samples(
-    first: Table, columns: SampleColumns, pieces: Iterable[Table], with_labels: bool
+    first: Table,
+    columns: SampleColumns,
+    pieces: Iterable[Table],
+    with_labels: bool,
+    into: Recording,
 ) -> Recording:
     """`pieces` begins with `first`."""
-    reader = _Reader(first, columns, with_labels and first.has(LABEL))
+    reader = _Reader(_in_order_of(first, columns), columns, with_labels and first.has(LABEL), into)
     for piece in pieces:
-        date_order = piece.options.date_order or columns.date_order
-        reader.add(replace(piece, options=replace(piece.options, date_order=date_order)))
+        reader.add(_in_order_of(piece, columns))
     return reader.finish()
 
 
+def _in_order_of(table: Table, columns: SampleColumns) -> Table:
+    return replace(table, options=replace(table.options, date_order=columns.date_order))
+
+
 class _Reader:
-    def __init__(self, first: Table, columns: SampleColumns, with_labels: bool) -> None:
-        options = first.options
-        self.columns, self.tally = columns, Tally(first)
+    def __init__(
+        self, first: Table, columns: SampleColumns, with_labels: bool, into: Recording
+    ) -> None:
+        options, facts = first.options, first.layout.facts
+        self.axes, self.time, self.tally, self.into = columns.axes, columns.time, Tally(first), into
         self.labels = Spellings(first.text_of) if with_labels else None
-        self.units = options.units or columns.units
-        self.rate_hz = options.rate_hz or (columns.rate_hz if columns.time is None else None)
-        self.elapsed_ms = None if columns.time is None else elapsed_unit_ms(first, columns.time)
-        self.start_ms = options.start_ms
-        if columns.time is None or self.elapsed_ms:
-            self.start_ms = self.start_ms or columns.start_ms or options.fallback_start_ms
+        self.scale = Scale(options, columns.units, facts.get("counts"))
+        self.start_ms, self.elapsed_ms = options.start_ms, None
+        if self.time is not None and options.rate_hz and self.start_ms is not None:
+            self._drop_needless_times(first, self.time)
+        if self.time is not None:
+            self.elapsed_ms = elapsed_unit_ms(first, self.time)
+        self.rate_hz = options.rate_hz or (float(facts.get("rate", 0)) if self.time is None else 0)
+        # The file's time that stands for the start. One that the header gives is at zero.
         self.first_ms: int | None = None
-        self.animals: defaultdict[int, _Parts] = defaultdict(_Parts)
-        self.lengths: list[float] = []
-        self.held = self.clipped = 0
-        if columns.time is None and not (self.rate_hz and self.start_ms is not None):
+        if self.start_ms is None and (self.time is None or self.elapsed_ms):
+            self.start_ms = columns.start_ms or options.fallback_start_ms
+            self.first_ms = 0 if columns.start_ms else None
+        self.animals: defaultdict[int, _Animal] = defaultdict(_Animal)
+        self.shelf = Shelf[tuple[int, int], Rows](into.shelf.folder if into.shelf else None)
+        self.held = 0
+        if self.time is None and not (self.rate_hz and self.start_ms is not None):
             raise ByreError(
-                f"{first.path} has no column 'time'; add one, or give both --rate and --start"
+                f"{first.path} has no column 'time'; {first.describe_header()}; say which it is "
+                "with --columns time=HEADER, or give both --rate and --start"
             )
         if self.elapsed_ms and self.start_ms is None:
             raise ByreError(
@@ -76,128 +91,147 @@ class _Reader:
                 "give --start with the date and time of the first row"
             )
 
+    def _drop_needless_times(self, first: Table, time: int) -> None:
+        """With a start and a rate, times only say when each further animal began."""
+        with suppress(ByreError):
+            if first.has(ANIMAL) and (self._clock(first)[0] != NO_TIME).all():
+                return
+        self.time = None
+        first.account.used[time] = "nothing, since --start and --rate give the times"
+
     def add(self, table: Table) -> None:
         if not len(table):
             return
-        axes = [table.numbers(axis, strict=False) for axis in self.columns.axes]
+        axes = np.array([table.numbers(axis, strict=False) for axis in self.axes])
         codes, nameless = self.tally.animal_codes(table)
         clock_ms, exact = self._clock(table)
         faults: list[Fault] = [
             (np.isnan(values), axis, "is not a number")
-            for values, axis in zip(axes, self.columns.axes, strict=True)
+            for values, axis in zip(axes, self.axes, strict=True)
         ]
-        faults.append((clock_ms == NO_TIME, self.columns.time or 0, "is not a date and time"))
+        faults.append((clock_ms == NO_TIME, self.time or 0, NOT_A_TIME))
         usable = self.tally.usable(table, [*faults, (nameless, ANIMAL, "names no animal")])
-        columns = {"ms": clock_ms, "exact": exact, "mg": self._to_mg(np.array(axes), usable)}
+        # A logger that sleeps writes zeros, which not even free fall gives exactly.
+        if (asleep := usable & (axes == 0).all(axis=0)).any():
+            table.skip(asleep, "of 0,0,0, as a gap")
+            usable &= ~asleep
+        columns = {"ms": clock_ms, "exact": exact, "mg": np.zeros((len(table), 3), np.int16)}
+        if usable.all():
+            columns["mg"] = self.scale.to_mg(axes)
+        elif usable.any():
+            columns["mg"][usable] = self.scale.to_mg(axes[:, usable])
         if self.labels:
             columns["label"] = self.labels.encode(table.raw(LABEL))
+        self.tally.look_for_groups(table, clock_ms, codes)
         for code, rows in rows_by_code(codes).items():
-            own = {name: column[rows] for name, column in columns.items()}
-            self._keep(self.animals[code], own, usable[rows])
+            self._keep(code, {name: each[rows] for name, each in columns.items()}, usable[rows])
+        # What is read so far foretells the rest, so a file far past the limit is refused at once.
+        self._hold(0, table.share_read * 1.25)
 
     def finish(self) -> Recording:
         self.tally.check()
-        recording, steps_ms, read = Recording(self.tally.path), [], 0
-        filled = [code for code, parts in self.animals.items() if parts.columns]
-        for code, animal in self.tally.animals(filled).items():
-            recording.samples[animal], step_ms = self._at_4_hz(self.animals[code])
-            steps_ms.append(step_ms)
-            read += self.animals[code].rows_used
-        read -= self.tally.repeated
-        kept = sum(len(samples.time_ms) for samples in recording.samples.values())
-        step_ms = float(np.median(steps_ms))
-        taken, warnings = f"{1000 / step_ms:.3g} Hz in {self.units or 'g'}", []
+        recording, kept = self.into, 0
+        if not (filled := dict.fromkeys(code for code, _ in self.shelf.items)):
+            raise ByreError(f"{recording.path} holds no measurement, only rows of 0,0,0")
+        wanted = self.tally.animals(filled)
+        for code, stretch in sorted(self.shelf.items):
+            if code in wanted:
+                samples = self._at_4_hz(code, self.shelf.take((code, stretch)))
+                recording.add(wanted[code], samples)
+                kept += len(samples.time_ms)
+        read = sum(self.animals[code].rows_used for code in wanted) - self.tally.repeated
+        steps_ms = [self.animals[code].step_ms or SAMPLE_MS for code in wanted]
+        taken, account = f"{1000 / np.median(steps_ms):.3g} Hz in {self.scale}", self.tally.account
         if kept < read:
             taken += f" (resampling to 4 Hz kept {kept:,} and dropped {read - kept:,})"
         elif kept > read:
             taken += f" (resampling to 4 Hz repeated them as {kept:,} and dropped none)"
         if max(steps_ms) > 2 * SAMPLE_MS:
-            warnings.append("at this rate movement is measured, but activity types are unreliable")
-        gravity_mg = np.median(self.lengths or [0])
-        if not PLAUSIBLE_GRAVITY_MG[0] <= gravity_mg <= PLAUSIBLE_GRAVITY_MG[1]:
-            warnings.append(f"gravity comes out as {gravity_mg / 1000:.3g} g; check --units")
-        if self.clipped:
-            warnings.append(f"{self.clipped:,} values beyond 16 g were taken as 16 g")
-        return self.tally.finish(recording, taken, warnings)
+            account.warn("at this rate movement is measured, but activity types are unreliable")
+        if doubt := self.scale.doubt():
+            account.warn(doubt)
+            recording.doubts += [] if recording.is_export else [f"{recording.path}: {doubt}"]
+        if self.scale.clipped:
+            account.warn(f"{self.scale.clipped:,} values beyond 16 g were taken as 16 g")
+        return self.tally.finish(recording, taken)
 
     def _clock(self, table: Table) -> tuple[Times, Flags]:
-        if self.columns.time is None:
+        if self.time is None:
             return np.zeros(len(table), np.int64), np.ones(len(table), bool)
         if self.elapsed_ms:
-            elapsed = table.numbers(self.columns.time, strict=False) * self.elapsed_ms
+            elapsed = table.numbers(self.time, strict=False) * self.elapsed_ms
             known = np.abs(elapsed) < 1e12
             clock_ms = np.rint(np.where(known, elapsed, 0)).astype(np.int64)
             return np.where(known, clock_ms, NO_TIME), np.ones(len(table), bool)
-        readings = table.readings(self.columns.time, strict=False)
+        readings = table.readings(self.time, strict=False)
         if len(table) > 1 and readings.date_only.all():
-            raise table.error(0, f"{table.quote(0, self.columns.time)} has no time of day")
+            raise table.error(0, f"{table.quote(0, self.time)} has no time of day")
         return readings.ms, readings.exact
 
-    def _to_mg(self, axes: Floats, usable: Flags) -> NDArray[np.int16]:
-        """`axes` is (3, n). Gravity tells the unit; a logger that sleeps writes zeros."""
-        axes[:, ~usable] = 0
-        np.clip(axes, -1e9, 1e9, out=axes)
-        lengths = np.linalg.norm(axes[:, :: len(usable) // 2000 + 1], axis=0)
-        if lengths.any():
-            length = float(np.median(lengths[lengths > 0]))
-            self.units = self.units or ("g" if length < 4 else "m/s2" if length < 40 else "mg")
-            self.lengths.append(length * MG_PER[self.units])
-        axes *= MG_PER[self.units or "g"]
-        self.clipped += int((np.abs(axes) > LIMIT_MG).sum())
-        np.rint(axes.clip(-LIMIT_MG, LIMIT_MG, out=axes), out=axes)
-        return np.stack(list(axes.astype(np.int16)), axis=1)
-
-    def _keep(self, parts: _Parts, own: dict[str, NDArray[Any]], usable: Flags) -> None:
-        seen, parts.rows_seen = parts.rows_seen, parts.rows_seen + len(usable)
-        if not usable.any():
+    def _keep(self, code: int, own: Rows, usable: Flags) -> None:
+        animal, timed = self.animals[code], own["ms"] != NO_TIME
+        seen, animal.rows_seen = animal.rows_seen, animal.rows_seen + len(usable)
+        if animal.first_ms is None and timed.any():
+            animal.first_ms = int(own["ms"][timed.argmax()])
+            self.first_ms = animal.first_ms if self.first_ms is None else self.first_ms
+        if animal.first_ms is None or self.first_ms is None or not usable.any():
             return
-        parts.rows_used += int(usable.sum())
-        if parts.first_ms is None:
-            parts.first_ms = int(own["ms"][usable.argmax()])
-        if self.first_ms is None:
-            self.first_ms = parts.first_ms
+        animal.rows_used += int(usable.sum())
         if self.rate_hz:
-            offsets_ms = np.rint(np.arange(seen, parts.rows_seen) * (1000 / self.rate_hz))
-            own["ms"] = parts.first_ms + offsets_ms.astype(np.int64)
+            offsets_ms = np.rint(np.arange(seen, animal.rows_seen) * (1000 / self.rate_hz))
+            own["ms"] = animal.first_ms + offsets_ms.astype(np.int64)
+        shift_ms = 0 if self.start_ms is None else self.start_ms - self.first_ms
         if self.start_ms is not None:
-            own["ms"] = own["ms"] - self.first_ms + self.start_ms
-            own["exact"] = np.ones(len(usable), bool)
+            own["ms"], own["exact"] = own["ms"] + shift_ms, np.ones(len(usable), bool)
         if not usable.all():
             own = {name: column[usable] for name, column in own.items()}
         step_ms = resample.usual_step_ms(own["ms"])
         if step_ms < SAMPLE_MS / 2 and len(own["ms"]) > 1000:
-            parts.thinned_step_ms = step_ms
+            animal.step_ms = step_ms
             # The ends stay, so that the span is still that of the file.
             rows = np.unique(np.r_[0, resample.nearest_rows(own["ms"]), len(own["ms"]) - 1])
             own = {name: column[rows] for name, column in own.items()}
-        for name, column in own.items():
-            parts.columns[name].append(column)
+        stretches = np.zeros(len(own["ms"]), np.int32)
+        if self.shelf.folder:
+            noon_ms = (animal.first_ms + shift_ms) // DAY_MS * DAY_MS + CUT_MS
+            stretches = ((own["ms"] - noon_ms) / STRETCH_MS).astype(np.int32)
+        for stretch, some in rows_by_code(stretches).items():
+            part = {name: column[some] for name, column in own.items()}
+            self.shelf.put((code, stretch), part, sum(each.nbytes for each in part.values()))
         self._hold(len(own["ms"]))
 
-    def _hold(self, samples: int) -> None:
+    def _hold(self, samples: int, share: float = 1) -> None:
         self.held += samples
-        if self.held > MAX_SAMPLES:
+        if self.held > MAX_SAMPLES * min(share, 1):
             raise ByreError(
                 f"{self.tally.path} is over the limit of {MAX_SAMPLES:,} samples at 4 Hz; split it"
             )
 
-    def _at_4_hz(self, parts: _Parts) -> tuple[Samples, float]:
-        clock_ms, mg = parts.pop("ms"), parts.pop("mg")
-        time_ms, rows = self.tally.in_order(
-            resample.spread_coarse_times(clock_ms, mg), parts.pop("exact"), mg
-        )
+    def _at_4_hz(self, code: int, taken: Iterator[Rows]) -> Samples:
+        animal, parts = self.animals[code], list(taken)
+        own = {name: np.concatenate([part.pop(name) for part in parts]) for name in [*parts[0]]}
+        clock_ms = resample.spread_coarse_times(own.pop("ms"), own["mg"])
+        time_ms, rows = self.tally.in_order(code, clock_ms, own.pop("exact"), own["mg"])
         del clock_ms
+        own = {name: column[rows] for name, column in own.items()}
+        step_ms = animal.step_ms = animal.step_ms or resample.usual_step_ms(time_ms)
         chosen: Any = slice(None)
-        step_ms = parts.thinned_step_ms or resample.usual_step_ms(time_ms)
         if resample.is_fast(step_ms):
             chosen = resample.nearest_rows(time_ms)
             time_ms = resample.nearest_tick_ms(time_ms[chosen])
-        elif resample.is_slow(step_ms, len(time_ms)):
+        elif resample.is_slow(step_ms, animal.rows_used):
             self._hold(int(len(time_ms) * (step_ms / SAMPLE_MS - 1)))
-            time_ms, chosen = resample.repeat_rows(time_ms, step_ms)
+            last_ms, last = animal.last or (time_ms[:0], {n: c[:0] for n, c in own.items()})
+            animal.last = (
+                time_ms[-1:].copy(),
+                {name: each[-1:].copy() for name, each in own.items()},
+            )
+            own = {name: np.concatenate([last[name], each]) for name, each in own.items()}
+            time_ms, chosen = resample.repeat_rows(np.r_[last_ms, time_ms], step_ms)
+            time_ms, chosen = time_ms[len(last_ms) :], chosen[len(last_ms) :]
         labels = None
         if self.labels:
             names = self.labels.names()
             names[np.isin(np.char.lower(names), ("na", "n/a", "#n/a", "nan", "null"))] = ""
-            labels = names[parts.pop("label")[rows][chosen]]
-        return Samples(time_ms, mg[rows][chosen], labels), step_ms
+            labels = names[own["label"][chosen]]
+        return Samples(time_ms, own["mg"][chosen], labels)

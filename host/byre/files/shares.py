@@ -5,7 +5,7 @@ import numpy as np
 from byre.errors import ByreError
 from byre.files.clocks import NO_TIME
 from byre.files.series import Fault, Recording, Tally, rows_by_code
-from byre.files.tables import ANIMAL, TIME, Table
+from byre.files.tables import ANIMAL, NOT_A_TIME, TIME, Table
 from byre.records import Shares, Times
 from byre.times import HOUR_MS, MINUTE_MS, spoken_duration
 
@@ -17,8 +17,8 @@ USUAL_INTERVAL_MS = 15 * MINUTE_MS
 LONGEST_INTERVAL_MS = 3 * HOUR_MS
 
 
-def read_shares(table: Table) -> Recording:
-    tally, recording = Tally(table), Recording(table.path)
+def read_shares(table: Table, recording: Recording) -> Recording:
+    tally = Tally(table)
     readings = table.readings(SHARE_TIME, strict=False)
     active = table.numbers(ACTIVE, strict=False)
     in_percent = "%" in table.layout.units[table.position(ACTIVE)]
@@ -27,17 +27,18 @@ def read_shares(table: Table) -> Recording:
         in_percent, active = True, active / 100
     codes, nameless = tally.animal_codes(table)
     faults: list[Fault] = [
-        (readings.ms == NO_TIME, SHARE_TIME, "is not a date and time"),
+        (readings.ms == NO_TIME, SHARE_TIME, NOT_A_TIME),
         (~((active >= 0) & (active <= 1)), ACTIVE, "is not a share from 0 to 1"),
         (nameless, ANIMAL, "names no animal"),
     ]
     usable = np.flatnonzero(tally.usable(table, faults))
+    tally.look_for_groups(table, readings.ms, codes)
     tally.check()
 
     series, rows = {}, rows_by_code(codes[usable])
     for code, animal in tally.animals(rows).items():
         own = usable[rows[code]]
-        start_ms, kept = tally.in_order(readings.ms[own], readings.exact[own], active[own])
+        start_ms, kept = tally.in_order(code, readings.ms[own], readings.exact[own], active[own])
         series[animal] = start_ms, active[own][kept]
     steps_ms = np.concatenate([np.diff(start_ms) for start_ms, _ in series.values()])
     interval_ms = _commonest(steps_ms) if len(steps_ms) else USUAL_INTERVAL_MS
@@ -50,7 +51,7 @@ def read_shares(table: Table) -> Recording:
             )
         recording.shares[animal] = Shares(start_ms, shares, own_ms)
     taken = f"{'per cent' if in_percent else 'share'} active of each {spoken_duration(interval_ms)}"
-    return tally.finish(recording, taken, [])
+    return tally.finish(recording, taken)
 
 
 def _commonest(steps_ms: Times) -> int:

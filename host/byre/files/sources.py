@@ -1,7 +1,8 @@
-"""The cells of a CSV, Excel or Parquet file, in pieces that keep memory small."""
+"""The cells of a file or data frame, in pieces that keep memory small."""
 
 import csv
 import io
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,7 +13,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from byre.errors import ByreError
-from byre.files.layout import HEAD_LINES, Layout, Names, text_layout, units_in
+from byre.files.layout import HEAD_LINES, Layout, Names, named_layout, text_layout
 from byre.files.opening import container_of, open_text
 from byre.files.options import ReadOptions
 from byre.files.workbooks import read_sheet
@@ -22,11 +23,18 @@ PIECE_CELLS = 1_000_000
 MAX_LINE_CHARS = 1_000_000
 MAX_COLUMNS = 10_000
 MAX_CELLS = 50_000_000  # that are held at once; recordings are read in pieces
+MAX_LOGGER_BYTES = 600_000_000  # an Axivity's whole memory
+
+Source = Path | pl.DataFrame
+FRAME = Path("table")  # what messages call a data frame
 
 
 @dataclass(frozen=True)
 class Piece:
-    """Data rows. Columns are named by position, and hold text unless the file has types."""
+    """Data rows. Columns are named by position, and hold text unless the file has types.
+
+    Text has one column more than the header, which catches rows that were split too often.
+    """
 
     layout: Layout
     cells: pl.DataFrame
@@ -35,16 +43,23 @@ class Piece:
 
 
 def read_pieces(
-    path: Path, options: ReadOptions, expect: Sequence[Names], keep_empty: bool
+    path: Source, options: ReadOptions, expect: Sequence[Names], keep_empty: bool
 ) -> Iterator[Piece]:
     """Yield at least one piece, which may have no rows."""
-    container = container_of(path)
-    if container == "parquet":
-        yield from _parquet_pieces(path)
+    if isinstance(path, pl.DataFrame):
+        yield from _typed_pieces(FRAME, path.lazy())
+    elif (container := container_of(path)) == "parquet":
+        try:
+            yield from _typed_pieces(path, pl.scan_parquet(path.resolve(), glob=False))
+        except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
+            cause = str(error).partition("\n")[0]
+            raise ByreError(f"{path} cannot be read as Parquet ({cause})") from None
     elif container == "excel":
         layout, cells = read_sheet(path, options.sheet, expect, exact=keep_empty)
         _check_width(path, cells.width)
         yield Piece(layout, _by_position(cells), np.arange(len(cells)) + len(layout.above) + 1, 1)
+    elif container not in ("text", "gzip"):
+        yield from _logger_pieces(path, container)
     else:
         with open_text(path, options.encoding) as (text, share_read):
             for layout, cells, lines in _text_pieces(path, text, expect, keep_empty):
@@ -77,15 +92,7 @@ def _text_pieces(
         lines = np.arange(first_line, first_line + line_count)
         if cells is None:
             cells, lines = _split_carefully(path, block, layout, first_line)
-        # The column past the header's last catches rows that were split in too many places.
-        surplus = cells[:, -1]
-        if surplus.null_count() < len(surplus):
-            for row in (surplus.str.strip_chars() != "").arg_true()[:1]:
-                raise ByreError(
-                    f"{path}, line {lines[row]}: more cells than the {len(layout.header)} columns; "
-                    f"a value that holds {layout.separator!r} must be in quotes"
-                )
-        yield layout, cells[:, :-1], lines
+        yield layout, cells, lines
         first_line += line_count
         if not (block := _read_block(path, text)):
             return
@@ -145,28 +152,49 @@ def _split_carefully(
     return cells.select(pl.when(pl.all() != "").then(pl.all())), np.array(lines, np.int64)
 
 
-def _parquet_pieces(path: Path) -> Iterator[Piece]:
-    try:
-        frame = pl.scan_parquet(path.resolve(), glob=False)
-        schema, total = frame.collect_schema(), frame.select(pl.len()).collect().item()
-        _check_width(path, len(schema))
-        names = tuple(
-            name for name, kind in schema.items() if not (kind.is_nested() or kind == pl.Binary)
+def _typed_pieces(path: Path, frame: pl.LazyFrame) -> Iterator[Piece]:
+    schema, total = frame.collect_schema(), frame.select(pl.len()).collect().item()
+    _check_width(path, len(schema))
+    if not schema:
+        raise ByreError(f"{path} is empty")
+    layout, step = named_layout(schema.names()), max(PIECE_CELLS // len(schema), 1)
+    opaque = pl.selectors.nested() | pl.selectors.binary() | pl.selectors.object()
+    for first in range(0, max(total, 1), step):
+        cells = _by_position(frame.slice(first, step).collect())
+        cells = cells.with_columns(
+            pl.selectors.duration().dt.total_milliseconds() / 1000,
+            (pl.selectors.categorical() | pl.selectors.enum()).cast(pl.String),
+            *(pl.lit(None, pl.String).alias(name) for name in cells.select(opaque).columns),
         )
-        if not names:
-            raise ByreError(f"{path} is empty")
-        layout = Layout(names, True, units_in(names), (names,))
-        step = max(PIECE_CELLS // len(names), 1)
-        for first in range(0, max(total, 1), step):
-            cells = _by_position(frame.slice(first, step).collect()[list(names)]).with_columns(
-                pl.selectors.duration().dt.total_milliseconds() / 1000,
-                (pl.selectors.categorical() | pl.selectors.enum()).cast(pl.String),
-            )
-            lines = np.arange(len(cells)) + first + 1
-            yield Piece(layout, cells, lines, (first + len(cells)) / max(total, 1))
-    except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
-        cause = str(error).partition("\n")[0]
-        raise ByreError(f"{path} cannot be read as Parquet ({cause})") from None
+        lines = np.arange(len(cells)) + first + 1
+        yield Piece(layout, cells, lines, (first + len(cells)) / max(total, 1))
+
+
+def _logger_pieces(path: Path, make: str) -> Iterator[Piece]:
+    """The library reads a file whole, and gives the times that the logger's clock showed."""
+    import actfast
+
+    if path.stat().st_size > MAX_LOGGER_BYTES:
+        raise ByreError(f"{path} is over the limit of {MAX_LOGGER_BYTES // 10**6} MB; export CSV")
+    try:
+        read = actfast.read(path, lenient=True)
+        own = next(
+            each for each in read["timeseries"].values() if len(each.get("acceleration", ()))
+        )
+    except (ValueError, OSError, StopIteration) as error:
+        cause = str(error) or "no samples"
+        raise ByreError(f"{path} is a damaged or unknown {make} file ({cause})") from None
+    facts = {"maker": make, "unit": "g", "damage": "; ".join(read["warnings"][:3])}
+    if zone := re.search(r"'Time ?Zone': '(GMT ?)?\+?(-?\d\d:\d\d)", str(read["metadata"])):
+        facts["zone"] = f"UTC+{zone[2]}".replace("+-", "-")
+    axes = dict(zip("xyz", own["acceleration"].T, strict=True))
+    layout, total = named_layout(("time", *axes), **facts), len(own["datetime"])
+    for first in range(0, total, step := PIECE_CELLS // 4):
+        columns = own["datetime"].view("datetime64[ns]"), *axes.values()
+        cells = pl.DataFrame(
+            {str(at): all_[first : first + step] for at, all_ in enumerate(columns)}
+        )
+        yield Piece(layout, cells, np.arange(len(cells)) + first + 1, (first + len(cells)) / total)
 
 
 def _by_position(cells: pl.DataFrame) -> pl.DataFrame:

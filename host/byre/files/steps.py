@@ -2,21 +2,25 @@
 
 import numpy as np
 
-from byre.files.clocks import NO_TIME, Readings
+from byre.files.clocks import EXCEL_DAYS, NO_TIME, Readings
+from byre.files.layout import name_key
 from byre.files.series import rows_by_code
 from byre.files.tables import Table
 from byre.files.zones import kept_offset, to_utc
 from byre.records import Floats, Indices
 
 COUNTERS = ("hour", "day", "week", "month", "quarter", "year")
+DATED = ("time", "timestamp")
 LARGEST_COUNTER = 1e7  # a larger number is a time, such as 20270314 or seconds since 1970
 LARGEST_VALUE = 1e100  # whose square is still finite
 
 
 def holds_counts(table: Table, at: int) -> bool:
     first = table.take(np.arange(1)).numbers(at, strict=False)[0]
-    # A spreadsheet's dates can be small numbers too.
-    return bool(abs(first) < LARGEST_COUNTER) and "date" not in table.header[at].lower()
+    # A spreadsheet's dates are small numbers too.
+    dated = EXCEL_DAYS[0] <= first < EXCEL_DAYS[1] and name_key(table.header[at]) in DATED
+    in_days = (dated and not table.layout.units[at]) or "date" in table.header[at].lower()
+    return bool(abs(first) < LARGEST_COUNTER) and not in_days and not table.options.time_format
 
 
 def series_times(table: Table, read: Readings, series: Indices, notes: list[str]) -> Floats:

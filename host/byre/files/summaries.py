@@ -23,8 +23,8 @@ def holds_summaries(table: Table) -> bool:
     return table.has("moving_samples") and table.has("movement_mg")
 
 
-def read_summaries(table: Table) -> Recording:
-    tally, recording = Tally(table), Recording(table.path)
+def read_summaries(table: Table, recording: Recording) -> Recording:
+    tally, recording.is_export = Tally(table), True
     readings, rows = table.readings(TIME), np.empty(len(table), SUMMARY_DTYPE)
     table.refuse(readings.ms % WINDOW_MS != 0, TIME, "is not the start of a two-minute window")
     for field, (column, least, most) in SUMMARY_COLUMNS.items():
@@ -36,7 +36,7 @@ def read_summaries(table: Table) -> Recording:
     by_code = rows_by_code(codes)
     for code, animal in tally.animals(by_code).items():
         own = by_code[code]
-        start_ms, kept = tally.in_order(readings.ms[own], readings.exact[own], rows["count"][own])
+        start_ms, kept = tally.in_order(code, readings.ms[own], readings.exact[own], rows[own])
         summaries = recording.summaries[animal] = rows[own][kept]
         summaries["start_ms"] = start_ms
-    return tally.finish(recording, "two-minute summaries", [])
+    return tally.finish(recording, "two-minute summaries")

@@ -11,23 +11,28 @@ import polars as pl
 from numpy.typing import NDArray
 
 from byre.errors import ByreError
-from byre.files import cells, clocks
+from byre.files import cells, clocks, groups
+from byre.files.account import IGNORE, Account, listed
 from byre.files.clocks import NO_TIME, Readings
-from byre.files.layout import Layout, Names, aliases, find_column
+from byre.files.footers import no_data
+from byre.files.layout import ZONE, Layout, Names, aliases, find_column, name_key
 from byre.files.options import DateOrder, Decimal, ReadOptions
-from byre.files.sources import MAX_CELLS, read_pieces
+from byre.files.sources import FRAME, MAX_CELLS, Source, read_pieces
 from byre.files.spellings import Spellings
-from byre.files.zones import to_utc
+from byre.files.zones import stated_zone, to_utc
 from byre.records import Flags, Floats, Indices, Times
 from byre.times import DAY_MS, to_local
 
 MAX_EMPTY_ROWS = 20_000_000
 CELLS_THAT_SHOW_DECIMALS = 5000
 SHOWS_POINT = re.compile(cells.ONLY_POINT).match
-CLOSING_ROW = r"(?i)^\s*((grand )?totals?|sum|mean|average|i alt|summe|totaal|```)\s*:?\s*$"
+CLOSING_ROWS = 20
+NOT_CHOSEN = "that --only leaves out"
 
 ANIMAL = ("animal", "animal id", "sow", "sow id", "cow", "cow id", "subject", "ear tag", "id")
-TIME = ("time", "timestamp", "datetime", "time utc", "local time", "date", "t")
+TIME = ("time", "timestamp", "datetime", "local time", "utc", "date", "t")
+DAY = ("date", "day")
+NOT_A_TIME = "is not a date or time; write it as 2027-03-14 06:30, or give --time-format"
 
 Column = Names | int
 Text = NDArray[np.str_]
@@ -39,13 +44,18 @@ class AmbiguousDates(ByreError):
 
 @dataclass(frozen=True)
 class Table:
-    """Data rows. A column is given by its name, a list of names to try, or its position."""
+    """Data rows. A column is given by its name, a list of names to try, or its position.
+
+    Reading a column by name enters it in the account, under the first of its names.
+    """
 
     path: Path
     options: ReadOptions
     layout: Layout
     cells: pl.DataFrame
     lines: NDArray[np.int64]
+    account: Account
+    share_read: float  # of the file, with these rows
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -54,8 +64,62 @@ class Table:
     def header(self) -> tuple[str, ...]:
         return self.layout.header
 
+    @cached_property
+    def _named(self) -> list[tuple[str, int, str]]:
+        """The user's columns, then the format's: the name, the position, and the user's words."""
+        given = [(*pair, "=".join(pair)) for pair in self.options.columns]
+        known = [(*pair, "") for pair in self.layout.format.columns.items()]
+        found = [
+            (name_key(name), _place_of(self.layout, head), said)
+            for name, head, said in given + known
+        ]
+        return [(name, at, said) for name, at, said in found if at is not None]
+
     def find(self, column: Column) -> int | None:
-        return column if isinstance(column, int) else find_column(self.header, column)
+        if isinstance(column, int):
+            return column
+        named = {name: at for name, at, _ in reversed(self._named)}
+        taken = {at for _, at, said in self._named if said}
+        free = ["" if at in taken else name for at, name in enumerate(self.header)]
+        places = (named.get(name_key(name), find_column(free, name)) for name in aliases(column))
+        return next((at for at in places if at is not None), None)
+
+    def is_named(self, name: str) -> bool:
+        """Whether the user or the file's format says which column this is."""
+        return any(each == name for each, _, _ in self._named)
+
+    def use(self, at: int, role: str) -> None:
+        self.account.used.setdefault(at, role)
+
+    def unused(self) -> list[int]:
+        """Less those that are to be ignored."""
+        settled = {at for name, at, _ in self._named if name == IGNORE} | set(self.account.used)
+        return [at for at in range(len(self.header)) if at not in settled]
+
+    def finish(
+        self,
+        whose: Column = ANIMAL,
+        test: groups.Test | None = None,
+        *,
+        one_farm: bool = False,
+        devices: bool = True,
+    ) -> None:
+        """Call after reading the columns, and before anything is stored."""
+        self.check_options()
+        owners = self.raw(whose) if self.find(whose) in self.account.used else None
+        groups.refuse_hidden(
+            self.account, self.suspects(), owners, test, one_farm=one_farm, devices=devices
+        )
+
+    def suspects(self) -> dict[int, pl.Series]:
+        columns = {at: self.raw(at) for at in self.unused()}
+        return {
+            at: raw for at, raw in columns.items() if groups.may_name_groups(self.header[at], raw)
+        }
+
+    def check_options(self, accounts: Sequence[Account] = ()) -> None:
+        if not self.options.other_files:
+            refuse_unfollowed(self.options, accounts or [self.account])
 
     def has(self, column: Column) -> bool:
         return self.find(column) is not None
@@ -65,7 +129,13 @@ class Table:
             return column
         if (at := self.find(column)) is None:
             name = aliases(column)[0]
-            raise ByreError(f"{self.path} has no column {name!r}; {self.describe_header()}")
+            raise ByreError(
+                f"{self.path} has no column {name!r}; {self.describe_header()}; "
+                f"say which it is with --columns {name.replace(' ', '_')}=HEADER"
+            )
+        self.use(at, aliases(column)[0])
+        keys = set(map(name_key, aliases(column)))
+        self.account.followed.update(s for name, to, s in self._named if to == at and name in keys)
         return at
 
     def describe_header(self) -> str:
@@ -80,6 +150,12 @@ class Table:
         """Some of the rows, by mask or by index."""
         index = np.flatnonzero(rows) if rows.dtype == bool else rows
         return replace(self, cells=self.cells[index], lines=self.lines[index])
+
+    def skip(self, rows: Flags, why: str) -> "Table":
+        """The other rows. The account says: `passed over 3 rows WHY`."""
+        if rows.any():
+            self.account.pass_over(why, int(rows.sum()), f"from {self.place(int(rows.argmax()))}")
+        return self.take(~rows) if rows.any() else self
 
     def place(self, row: int) -> str:
         return f"{'line' if self.layout.separator else 'row'} {self.lines[row]}"
@@ -102,7 +178,8 @@ class Table:
 
     def missing(self, column: Column) -> Flags:
         """Cells that are empty or hold a mark such as NA."""
-        return cells.is_missing(self.raw(column)).to_numpy()
+        marks = cells.MISSING + self.layout.facts.get("missing", "").split()
+        return cells.plain(self.raw(column)).str.to_lowercase().is_in(marks).to_numpy()
 
     def text(self, column: Column) -> Text:
         """Trimmed text; empty where there is none."""
@@ -117,6 +194,11 @@ class Table:
         spellings = Spellings(self.text_of)
         codes = spellings.encode(self.raw(column))
         return spellings.names()[codes]
+
+    def labels(self, column: Column) -> Text:
+        """Names of pens and the like: empty where missing, and `7.0` is `7`."""
+        names = pl.Series(np.where(self.missing(column), "", self.names(column)), dtype=pl.String)
+        return np.array(names.str.replace(r"^(\d+)[.,]0$", "$1").to_list(), np.str_)
 
     def numbers(self, column: Column, *, strict: bool = True) -> Floats:
         """NaN where missing. Any other cell without a number is refused, or NaN if not strict."""
@@ -146,13 +228,27 @@ class Table:
         self.refuse(~within, column, f"is not a number from {least} to {most}")
         return numbers
 
-    def readings(self, column: Column, *, strict: bool = True, required: bool = True) -> Readings:
-        """Times before the zone is applied. A time of day is joined to a `date` column."""
-        raw = self.raw(column)
-        if self.has(("date", "day")) and self._holds_times_of_day(raw):
-            days = cells.tidy(self.raw(("date", "day"))).str.strip_suffix(" 00:00:00")
-            raw = days + " " + raw.cast(pl.String)
-        readings = clocks.read_clock(raw, lambda: self.date_order)
+    def readings(
+        self,
+        column: Column,
+        *,
+        strict: bool = True,
+        required: bool = True,
+        time_of_day: Column | None = None,
+    ) -> Readings:
+        """Times before the options' zone is applied. A time of day is joined to a `date` column."""
+        parts = [self.position(column)]
+        if time_of_day is not None and self.has(time_of_day):
+            parts.append(self.position(time_of_day))
+        elif self.has(DAY) and self._holds_times_of_day(self.raw(column)):
+            parts.insert(0, self.position(DAY))
+        raw = self.raw(parts[0])
+        if len(parts) > 1:
+            days = cells.tidy(raw).str.replace(r" 00:00:00(\.0+)?$", "")
+            clock = cells.tidy(self.raw(parts[1]))
+            timed = (days + " " + clock).zip_with(days != "", days)
+            raw = timed.zip_with(clock != "", days if time_of_day is not None else clock)
+        readings = self._read_clock(raw)
         known_ms = readings.ms[readings.ms != NO_TIME]
         # Programs that have no type for a date write it as midnight.
         if len(known_ms) and not known_ms[0] % DAY_MS and not (known_ms % DAY_MS).any():
@@ -160,23 +256,56 @@ class Table:
         if strict and (unread := readings.ms == NO_TIME).any():
             odd = self.take(unread)
             bad = ~odd.missing(column) | required
-            odd.refuse(bad, column, "is not a date or time; write it as 2027-03-14 06:30")
-        return readings
+            odd.refuse(bad, column, NOT_A_TIME)
+        return self._in_stated_zone(readings, parts)
+
+    def _read_clock(self, raw: pl.Series) -> Readings:
+        """A column of which no cell fits --time-format may be written in a usual way."""
+        time_format = self.options.time_format or ""
+        if time_format and "%" not in time_format and time_format not in clocks.ELAPSED_MS:
+            raise ByreError(f"--time-format {time_format!r} is neither like '%d.%m.%y' nor a unit")
+        if "%" in time_format and not raw.dtype.is_temporal():
+            readings = clocks.read_as(self.text_of(raw), time_format)
+            if (readings.ms != NO_TIME).any():
+                return readings
+        return clocks.read_clock(raw, lambda: self.date_order)
+
+    def _in_stated_zone(self, readings: Readings, columns: list[int]) -> Readings:
+        said = ZONE.search(
+            " ".join(f"{self.header[at]} ({self.layout.units[at]})" for at in columns)
+        )
+        name = said[0] if said else self.layout.facts.get("zone")
+        if not name or (readings.exact | readings.date_only).all():
+            return readings
+        if (zone := stated_zone(name, self.options.zone)) is None:
+            raise ByreError(f"{self.path}: its times are in {name}; give that zone with --zone")
+        if zone is self.options.zone:
+            return readings
+        if columns and " in " not in self.account.used.get(columns[-1], " in "):
+            self.account.used[columns[-1]] += f" in {zone}"
+        time_ms = to_utc(readings.ms, readings.exact | readings.date_only, zone)
+        return Readings(time_ms, readings.exact | ~readings.date_only, readings.date_only)
 
     def times(
-        self, column: Column, *, required: bool = True, strict: bool = True, noon: bool = False
+        self,
+        column: Column,
+        *,
+        required: bool = True,
+        strict: bool = True,
+        noon: bool = False,
+        time_of_day: Column | None = None,
     ) -> Times:
         """UTC times; NO_TIME where missing (if not `required`) or unreadable (if not `strict`).
 
         A bare date is midnight, or `noon`.
         """
-        read = self.readings(column, strict=strict, required=required)
+        read = self.readings(column, strict=strict, required=required, time_of_day=time_of_day)
         clock_ms = read.ms + (read.date_only & (read.ms != NO_TIME)) * (noon * DAY_MS // 2)
         return to_utc(clock_ms, read.exact, self.options.zone)
 
     def time_above(self, text: str, date_order: Callable[[], DateOrder]) -> int | None:
         """A time from the lines above the header, or None if the text is none."""
-        read = clocks.read_clock(pl.Series([text]), date_order)
+        read = self._in_stated_zone(clocks.read_clock(pl.Series([text]), date_order), [])
         time_ms = int(to_utc(read.ms, read.exact, self.options.zone)[0])
         return None if time_ms == NO_TIME else time_ms
 
@@ -205,6 +334,11 @@ class Table:
         """As the options say, or as the dates in any column prove."""
         if order := self.options.date_order or self.proven_date_order():
             return order
+        if either := self._year_may_lead():
+            raise AmbiguousDates(
+                f"{self.path}: the date order is ambiguous: {either!r} could be day first or "
+                "year first; give --date-order dmy or ymd"
+            )
         if either := self._date_evidence[2]:
             raise AmbiguousDates(
                 f"{self.path}: the date order is ambiguous: {either!r} could be day first or "
@@ -219,12 +353,22 @@ class Table:
                 f"{self.path}: {day_first!r} has the day first but {month_first!r} the month; "
                 "write all dates one way"
             )
-        return "dmy" if day_first else "mdy" if month_first else None
+        if day_first and not self._year_may_lead():
+            return "dmy"
+        return "mdy" if month_first else None
+
+    def _year_may_lead(self) -> str | None:
+        day_first = self._date_evidence[0]
+        short = day_first and not re.search(r"\d{4}", day_first)
+        return clocks.year_may_lead(self._all_text()) if short else None
 
     @cached_property
     def _date_evidence(self) -> tuple[str | None, str | None, str | None]:
+        return clocks.order_evidence(self._all_text())
+
+    def _all_text(self) -> pl.Series:
         texts = [column for column in self.cells if column.dtype == pl.String]
-        return clocks.order_evidence(pl.concat([pl.Series([], dtype=pl.String), *texts]))
+        return pl.concat([pl.Series([], dtype=pl.String), *texts])
 
     def _decimal_of(self, raw: pl.Series) -> Decimal | None:
         """Most columns show a decimal point at once, which saves looking at the others."""
@@ -246,27 +390,53 @@ class Table:
 
 
 def read_in_pieces(
-    path: Path, options: ReadOptions, expect: Sequence[Names] = (), *, keep_empty: bool = False
-) -> Iterator[tuple[Table, float]]:
-    """Yield a long table's rows piece by piece, each with the share of the file read so far."""
-    empty = 0
-    for piece in read_pieces(path, options, expect, keep_empty):
-        table = Table(path, options, piece.layout, piece.cells, piece.lines)
-        table = table if keep_empty else _without_noise(table)
+    source: Source,
+    options: ReadOptions,
+    expect: Sequence[Names] = (),
+    *,
+    keep_empty: bool = False,
+    footers: int = CLOSING_ROWS,
+) -> Iterator[Table]:
+    """Yield a long table's rows piece by piece.
+
+    Rows that are no data are looked for among the last `footers` of each piece.
+    """
+    path = FRAME if isinstance(source, pl.DataFrame) else source
+    expect = [*expect, *(header for _, header in options.columns if not header.isdecimal())]
+    account, empty = None, 0
+    for piece in read_pieces(source, options, expect, keep_empty):
+        account = account or _open_account(path, piece.layout, options)
+        table = Table(
+            path, options, piece.layout, piece.cells, piece.lines, account, piece.share_read
+        )
+        table = table if keep_empty else _without_noise(table, footers)
         if (empty := empty + len(piece.lines) - len(table)) > MAX_EMPTY_ROWS:
             raise ByreError(f"{path} is over the limit of {MAX_EMPTY_ROWS:,} empty rows")
-        yield table, piece.share_read
+        table = _chosen_rows(_without_surplus(table), keep_empty)
+        account.rows += len(table)
+        yield table
+    if account and not account.rows and NOT_CHOSEN in account.passed_over:
+        raise ByreError(f"{path} has no row with {', '.join(map('='.join, options.only))}")
 
 
 def read_table(
-    path: Path, options: ReadOptions, expect: Sequence[Names] = (), *, keep_empty: bool = False
+    source: Source, options: ReadOptions, expect: Sequence[Names] = (), *, keep_empty: bool = False
 ) -> Table:
     """Read a whole table. Columns to `expect` help to find the header; they need not be there.
 
-    Empty rows and a closing row of totals are dropped, unless `keep_empty`.
+    Empty rows, totals and remarks are dropped, unless `keep_empty`.
     """
-    pieces = read_in_pieces(path, options, expect, keep_empty=keep_empty)
-    return join_pieces(piece for piece, _ in pieces)
+    pieces = read_in_pieces(source, options, expect, keep_empty=keep_empty, footers=MAX_CELLS)
+    return join_pieces(pieces)
+
+
+def refuse_unfollowed(options: ReadOptions, accounts: Sequence[Account]) -> None:
+    """A mistyped option must not pass for one that was followed."""
+    for flag, pairs in ("--columns", options.columns), ("--only", options.only):
+        for said in map("=".join, pairs):
+            if not any(said in account.followed for account in accounts):
+                found = "; ".join(note for each in accounts[:2] for note in each.notes()[:2])
+                raise ByreError(f"{flag} {said} names no column that can be used so. {found}")
 
 
 def join_pieces(pieces: Iterable[Table]) -> Table:
@@ -280,19 +450,89 @@ def join_pieces(pieces: Iterable[Table]) -> Table:
 
 
 def above_totals(table: Table) -> Table:
-    """A table that was read with `keep_empty`, down to any closing row."""
-    last_rows = np.flatnonzero(_filled_rows(table))[-2:].tolist()
-    closing = (row for row in last_rows if _is_closing(table, row))
-    return table.take(np.arange(next(closing, len(table))))
+    """A table that was read with `keep_empty`, down to any totals and remarks at its end."""
+    last = np.flatnonzero(_filled_rows(table))[-CLOSING_ROWS:]
+    closing = np.logical_and.accumulate(_pass_over(table.take(last))[::-1])[::-1]
+    return table.take(np.arange(last[closing][0] if closing.any() else len(table)))
 
 
-def _without_noise(table: Table) -> Table:
+def _open_account(path: Path, layout: Layout, options: ReadOptions) -> Account:
+    facts, maker = layout.facts, layout.format.name or layout.facts.get("maker")
+    if refusal := facts.get("refusal"):
+        raise ByreError(f"{path} {refusal}")
+    account = Account(path, layout.header, f" from {maker}" if maker else "")
+    if others := facts.get("other sheets"):
+        account.source += f" on sheet {facts['sheet']!r}"
+        account.warn(f"sheets that were not read: {others}; --sheet reads another")
+    if damage := facts.get("damage"):
+        account.warn(f"parts of the file are damaged ({damage})")
+    titles = [row for row in layout.above if "".join(row).strip() and row != layout.header]
+    if titles and not maker:
+        first = " ".join(" ".join(titles[0]).split())
+        account.pass_over("of titles or units", len(titles), repr(first[:40]))
+    for name, header in options.columns:
+        if name_key(name) == IGNORE and _place_of(layout, header) is not None:
+            account.followed.add(f"{name}={header}")
+    if options.accounts is not None:
+        # A file may be read once for each of its columns.
+        if earlier := options.accounts.get(path):
+            account.used, account.told = earlier.used, earlier.told
+            account.followed |= earlier.followed
+        options.accounts[path] = account
+    return account
+
+
+def _place_of(layout: Layout, header: str) -> int | None:
+    at = find_column(layout.header, header)
+    numbered = at is None and header.isdecimal() and 0 < int(header) <= len(layout.header)
+    return int(header) - 1 if numbered else at
+
+
+def _without_noise(table: Table, footers: int) -> Table:
     if not len(table):
         return table
     keep = _filled_rows(table)
-    for last in np.flatnonzero(keep)[-2:].tolist():
-        keep[last] = not _is_closing(table, last)
+    last = np.flatnonzero(keep)[-footers:]
+    keep[last] = ~_pass_over(table.take(last))
     return table if keep.all() else table.take(keep)
+
+
+def _pass_over(table: Table) -> Flags:
+    noise, texts = no_data(table.cells, table.layout)
+    if noise.any():
+        examples = listed(
+            [repr(text[:40]) for text in texts.filter(noise).unique(maintain_order=True)], 3
+        )
+        first = f"from {table.place(int(noise.argmax()))}: {examples}"
+        table.account.pass_over("of totals or remarks", int(noise.sum()), first)
+    return noise
+
+
+def _without_surplus(table: Table) -> Table:
+    if not table.layout.separator:
+        return table
+    surplus = table.cells[:, -1]
+    if surplus.null_count() < len(surplus):
+        for row in (surplus.str.strip_chars() != "").arg_true()[:1]:
+            raise table.error(
+                row,
+                f"more cells than the {len(table.header)} columns; "
+                f"a value that holds {table.layout.separator!r} must be in quotes",
+            )
+    return replace(table, cells=table.cells[:, :-1])
+
+
+def _chosen_rows(table: Table, keep_empty: bool) -> Table:
+    """Several values for one column are alternatives."""
+    chosen: dict[int, Flags] = {}
+    for header, value in table.options.only:
+        if keep_empty:
+            raise ByreError("--only would leave rows out of the result; use --by")
+        if (at := _place_of(table.layout, header)) is not None:
+            fits = cells.keywords(table.raw(at)) == cells.keywords(pl.Series([value]))[0]
+            chosen[at] = chosen.get(at, False) | fits.to_numpy()
+            table.account.followed.add(f"{header}={value}")
+    return table.skip(~np.all(list(chosen.values()), axis=0), NOT_CHOSEN) if chosen else table
 
 
 def _filled_rows(table: Table) -> Flags:
@@ -305,8 +545,3 @@ def _filled_rows(table: Table) -> Flags:
         blank = pl.all().cast(pl.String).str.strip_chars().fill_null("") == ""
         keep[suspects] = ~table.cells[suspects].select(pl.all_horizontal(blank))[:, 0].to_numpy()
     return keep
-
-
-def _is_closing(table: Table, row: int) -> bool:
-    opening = next((cell for cell in table.cells.row(int(row)) if cell is not None), "")
-    return bool(re.match(CLOSING_ROW, str(opening)))

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 import polars as pl
 
 from byre.errors import ByreError
+from byre.files.account import listed
 from byre.files.layout import HEAD_LINES, VALUE, Layout, Names, find_column, find_layout
 
 if TYPE_CHECKING:
@@ -30,33 +31,38 @@ def read_sheet(
     import fastexcel
 
     _check_size(path)
-    best: tuple[tuple[int, bool], str, Layout, pl.DataFrame] | None = None
+    layouts, fits = {}, {}
     try:
         book = fastexcel.read_excel(path.read_bytes())
         if sheet is not None and sheet not in book.sheet_names:
             raise ByreError(f"{path} has no sheet {sheet!r}, only {', '.join(book.sheet_names)}")
         for name in book.sheet_names if sheet is None else [sheet]:
-            loaded = book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string")
-            cells = pl.DataFrame(loaded)
-            head = cells.head(HEAD_LINES).fill_null("").rows()
+            rows = pl.DataFrame(
+                book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string")
+            )
+            head = rows.head(HEAD_LINES).fill_null("").rows()
             if not any(cell.strip() for row in head for cell in row):
                 continue
-            layout = find_layout(head, expect, None)
+            layouts[name] = layout = find_layout(head, expect, None)
             found = sum(find_column(layout.header, names) is not None for names in expect)
             data = head[len(layout.above) :]
-            fit = found, any(VALUE.fullmatch(cell) for row in data for cell in row)
-            if best is None or fit > best[0]:
-                best = (fit, name, layout, cells[len(layout.above) :])
-            if fit == (len(expect), True):
-                break
-        if best is None:
+            fits[name] = found, any(VALUE.fullmatch(cell) for row in data for cell in row)
+            if name == max(fits, key=fits.__getitem__):
+                sheet, cells = name, rows[len(layout.above) :, : len(layout.header)]
+        if sheet is None or not layouts:
             raise ByreError(f"{path} is empty")
-        _, name, layout, cells = best
+        layout = layouts[sheet]
         if exact and len(cells):
-            cells = _with_all_digits(cells, book, name, len(layout.above))
+            cells = _with_all_digits(cells, book, sheet, len(layout.above))
     except fastexcel.FastExcelError as error:
         cause = str(error).partition("\n")[0]
         raise ByreError(f"{path} cannot be read as an Excel workbook ({cause})") from None
+    others = [
+        repr(name) + " (with the same columns)" * (fits.get(name) == fits[sheet] and bool(expect))
+        for name in book.sheet_names
+        if name != sheet
+    ]
+    layout.facts.update({"sheet": sheet, "other sheets": listed(others)})
     # Excel holds a time of day as that time on its day zero, and a date as its midnight.
     return layout, cells.select(
         pl.all().str.strip_prefix("1899-12-31 ").str.strip_suffix(" 00:00:00")

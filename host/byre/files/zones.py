@@ -1,7 +1,9 @@
 """From what a wall clock showed to UTC, through the hours that a clock change repeats or skips."""
 
+import re
 from datetime import datetime, timedelta, timezone, tzinfo
 from functools import cache
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 import numpy as np
 
@@ -15,6 +17,22 @@ QUARTER_MS = 15 * MINUTE_MS
 QUARTERS_A_DAY = DAY_MS // QUARTER_MS
 EPOCH = datetime(1970, 1, 1)
 MILLISECOND = timedelta(milliseconds=1)
+
+
+def stated_zone(text: str, given: tzinfo) -> tzinfo | None:
+    """The zone that a header names. None for a short name such as EST that `given` does not use."""
+    if fixed := re.fullmatch(r"(?i)(utc|gmt|z)? ?(([-+\u2212]) ?(\d\d?):?(\d\d)?)?", text):
+        offset = timedelta(hours=int(fixed[4] or 0) % 24, minutes=int(fixed[5] or 0))
+        return timezone(offset if fixed[3] == "+" else -offset)
+    try:
+        if "/" in text:
+            return ZoneInfo(text)
+    except ZoneInfoNotFoundError:
+        return given
+    in_use = {given.tzname(datetime(2025, month, 1)) for month in (1, 7)}
+    return (
+        given if text in in_use or (isinstance(given, timezone) and given.utcoffset(None)) else None
+    )
 
 
 def to_utc(clock_ms: Times, exact: Flags, zone: tzinfo, *, series: bool = False) -> Times:

@@ -1,0 +1,93 @@
+"""Signs, in a column that was not used, that the rows are of several animals or farms."""
+
+import re
+from collections.abc import Callable, Mapping
+
+import numpy as np
+import polars as pl
+
+from byre.errors import ByreError
+from byre.files.account import Account, listed
+from byre.files.cells import MISSING, keywords
+from byre.files.layout import name_key
+from byre.records import Floats, Indices, Times
+
+NUMBERED = "(id|no|nr|num|number|name|navn|code|local|identifier|serial)*"
+ANIMALS = "animal|individual|subject|sow|gilt|pig|cow|calf|heifer|cat|pet|dog|ewe|sheep|goat|horse"
+ANIMAL_NAME = re.compile(
+    f"({ANIMALS}|bird|hen|entity|tier|dyr|dier|(ear)?tag|rfid|eid|(micro)?chip)+{NUMBERED}|id|name"
+)
+DEVICE_NAME = re.compile(f"(collar|logger|device|sensor|node|serial){NUMBERED}")
+FARM_NAME = re.compile(
+    f"(farm|herd|site|holding|chr|besætning|gård|betrieb|bedrijf|granja|ferme|élevage){NUMBERED}"
+)
+# Parts of a time, which split rows as neatly as animals do.
+COUNTER_NAME = re.compile(r"(milli)?(ms|sec(ond)?|min(ute)?|hour|sample|seq|index|count|tick).*")
+
+# Given a number for each row's group: whether the rows make sense only group by group.
+Test = Callable[[Indices], bool]
+
+
+def may_name_groups(header: str, cells: pl.Series) -> bool:
+    """A quick look, which rules out measurements."""
+    if any(name.fullmatch(name_key(header)) for name in (ANIMAL_NAME, DEVICE_NAME, FARM_NAME)):
+        return True
+    decimals = cells.head(200).cast(pl.String).str.contains(r"^\s*-?\d*[.,]\d*[1-9]").any()
+    return not decimals and not COUNTER_NAME.fullmatch(name_key(header))
+
+
+def refuse_hidden(
+    account: Account,
+    columns: Mapping[int, pl.Series],
+    owners: pl.Series | None,
+    test: Test | None,
+    *,
+    one_farm: bool = False,
+    devices: bool = True,
+) -> None:
+    """`owners` is the column that names each row's animal, if one was used."""
+    for at, cells in columns.items():
+        if cells.n_unique() < 2:
+            continue
+        words, key = keywords(cells), name_key(account.header[at])
+        names = words.filter(~words.is_in(MISSING)).unique(maintain_order=True).to_list()
+        if len(names) < 2:
+            continue
+        pairs = pl.DataFrame({"owner": 0 if owners is None else owners, "name": words})
+        named = pairs.filter(~words.is_in(MISSING))
+        splits = named.n_unique() > named["owner"].n_unique()
+        recur = len(names) <= max(len(words) / 2, 0 if key == "id" else 5)
+        header = account.header[at].strip() or at + 1
+        ways = f"--only '{header}={names[0]}' for one of them, or --columns 'ignore={header}'"
+        found = f"{account.path}: {account.name(at)} shows that the rows are of several"
+        some = listed([repr(name[:30]) for name in names], 3)
+        if FARM_NAME.fullmatch(key) and (one_farm or splits):
+            raise ByreError(f"{found} farms ({some}); give {ways}")
+        by_name = ANIMAL_NAME.fullmatch(key) or (devices and DEVICE_NAME.fullmatch(key))
+        codes = pairs.select(pl.struct(pl.all()).rank("dense")).to_series().to_numpy()
+        if (
+            recur
+            and splits
+            and ((by_name and owners is None) or (test and test(codes.astype(int))))
+        ):
+            apart = f"--columns 'animal={header}' to keep them apart, " * (owners is None)
+            raise ByreError(f"{found} animals or farms ({some}); give {apart}{ways}")
+
+
+def side_by_side(when: Times | Floats, owners: Indices) -> Test:
+    """For series: each group keeps a steady pace, and together they crowd or repeat their times."""
+
+    def steps(groups: Indices) -> Floats:
+        order = np.lexsort((when, groups))
+        return np.asarray(np.diff(when[order])[np.diff(groups[order]) == 0], float)
+
+    def steady(apart: Floats) -> float:
+        return float((np.abs(apart - np.median(apart)) < np.median(apart) / 10).mean())
+
+    def test(groups: Indices) -> bool:
+        own, mixed = steps(groups), steps(owners)
+        crowded = len(own) > 3 and (mixed < 0.75 * np.median(own)).mean() > 0.1
+        # Weekdays take turns too, but then the rows are evenly spaced as they stand.
+        return bool(crowded and steady(own) > 0.7 and steady(mixed) < 0.9)
+
+    return test
