@@ -1,7 +1,8 @@
 """Inside byre a time is whole milliseconds since 1970, UTC. These convert at the edges."""
 
 import time
-from datetime import date, datetime, tzinfo
+from collections.abc import Callable
+from datetime import UTC, date, datetime, tzinfo
 
 from byre.errors import ByreError
 
@@ -10,10 +11,18 @@ MINUTE_MS = 60 * SECOND_MS
 HOUR_MS = 60 * MINUTE_MS
 DAY_MS = 24 * HOUR_MS
 
+_site_clock: Callable[[], int] | None = None
+
 
 def wall_clock_ms() -> int:
-    """The system's time. Logic never calls this: it is handed `now_ms`."""
-    return time.time_ns() // 1_000_000
+    """The site's time (see byre.clock). Logic never calls this: it is handed `now_ms`."""
+    return _site_clock() if _site_clock else time.time_ns() // 1_000_000
+
+
+def go_by(clock: Callable[[], int] | None) -> None:
+    """Set the clock of this process. None is the system's."""
+    global _site_clock
+    _site_clock = clock
 
 
 def to_local(time_ms: int, zone: tzinfo) -> datetime:
@@ -32,6 +41,11 @@ def iso(time_ms: int, zone: tzinfo) -> str:
     """ISO 8601 with an offset; milliseconds appear only where there are some."""
     precision = "milliseconds" if time_ms % 1000 else "seconds"
     return to_local(time_ms, zone).isoformat(timespec=precision)
+
+
+def file_stamp(time_ms: int) -> str:
+    """For a file's name. Stamps sort as their times do."""
+    return f"{to_local(time_ms, UTC):%Y%m%dT%H%M%SZ}"
 
 
 def parse_time(text: str, zone: tzinfo) -> int:

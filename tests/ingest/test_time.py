@@ -79,14 +79,3 @@ def test_node_and_host_that_restart_together_do_not_write_over_the_past(make_pen
     assert np.array_equal(stored.mg[-7200:], pen.mg[-7200:])
     assert stored.time_ms[-7200] == pytest.approx(pen.at(30), abs=1000)
     assert pen.summaries().tolist() == summarise(stored).tolist()
-
-
-def test_a_clock_that_stays_behind_is_believed_in_the_end(make_pen):
-    pen = make_pen("flap", minutes=0)
-    pen.host_ahead_ms = 365 * DAY_MS
-    pen.visit(0)
-    pen.host_ahead_ms = 0
-    pen.node.play_reeds(pen.at(80), [(1, 500)])
-    pen.visit(10, 40, 75, 81)
-    (pattern,) = flaps.read_patterns(pen.db, pen.id)
-    assert pattern.start_ms == pytest.approx(pen.at(80), abs=300)

@@ -1,18 +1,21 @@
 """Stores what an authenticated node says. A live run and a replayed capture both come here."""
 
+import sqlite3
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import NamedTuple
 
 import msgspec
 import numpy as np
 
-from byre.errors import DiskFull
-from byre.ingest.clock import Anchor
+from byre.errors import ByreError, DiskFull, NotStored
+from byre.ingest.clock import JUMP_MS, Anchor
 from byre.ingest.rework import move_data, summarise_stored, window_of
 from byre.ingest.timeline import Place, Timeline
 from byre.records import SUMMARY_DTYPE, Gap, Pattern
-from byre.store import activity, flaps, gaps, node_model, nodes, raw
+from byre.store import activity, clock, failures, flaps, gaps, node_model, nodes, raw
 from byre.store.database import Database
-from byre.times import SECOND_MS
+from byre.times import MINUTE_MS, SECOND_MS
 from byre_shared import records, varint
 from byre_shared.host_side import Data, Hello, Segment, read_pattern
 from byre_shared.summary import WINDOW_MS
@@ -21,6 +24,9 @@ from byre_shared.summary import WINDOW_MS
 MOST_HOLES = 8
 # A node takes about this long from its first start to its first sample, which is no gap.
 START_UP_MS = 2 * SECOND_MS
+# No challenge stays open for so long: the site's clock has stepped since it was sent.
+LONGEST_TRIP_MS = 5 * MINUTE_MS
+STEPPED_TRIP_MS = 10 * SECOND_MS
 
 _TIMELINE = msgspec.json.Decoder(Timeline)
 
@@ -34,7 +40,7 @@ class _Placed(NamedTuple):
 
 class Intake:
     """One session of one node. Each call is one transaction; a malformed message raises
-    ValueError and changes nothing."""
+    ValueError and changes nothing, and one that cannot be stored raises NotStored."""
 
     def __init__(self, db: Database, node: nodes.Enrolment, hello: Hello) -> None:
         self.node = node
@@ -49,24 +55,28 @@ class Intake:
         self, challenged_ms: int, now_ms: int, link: str, signal_dbm: int | None = None
     ) -> None:
         db, hello = self._db, self._hello
-        half_trip_ms = abs(now_ms - challenged_ms) // 2
+        trip_ms = abs(now_ms - challenged_ms)
+        half_trip_ms = (trip_ms if trip_ms < LONGEST_TRIP_MS else STEPPED_TRIP_MS) // 2
         anchor = Anchor(hello.uptime_ms, now_ms - half_trip_ms, half_trip_ms)
-        with db.transaction():
+        with self._storing(now_ms):
             timeline = self._load(now_ms)
+            if testimony := timeline.testimony(hello.boot, anchor):
+                set_by_ms = self._set_clock(*testimony)
+                anchor.utc_ms, now_ms = anchor.utc_ms + set_by_ms, now_ms + set_by_ms
             # A flap has no samples whose absence would show the time that it was off.
             if self.node.role == "flap" and not timeline.knows(hello.boot):
                 booted_ms = anchor.utc_ms - anchor.uptime_ms
                 heard_ms = nodes.get_node(db, self.node.id).heard_ms
                 self._add_gap(heard_ms or booted_ms, booted_ms, "restart")
-            if move := timeline.hear(hello.boot, anchor):
-                move_data(db, self.node.id, hello.boot, move)
+            if move := timeline.hear(hello.boot, anchor, clock.trust(db)):
+                move_data(db, self.node.id, hello.boot, move, now_ms)
             self._save(timeline)
             nodes.note_hello(db, hello, link, now_ms)
             nodes.note_heard(db, self.node.id, signal_dbm, now_ms)
 
     def take_data(self, data: Data, now_ms: int, signal_dbm: int | None = None) -> None:
         self.samples_refused, self.places, self.rows = False, [], 0
-        with self._db.transaction():
+        with self._storing(now_ms):
             timeline = self._load(now_ms)
             placed = []
             reader = varint.Reader(data.records)
@@ -80,13 +90,35 @@ class Intake:
                 else:
                     placed.append(self._place(timeline, Segment(body), position, now_ms))
             if placed:
-                self._store_samples(timeline, placed)
-                self._store_summaries(placed)
+                self._store_samples(timeline, placed, now_ms)
+                self._store_summaries(placed, now_ms)
                 self._store_classes(placed)
             if data.open_pattern:
                 self._store_pattern(timeline, self._hello.boot, data.open_pattern, False, now_ms)
             self._save(timeline)
+            # What has been recorded lies in the past.
+            ahead_ms = max((place.end_ms for place in self.places), default=0) - now_ms
+            if ahead_ms > JUMP_MS:
+                now_ms += self._set_clock(ahead_ms, False)
             nodes.note_heard(self._db, self.node.id, signal_dbm, now_ms, len(data.records))
+        failures.note_success(self._db, failures.Part("node", self.node.id))
+
+    @contextmanager
+    def _storing(self, now_ms: int) -> Iterator[None]:
+        """A transaction whose failure costs only this node, which keeps its data."""
+        try:
+            with self._db.transaction():
+                yield
+        except (ByreError, sqlite3.Error, OSError, msgspec.DecodeError) as error:
+            failures.note_failure(self._db, failures.Part("node", self.node.id), error, now_ms)
+            raise NotStored(str(error)) from error
+
+    def _set_clock(self, ahead_ms: int, exact: bool) -> int:
+        site_clock = clock.clock_of(self._db)
+        moved_ms = site_clock.hear(ahead_ms, exact=exact) if site_clock else 0
+        if moved_ms:
+            clock.save(self._db)
+        return moved_ms
 
     def _load(self, now_ms: int) -> Timeline:
         if stored := nodes.read_timeline(self._db, self.node.id):
@@ -154,35 +186,44 @@ class Intake:
         for start_ms, end_ms in (place.start_ms + holes * length_ms // segment.slots).tolist():
             self._add_gap(start_ms, end_ms, "missed")
 
-    def _store_samples(self, timeline: Timeline, placed: list[_Placed]) -> None:
+    def _store_samples(self, timeline: Timeline, placed: list[_Placed], now_ms: int) -> None:
         """As they came: they are decoded only when someone asks for them."""
         rows = [
             raw.Row(start_ms, end_ms - start_ms, s.slots, s.count, timeline.boot, at, s.samples)
             for s, at, (start_ms, end_ms, _), _ in placed
             if s.samples
         ]
-        if rows:
+        # A second try goes into the new file, if the first found the old one damaged.
+        for _ in range(2 if rows else 0):
             try:
-                raw.add_segments(self._db, self.node.id, rows)
-                timeline.note_row(rows[0].position or 0, rows[0].start_ms)
+                with raw.set_aside_if_damaged(self._db, now_ms):
+                    raw.add_segments(self._db, self.node.id, rows)
+                    timeline.note_row(rows[0].position or 0, rows[0].start_ms)
+                    return
             except DiskFull:
-                self.samples_refused = True
+                break
+        self.samples_refused = bool(rows)
 
-    def _store_summaries(self, placed: list[_Placed]) -> None:
+    def _store_summaries(self, placed: list[_Placed], now_ms: int) -> None:
         db, source = self._db, self.node.id
-        rows, astray = [], []
+        rows, astray = [], {}
         for segment, _, place, has_window_to_itself in placed:
             has_samples = segment.samples and not self.samples_refused
             if not has_samples:
                 self._add_gap(place.start_ms, place.end_ms, "summary_only")
+            row = _nearest_window(place), *segment.summary
             if has_window_to_itself or not has_samples:
-                rows.append((_nearest_window(place), *segment.summary))
+                rows.append(row)
             else:
-                astray.append(place)
+                astray[place] = row
         activity.add_summaries(db, source, np.array(rows, SUMMARY_DTYPE))
         # Until a node has been told the time, its windows are not the clock's.
-        for start_ms, end_ms in _stretches(astray):
-            activity.add_summaries(db, source, summarise_stored(db, source, start_ms, end_ms))
+        for start_ms, end_ms in _stretches(list(astray)):
+            summaries = summarise_stored(db, source, start_ms, end_ms, now_ms)
+            if not len(summaries):  # the samples cannot be read back
+                own = [row for place, row in astray.items() if start_ms <= place.start_ms < end_ms]
+                summaries = np.array(own, SUMMARY_DTYPE)
+            activity.add_summaries(db, source, summaries)
 
     def _store_classes(self, placed: list[_Placed]) -> None:
         classed = [entry for entry in placed if entry.segment.kind != records.SEGMENT]

@@ -4,22 +4,16 @@ from typing import NamedTuple
 
 import msgspec
 
+from byre.clock import SETTLES_MS, Trust
 from byre.ingest import clock
 from byre.ingest.clock import GUESS_ERROR_MS, Anchor, Estimate, Rate
-from byre.times import DAY_MS, HOUR_MS
+from byre.times import DAY_MS
 from byre_shared.summary import SAMPLE_MS, WINDOW_MS
 
 # A segment's end this near to a window's is moved onto it.
 SNAP_MS = 500
 # A segment that would start this near to the end of the last is stretched to meet it.
 JOIN_MS = 5000
-
-# A Pi starts with the time at which it last ran, and is set when it finds the network. So a host
-# clock that has fallen behind a node's is ignored for this long before it is believed.
-PATIENCE_MS = HOUR_MS
-# When the host's clock jumps ahead, what was placed by it is moved too, unless it had been
-# trusted for longer than this.
-LONGEST_WRONG_MS = 2 * DAY_MS
 
 MOST_BOOTS = 32
 MOST_OPEN_PATTERNS = 8
@@ -30,17 +24,37 @@ class Boot(msgspec.Struct, array_like=True):
     anchors: list[Anchor]
     trusted_from_ms: int  # the uptime since which the host's clock has agreed with the node's
     doubtful_before_ms: int = 0  # uptimes before this lie behind an unexplained jump
-    behind_since_ms: int | None = None  # by the host's clock
+    behind_since_ms: int | None = None  # since when the host's clock is behind, and not believed
     first_ms: int | None = None  # the earliest time placed by these anchors
     first_row: tuple[int, int] | None = None  # position and time of the first raw segment so placed
+    trust: Trust = Trust.UNPROVEN  # of the host's clock, when it gave the anchors
+    last_ms: int = 0  # the latest time placed by them
+
+    @property
+    def can_move(self) -> bool:
+        """Whether all that it placed rests on one clock, which may yet turn out to be wrong."""
+        trusted_ms = self.anchors[-1].uptime_ms - self.trusted_from_ms
+        return self.trust != Trust.SURE and not self.doubtful_before_ms and trusted_ms <= SETTLES_MS
+
+    def note_placed(self, start_ms: int, end_ms: int) -> None:
+        self.first_ms = min(self.first_ms or start_ms, start_ms)
+        self.last_ms = max(self.last_ms, end_ms)
 
 
 class Move(NamedTuple):
-    """What was placed from `since_ms` on belongs `by_ms` later."""
+    """What one boot placed, which lies from `since_ms` to `until_ms`, belongs `by_ms` later."""
 
     since_ms: int
+    until_ms: int
     by_ms: int
     first_row: tuple[int, int] | None
+
+
+class Testimony(NamedTuple):
+    """By a node's count it is `ahead_ms` later than the host says: exactly, or at least."""
+
+    ahead_ms: int
+    exact: bool
 
 
 class Place(NamedTuple):
@@ -64,31 +78,37 @@ class Timeline(msgspec.Struct):
     # (boot, uptime, time): a pattern keeps the start at which it was first reported.
     open_patterns: list[tuple[bytes, int, int]] = []
 
-    def hear(self, name: bytes, anchor: Anchor) -> Move | None:
+    def testimony(self, name: bytes, anchor: Anchor) -> Testimony | None:
+        """What this reading says of the host's clock, if the boot has been heard before."""
+        boot = self._find(name)
+        # An anchor in the future was given by a clock that has since been found wrong.
+        if boot is None or boot.anchors[-1].utc_ms > anchor.utc_ms + DAY_MS:
+            return None
+        exact = boot.trust != Trust.DOUBTED and boot.anchors[-1].error_ms < GUESS_ERROR_MS
+        return Testimony(-clock.jump_ms(boot.anchors, self.rate, anchor), exact)
+
+    def hear(self, name: bytes, anchor: Anchor, trust: Trust) -> Move | None:
         """Take in a reading of the node's clock. Returns what must be moved, if anything."""
         boot = self._find(name)
         if boot is None:
-            self.boots.append(Boot(name, [anchor], anchor.uptime_ms))
+            self.boots.append(Boot(name, [anchor], anchor.uptime_ms, trust=trust))
             if len(self.boots) > MOST_BOOTS:
                 del self.boots[1]  # the first may be the cursor's
             return None
         jump_ms = clock.jump_ms(boot.anchors, self.rate, anchor)
+        if jump_ms < 0 and trust != Trust.SURE:
+            boot.behind_since_ms = boot.behind_since_ms or anchor.utc_ms
+            return None
         move = None
-        if jump_ms < 0:
-            boot.behind_since_ms = min(boot.behind_since_ms or anchor.utc_ms, anchor.utc_ms)
-            if anchor.utc_ms - boot.behind_since_ms < PATIENCE_MS:
-                return None
-        boot.behind_since_ms = None
-        trusted_ms = boot.anchors[-1].uptime_ms - boot.trusted_from_ms
-        if jump_ms > 0 and trusted_ms <= LONGEST_WRONG_MS:
+        if jump_ms and boot.can_move:
             move = self._move(boot, jump_ms)
             boot.anchors = []
         elif jump_ms:
             boot.anchors = []
             boot.trusted_from_ms = boot.doubtful_before_ms = anchor.uptime_ms
-            boot.first_ms = boot.first_row = None
             self.certain = False
             self.logged_until_ms = min(self.logged_until_ms, anchor.utc_ms)
+        boot.behind_since_ms, boot.trust = None, max(boot.trust, trust)
         self.rate = clock.add_anchor(boot.anchors, self.rate, anchor)
         return move
 
@@ -130,7 +150,7 @@ class Timeline(msgspec.Struct):
         end_ms = max(_snap(end.time_ms), start_ms + slots * SAMPLE_MS // 2)
         certain = start.allows(start_ms) and end.allows(end_ms)
 
-        boot.first_ms = min(boot.first_ms or start_ms, start_ms)
+        boot.note_placed(start_ms, end_ms)
         self.sampled_boot, self.sampled_uptime_ms = self.boot, end_uptime_ms
         self.sampled_until_ms = end_ms
         self.hole = False
@@ -150,7 +170,7 @@ class Timeline(msgspec.Struct):
                 *self.open_patterns[1 - MOST_OPEN_PATTERNS :],
                 (name, uptime_ms, start_ms),
             ]
-        boot.first_ms = min(boot.first_ms or start_ms, start_ms)
+        boot.note_placed(start_ms, start_ms + length_ms)
         if closed:
             self._note_logged(start_ms + length_ms, certain)
         return Place(start_ms, start_ms + length_ms, certain)
@@ -167,6 +187,7 @@ class Timeline(msgspec.Struct):
     def _time(self, boot: Boot, uptime_ms: int) -> Estimate:
         estimate = clock.to_utc(boot.anchors, self.rate, uptime_ms)
         trusted = uptime_ms >= boot.doubtful_before_ms and boot.behind_since_ms is None
+        trusted &= boot.trust != Trust.DOUBTED
         return estimate if trusted else Estimate(estimate.time_ms, GUESS_ERROR_MS)
 
     def _note_logged(self, time_ms: int, certain: bool) -> None:
@@ -194,16 +215,18 @@ class Timeline(msgspec.Struct):
             earliest.utc_ms = min(earliest.utc_ms, now_ms - uptime_ms)
             boot = Boot(name, [earliest], 0)
             self.boots.insert(0, boot)
-        elif boot.first_ms is None and self.certain and not boot.doubtful_before_ms:
+        elif boot.first_ms is None and boot.can_move:
             too_early = self._time(boot, uptime_ms).time_ms < self.logged_until_ms - clock.JUMP_MS
-            boot.anchors = [earliest] if too_early else boot.anchors
+            if too_early and (self.certain or boot.trust == Trust.DOUBTED):
+                boot.anchors = [earliest]
         return boot
 
     def _move(self, boot: Boot, jump_ms: int) -> Move | None:
         if boot.first_ms is None:
             return None
-        move = Move(boot.first_ms, jump_ms - jump_ms % SAMPLE_MS, boot.first_row)
-        boot.first_ms += move.by_ms
+        until_ms = boot.last_ms or self.logged_until_ms
+        move = Move(boot.first_ms, until_ms, jump_ms - jump_ms % SAMPLE_MS, boot.first_row)
+        boot.first_ms, boot.last_ms = move.since_ms + move.by_ms, until_ms + move.by_ms
         if boot.first_row:
             boot.first_row = boot.first_row[0], boot.first_row[1] + move.by_ms
         if self.boot == boot.name:

@@ -26,7 +26,11 @@ def add_gap(db: Database, source: str, gap: Gap) -> None:
         ).fetchall()
         starts_ms, ends_ms = zip((gap.start_ms, gap.end_ms), *touching, strict=True)
         db.execute(
-            "INSERT INTO gaps VALUES (?, ?, ?, ?)", source, max(ends_ms), gap.reason, min(starts_ms)
+            "INSERT INTO gaps (source, start_ms, end_ms, reason) VALUES (?, ?, ?, ?)",
+            source,
+            min(starts_ms),
+            max(ends_ms),
+            gap.reason,
         )
 
 
@@ -44,11 +48,14 @@ def read_gaps(
     return [Gap(*row) for row in rows]
 
 
-def move_gaps(db: Database, source: str, since_ms: int, by_ms: int) -> None:
-    """Move what lies after `since_ms` later."""
+def move_gaps(db: Database, source: str, since_ms: int, until_ms: int, by_ms: int) -> None:
+    """Move the parts that lie in the span."""
     with db.transaction():
-        moved = read_gaps(db, source, since_ms)
-        db.execute("DELETE FROM gaps WHERE source = ? AND end_ms > ?", source, since_ms)
-        for gap in moved:
-            start_ms = gap.start_ms + by_ms * (gap.start_ms >= since_ms)
-            add_gap(db, source, Gap(start_ms, gap.end_ms + by_ms, gap.reason))
+        found = read_gaps(db, source, since_ms, until_ms)
+        sql = "DELETE FROM gaps WHERE source = ? AND end_ms > ? AND start_ms < ?"
+        db.execute(sql, source, since_ms, until_ms)
+        for gap in found:
+            inside = max(gap.start_ms, since_ms) + by_ms, min(gap.end_ms, until_ms) + by_ms
+            for start_ms, end_ms in (gap.start_ms, since_ms), inside, (until_ms, gap.end_ms):
+                if start_ms < end_ms:
+                    add_gap(db, source, Gap(start_ms, end_ms, gap.reason))
