@@ -18,8 +18,9 @@ from byre.sim.radio import visit
 from byre.store import alarms, gaps, herd, nodes, outbox, raw
 from byre.store.database import Database
 from byre.times import DAY_MS, HOUR_MS, MINUTE_MS
-from byre.transfer.backup import make_backup, upkeep
+from byre.transfer.backup import make_backup
 from byre.transfer.restore import restore_backup
+from byre.transfer.upkeep import upkeep
 
 START_MS = 20_000 * DAY_MS
 NODE, KEY = "0a0b0c0d", bytes(range(32))
@@ -41,6 +42,7 @@ def rewritten(path, changes):
 @pytest.fixture
 def backup(db, byre, tmp_path):
     herd.save_sow(db, "101")
+    raw.raw_database(db)
     return Path(byre("backup", tmp_path / "usb").stdout.strip())
 
 

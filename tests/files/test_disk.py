@@ -24,7 +24,7 @@ from byre.store import activity, alarms, backups, gaps, herd, nodes, raw, tags
 from byre.store.database import Database
 from byre.store.space import disk_report
 from byre.times import DAY_MS, HOUR_MS, MINUTE_MS, wall_clock_ms
-from byre.transfer.backup import upkeep
+from byre.transfer.upkeep import upkeep
 from rig.small_disk import small_disk
 from rig.smtp import MailServer
 

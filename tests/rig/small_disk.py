@@ -13,7 +13,8 @@ class SmallDisk:
         self.folder, self.size = folder, size
 
     def used(self):
-        return sum(file.stat().st_size for file in self.folder.rglob("*") if file.is_file())
+        files = [file.stat() for file in self.folder.rglob("*") if file.is_file()]
+        return sum({file.st_ino: file.st_size for file in files}.values())
 
     def fill(self, leaving=0):
         """Let another program take the free space."""

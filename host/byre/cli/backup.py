@@ -50,8 +50,10 @@ def backup(place: Path | None, every: float | None, no_raw: bool) -> None:
         raise ByreError(f"{path} exists and is no backup; name a folder, or a file ending in .zip")
 
     with progress_bar("Backing up") as progress:
-        make_backup(db, path, now_ms, with_raw=not no_raw, progress=progress)
+        whole = make_backup(db, path, now_ms, with_raw=not no_raw, progress=progress)
     click.echo(path)
+    if not whole:
+        tell("The raw samples are damaged, so they were left out. All else is in the backup.")
     tell(f"Wrote {spoken_size(path.stat().st_size)}. It holds node keys and passwords.")
     if path.stat().st_dev == db.home.stat().st_dev:
         tell("It is on the same disk as the data, so keep a copy elsewhere too.")

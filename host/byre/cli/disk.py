@@ -82,14 +82,16 @@ def _keep(db: "Database", settings: "Settings", answer: str) -> "Settings":
     from msgspec.structs import replace
 
     from byre.settings.file import save_settings
-    from byre.store import raw
+    from byre.store import clock, raw
 
     if answer.lower() != ALL and not (answer.isdecimal() and 0 < int(answer) <= 36_500):
         raise ByreError(f"{answer!r} is neither a number of days from 1 to 36500 nor `{ALL}`")
     days = None if answer.lower() == ALL else int(answer)
     settings = replace(settings, storage=replace(settings.storage, keep_raw_days=days))
     # Deleting comes first: a full disk may have no room for the settings until then.
-    if days:
+    if days and (doubt := clock.doubt(db)):
+        tell(f"{doubt} Nothing is deleted until that is settled; see `byre doctor`.")
+    elif days:
         raw.remove_before(db, wall_clock_ms() - days * DAY_MS)
     save_settings(db.home, settings)
     return settings

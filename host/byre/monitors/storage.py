@@ -57,8 +57,9 @@ def _stale_backup(db: Database, storage: Storage, now_ms: int) -> str | None:
         return None
     if record.overdue_ms is None:
         backups.amend_record(db, overdue_ms=now_ms)
-    if record.failure and (age_ms is None or age_ms > 2 * every_ms):
-        return f"{last} The last attempt failed: {record.failure}."
+    failure = record.failure_in(storage.backup_folder)
+    if failure and (age_ms is None or age_ms > 2 * every_ms):
+        return f"{last} The last attempt failed: {failure}."
     # Counted from when it was noticed, so that a host that was off has time to catch up.
     waited_ms = now_ms - (record.overdue_ms or now_ms)
     return last if waited_ms > max(every_ms, SHORTEST_GRACE_MS) else None

@@ -1,19 +1,28 @@
 """The site's SQLite database: connections, transactions and migrations."""
 
+import os
 import re
 import sqlite3
 import tempfile
 import threading
 import time
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from importlib import resources
 from pathlib import Path
 from typing import Any
 
-from byre.errors import ByreError, DiskFull, refuse_newer
+from byre.errors import ByreError, Damaged, DiskFull, refuse_newer
+from byre.settings.file import usable_settings
 
 DATABASE_FILE = "byre.db"
+RAW_FILE = "raw.db"
+# Shows that the home has held a site, and names its last backup.
+NOTE_FILE = "byre.db-note"
+# A second name for the log, so that its space stays ours when SQLite deletes it at a clean stop.
+SPARE_FILE = "byre.db-spare"
+# What opening needs of it: an index for the log, and room for some transactions.
+OPENING_BYTES = 256 * 1024
 BUSY_TIMEOUT_S = 30
 MIGRATIONS = resources.files("byre.store") / "migrations"
 
@@ -30,12 +39,19 @@ class Database:
         self.path = home / DATABASE_FILE
         self._local = threading.local()
         home.mkdir(mode=0o700, parents=True, exist_ok=True)
+        # Both files are made after the database, so this holds when several open a new home.
+        has_held_a_site = (home / NOTE_FILE).exists() or (home / RAW_FILE).exists()
+        if has_held_a_site and not (self.path.exists() and self.path.stat().st_size):
+            raise Damaged(f"cannot open {self.path}: it is empty or gone. {how_to_restore(home)}")
         if not self.path.exists():
             self.path.touch(mode=0o600)
         try:
-            self._migrate(migrations())
-        except sqlite3.DatabaseError as error:
-            raise ByreError(f"cannot open {self.path}: {error}") from error
+            self._open(migrations())
+        except Damaged as error:
+            raise Damaged(f"{error}. {how_to_restore(home)}") from error
+        if not (home / NOTE_FILE).exists():
+            with suppress(OSError):
+                (home / NOTE_FILE).touch(mode=0o600)
 
     @property
     def connection(self) -> sqlite3.Connection:
@@ -75,10 +91,24 @@ class Database:
         """Differs from this thread's last reading if anyone has written since."""
         return self.execute("PRAGMA data_version").fetchone()[0], self.connection.total_changes
 
+    def checkpoint(self, mode: str = "PASSIVE") -> None:
+        """Only when needed: before 3.51.3, SQLite has a rare race between two of these."""
+        self.execute(f"PRAGMA wal_checkpoint({mode})")
+
     def close(self) -> None:
         """Close this thread's connection."""
         self.connection.close()
         del self._local.connection
+
+    def _open(self, scripts: dict[int, str]) -> None:
+        while True:
+            try:
+                return self._migrate(scripts)
+            except (sqlite3.DatabaseError, DiskFull) as error:
+                if not (_wants_room(error) and _give_up_spare(self.home)):
+                    kind = Damaged if is_damage(error) else ByreError
+                    cause = "the disk is full" if _wants_room(error) else error
+                    raise kind(f"cannot open {self.path}: {cause}") from error
 
     def _version(self) -> int:
         return int(self.execute("PRAGMA user_version").fetchone()[0])
@@ -105,6 +135,43 @@ def scratch_database() -> Iterator[Database]:
         closing(Database(Path(folder), durable=False)) as db,
     ):
         yield db
+
+
+def is_damage(error: BaseException) -> bool:
+    code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+    return isinstance(error, Damaged) or code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+
+
+def how_to_restore(home: Path) -> str:
+    """Advice that needs nothing from the database."""
+    places: list[Path] = []
+    with suppress(OSError, ValueError):
+        places.append(Path((home / NOTE_FILE).read_text("utf-8")))
+    with suppress(ByreError, OSError):
+        if folder := usable_settings(home).storage.backup_folder:
+            found = Path(folder).expanduser().glob("byre-*.zip")
+            places += sorted(found, key=lambda path: path.name.rpartition("-")[2], reverse=True)
+    if backup := next((place for place in places if place.name), None):
+        return f"Stop byre, and bring back the last backup: `byre restore --replace {backup}`."
+    return (
+        "No backup is known. If you have one, stop byre and run `byre restore --replace FILE`; "
+        f"to start afresh, move {home} away."
+    )
+
+
+def _wants_room(error: Exception) -> bool:
+    codes = sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR_SHMSIZE
+    return isinstance(error, DiskFull) or getattr(error, "sqlite_errorcode", 0) in codes
+
+
+def _give_up_spare(home: Path) -> bool:
+    """Free a little of it. While it has two names it is the live log, which must not be cut."""
+    with suppress(FileNotFoundError):
+        spare = (home / SPARE_FILE).stat()
+        if spare.st_nlink == 1 and spare.st_size:
+            os.truncate(home / SPARE_FILE, max(spare.st_size - OPENING_BYTES, 0))
+            return True
+    return False
 
 
 def _use_wal(connection: sqlite3.Connection) -> None:

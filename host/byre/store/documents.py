@@ -10,7 +10,8 @@ T = TypeVar("T")
 
 
 def save(db: Database, name: str, document: object) -> None:
-    db.execute("REPLACE INTO documents VALUES (?, ?)", name, msgspec.json.encode(document).decode())
+    text = msgspec.json.encode(document).decode()
+    db.execute("REPLACE INTO documents (name, json) VALUES (?, ?)", name, text)
 
 
 def load(db: Database, name: str, shape: type[T]) -> T | None:

@@ -4,26 +4,30 @@ A node's segments are kept as it coded them. Imported samples, whose times and v
 lie on a node's steps, are kept as deflated differences.
 """
 
+import logging
 import shutil
 import sqlite3
 import threading
 import zlib
 from collections.abc import Iterator, Sequence
-from contextlib import closing
+from contextlib import closing, contextmanager
+from pathlib import Path
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from byre.errors import ByreError, DiskFull
+from byre.errors import ByreError, Damaged, DiskFull
 from byre.records import Samples, Times
 from byre.store.activity import END_OF_TIME_MS
-from byre.store.database import Database
-from byre.times import HOUR_MS, MINUTE_MS
+from byre.store.database import RAW_FILE, Database, is_damage
+from byre.times import HOUR_MS, MINUTE_MS, file_stamp
 from byre_shared.decoding import decode
 from byre_shared.records import presence_bytes
 
-RAW_FILE = "raw.db"
+log = logging.getLogger(__name__)
+
+DAMAGED_PREFIX = "raw-damaged-"
 # Kept free for summaries and alarms: this much, or a tenth of a smaller disk.
 RESERVE_BYTES = 1 << 30
 
@@ -71,18 +75,52 @@ class RawDatabase(Database):
                 # A page of 4 KiB would hold two or three segments and waste the rest.
                 with closing(sqlite3.connect(self.path)) as new:
                     new.executescript("PRAGMA page_size = 16384; PRAGMA auto_vacuum = INCREMENTAL;")
-            self._migrate({1: SCHEMA})
         except (sqlite3.DatabaseError, OSError) as error:
             raise ByreError(f"cannot open {self.path}: {error}") from error
+        self._open({1: SCHEMA})
 
 
 _OPEN: WeakKeyDictionary[Database, RawDatabase] = WeakKeyDictionary()
+_OPENING = threading.RLock()
 
 
 def raw_database(db: Database) -> Database:
-    if db not in _OPEN:
-        _OPEN[db] = RawDatabase(db)
-    return _OPEN[db]
+    with _OPENING:
+        if db not in _OPEN:
+            _OPEN[db] = RawDatabase(db)
+        return _OPEN[db]
+
+
+@contextmanager
+def set_aside_if_damaged(db: Database, now_ms: int) -> Iterator[None]:
+    """For work on raw.db alone. If that is damaged the work ends, and later work succeeds."""
+    used = _OPEN.get(db)
+    try:
+        yield
+    except (Damaged, sqlite3.DatabaseError) as error:
+        if not is_damage(error):
+            raise
+        with _OPENING:
+            # Unless another thread has just done so.
+            if used is None or _OPEN.get(db) is used:
+                set_aside(db, now_ms)
+
+
+def set_aside(db: Database, now_ms: int) -> None:
+    """Go on with an empty file. The damaged one is kept, for what can still be read of it."""
+    aside = db.home / f"{DAMAGED_PREFIX}{file_stamp(now_ms)}.db"
+    with _OPENING:
+        _OPEN.pop(db, None)
+        for suffix in "-wal", "-shm", "":
+            if (file := db.home / (RAW_FILE + suffix)).exists():
+                file.rename(f"{aside}{suffix}")
+        raw_database(db)
+    log.error("%s was damaged, and is now %s. A new one has been started.", RAW_FILE, aside)
+
+
+def damaged_files(db: Database) -> list[Path]:
+    """Those set aside, oldest first."""
+    return sorted(db.home.glob(f"{DAMAGED_PREFIX}*.db"))
 
 
 def room_bytes(db: Database) -> int:
@@ -92,12 +130,9 @@ def room_bytes(db: Database) -> int:
 
 
 def size_bytes(db: Database) -> int:
-    raw = raw_database(db)
-    return int(
-        raw.execute(
-            "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size"
-        ).fetchone()[0]
-    )
+    """With what is still in its log."""
+    files = db.home / RAW_FILE, db.home / f"{RAW_FILE}-wal"
+    return sum(file.stat().st_size for file in files if file.exists())
 
 
 def add_segments(db: Database, source: str, rows: Sequence[Row]) -> None:
@@ -220,7 +255,7 @@ def span(db: Database, source: str) -> tuple[int, int] | None:
 
 def remove_before(db: Database, time_ms: int) -> None:
     """Delete the samples that are wholly older, and give their space back to the disk."""
-    raw = raw_database(db)
+    raw, any_removed = raw_database(db), False
     for source in sources(db):
         removed = REMOVED_AT_ONCE
         while removed == REMOVED_AT_ONCE:
@@ -233,8 +268,12 @@ def remove_before(db: Database, time_ms: int) -> None:
                     REMOVED_AT_ONCE,
                 ).rowcount
             if removed:
-                raw.connection.executescript("PRAGMA incremental_vacuum; PRAGMA wal_checkpoint")
-    raw.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+                any_removed = True
+                raw.connection.executescript("PRAGMA incremental_vacuum")
+                if not room_bytes(db):
+                    raw.checkpoint()
+    if any_removed:
+        raw.checkpoint("TRUNCATE")
 
 
 def filled_slots(slots: int, count: int, coded: bytes) -> Times:
@@ -252,7 +291,9 @@ def _need_room(db: Database, rows: Sequence[Row]) -> None:
 
 def _insert(raw: Database, source: str, rows: Sequence[Row]) -> None:
     raw.execute_many(
-        "INSERT INTO segments VALUES (?, ?, ?, ?, ?, ?, ?, ?)", [(source, *row) for row in rows]
+        "INSERT INTO segments (source, start_ms, length_ms, slots, count, boot, position, coded)"
+        " VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+        [(source, *row) for row in rows],
     )
 
 

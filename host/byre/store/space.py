@@ -1,10 +1,12 @@
 """How much of the disk the site uses, and how long the rest will last."""
 
 import shutil
+from contextlib import suppress
 from dataclasses import dataclass
 
+from byre.errors import DiskFull
 from byre.store import documents, nodes, raw
-from byre.store.database import Database
+from byre.store.database import SPARE_FILE, Database
 from byre.times import DAY_MS
 
 # What a day of one tag adds to the databases, rounded up; `tools/bench files` measures it.
@@ -15,6 +17,7 @@ IN_USE_MS = 2 * DAY_MS
 # Held inside the database, where no other program can take it: six days of 100 tags' summaries,
 # or a twentieth of a smaller disk.
 HELD_BYTES = 16_000_000
+BLANK = "blank pages"
 
 
 @dataclass(frozen=True)
@@ -44,7 +47,8 @@ def disk_report(db: Database, keep_raw_days: int | None, now_ms: int) -> DiskRep
             # Raw samples stop growing at the limit; summaries never do.
             growth = max(keep_raw_days * tags * RAW_BYTES_A_DAY - raw_bytes, 0)
             days_left = max(days_left, (room - growth) / (tags * SUMMARY_BYTES_A_DAY))
-    other_bytes = sum(file.stat().st_size for file in db.home.glob(db.path.name + "*"))
+    files = set(db.home.glob(db.path.name + "*")) - {db.home / SPARE_FILE}
+    other_bytes = sum(file.stat().st_size for file in files)
     return DiskReport(
         shutil.disk_usage(db.home).free, room, raw_bytes, other_bytes, tags, days_left
     )
@@ -56,17 +60,26 @@ def hold_space(db: Database) -> None:
     SQLite never gives the pages of a deleted row back, and uses its log again from the start once
     that is copied into the database.
     """
-    db.execute("PRAGMA wal_checkpoint(PASSIVE)")
+    log, spare = db.path.with_name(db.path.name + "-wal"), db.home / SPARE_FILE
     wanted = min(HELD_BYTES, shutil.disk_usage(db.home).total // 20)
     (blank,) = db.execute(
         "SELECT freelist_count * page_size FROM pragma_freelist_count, pragma_page_size"
     ).fetchone()
-    log_bytes = db.path.with_name(db.path.name + "-wal").stat().st_size
-    if min(blank, log_bytes) < wanted / 2 and raw.room_bytes(db) > 2 * wanted:
-        with db.transaction():
-            db.execute("REPLACE INTO documents VALUES ('blank pages', zeroblob(?))", wanted)
-            documents.remove(db, "blank pages")
-        db.execute("PRAGMA wal_checkpoint(PASSIVE)")
+    if not (spare.exists() and spare.samefile(log)):
+        # The last run's log hands its space on to this one's.
+        spare.unlink(missing_ok=True)
+        with suppress(OSError):  # FAT has no second names
+            spare.hardlink_to(log)
+    free = shutil.disk_usage(db.home).free
+    if not raw.room_bytes(db):
+        # The log cannot count on growing to the size at which SQLite would do this.
+        db.checkpoint()
+        wanted = min(wanted, blank, free * 9 // 10)
+    if min(blank, log.stat().st_size) < wanted / 2 and free > wanted + max(wanted - blank, 0):
+        with suppress(DiskFull), db.transaction():
+            db.execute("REPLACE INTO documents (name, json) VALUES (?, zeroblob(?))", BLANK, wanted)
+            documents.remove(db, BLANK)
+        db.checkpoint()
 
 
 def spoken_size(size_bytes: float) -> str:

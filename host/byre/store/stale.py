@@ -10,7 +10,7 @@ Topic = Literal["source", "sow", "flap"]
 def mark(db: Database, topic: Topic, name: str, since_ms: int) -> None:
     """Note that this input changed at or after `since_ms`."""
     db.execute(
-        "INSERT INTO stale VALUES (?, ?, ?)"
+        "INSERT INTO stale (topic, name, since_ms) VALUES (?, ?, ?)"
         " ON CONFLICT DO UPDATE SET since_ms = min(since_ms, excluded.since_ms)",
         topic,
         name,

@@ -1,34 +1,33 @@
 """Backups: one zip file with the databases (node keys included), the settings and the models."""
 
-import logging
 import os
 import shutil
 import tempfile
 import zipfile
 from collections.abc import Iterator
-from datetime import UTC
+from contextlib import contextmanager
 from importlib.metadata import version
-from itertools import accumulate
+from itertools import accumulate, chain
 from pathlib import Path
 
 import msgspec
 
-from byre.errors import ByreError
+from byre.errors import ByreError, Damaged
 from byre.files.options import Progress, no_progress
-from byre.settings.sections import Settings
 from byre.store import backups, raw
-from byre.store.database import Database
-from byre.store.space import hold_space, spoken_size
-from byre.times import DAY_MS, HOUR_MS, MINUTE_MS, to_local
-
-log = logging.getLogger(__name__)
+from byre.store.database import DATABASE_FILE, RAW_FILE, Database
+from byre.store.locks import file_lock
+from byre.store.space import spoken_size
+from byre.times import file_stamp
 
 CONTENTS_FILE = "backup.json"
 FORMAT_VERSION = 1
 MODELS_FOLDER = "models"
 OTHER_FILES = ("*.toml", "*.json", "*.pem", "*.crt", f"{MODELS_FOLDER}/**/*")
-MANUAL, SCHEDULED = "byre-backup", "byre-scheduled"
-RETRY_MS = 30 * MINUTE_MS
+MANUAL = "byre-backup"
+LOCK_FILE = "backup.lock"
+# Where other disks appear. A folder there that is on the system's own disk is waiting for one.
+MOUNT_ROOTS = tuple(map(Path, ("/mnt", "/media", "/Volumes")))
 COPY_BYTES = 1 << 20
 
 
@@ -39,7 +38,7 @@ class Contents(msgspec.Struct, frozen=True):
 
 
 def backup_name(now_ms: int, prefix: str = MANUAL) -> str:
-    return f"{prefix}-{to_local(now_ms, UTC):%Y%m%dT%H%M%SZ}.zip"
+    return f"{prefix}-{file_stamp(now_ms)}.zip"
 
 
 def make_backup(
@@ -49,75 +48,78 @@ def make_backup(
     *,
     with_raw: bool = True,
     progress: Progress = no_progress,
-) -> None:
-    """Write a backup that only its owner can read, whole or not at all. The site may be running."""
-    # The main database goes first: whatever it calls stored is then in the copy of the raw one.
-    databases = [db.path, *([raw.raw_database(db).path] if with_raw else [])]
+) -> bool:
+    """Write a backup that only its owner can read, whole or not at all. The site may be running.
+
+    Returns False if the raw samples are damaged, and had to be left out.
+    """
+    check_folder(db, path.parent)
+    with_raw &= (db.home / RAW_FILE).exists()
+    databases = [db.path, *([db.home / RAW_FILE] if with_raw else [])]
     others = [file for pattern in OTHER_FILES for file in db.home.glob(pattern) if file.is_file()]
     sizes = [_size_with_log(file) for file in databases + others]
-    _check_room(db, path.parent, sum(sizes) + max(sizes))
 
-    with tempfile.TemporaryDirectory(".partial", path.stem, path.parent) as scratch:
-        partial = Path(scratch, "backup")
+    with _scratch_folder(db, path.parent) as scratch:
+        _check_room(db, path.parent, sum(sizes) + max(sizes))
+        partial = scratch / "backup"
         partial.touch(0o600)
         with partial.open("wb") as output:
             with zipfile.ZipFile(output, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
                 contents = Contents(FORMAT_VERSION, version("byre"), now_ms)
                 archive.writestr(CONTENTS_FILE, msgspec.json.encode(contents))
-                for done in accumulate(_pack(archive, db.home, databases, others, Path(scratch))):
+                files = chain(
+                    ((copy, copy.name) for copy in _snapshots(db, with_raw, scratch)),
+                    ((file, file.relative_to(db.home).as_posix()) for file in others),
+                )
+                for done in accumulate(size for file in files for size in _copy(archive, *file)):
                     progress(min(done / sum(sizes), 1))
             output.flush()
             os.fsync(output.fileno())
         partial.replace(path)
     backups.note_success(db, path.resolve(), now_ms)
+    return not with_raw or RAW_FILE in archive.namelist()
 
 
-def upkeep(db: Database, settings: Settings, now_ms: int) -> None:
-    """Reserve space, back up if that is due, and apply retention. Call it every minute or so."""
-    if not settings.simulated:
-        hold_space(db)
-    if settings.storage.backup_folder:
-        _back_up_if_due(db, settings, now_ms)
-    if days := settings.storage.keep_raw_days:
-        raw.remove_before(db, (now_ms - days * DAY_MS) // HOUR_MS * HOUR_MS)
-
-
-def _back_up_if_due(db: Database, settings: Settings, now_ms: int) -> None:
-    folder, record = Path(settings.storage.backup_folder).expanduser(), backups.read_record(db)
-    every_ms = settings.storage.backup_every_hours * HOUR_MS
-    fresh = 0 <= now_ms - (record.made_ms or 0) < every_ms
-    if fresh and Path(record.path).parent == folder.resolve():
-        return
-    if 0 <= now_ms - (record.failed_ms or 0) < min(RETRY_MS, every_ms):
-        return
-    try:
-        for leftover in folder.glob(f"{SCHEDULED}-*.partial"):
+@contextmanager
+def _scratch_folder(db: Database, folder: Path) -> Iterator[Path]:
+    """With one backup at a time, any other such folder is what a killed one left."""
+    with file_lock(db.home / LOCK_FILE, "another backup is being made; try again when it is done"):
+        for leftover in folder.glob("byre-*.partial"):
             shutil.rmtree(leftover)
-        make_backup(db, path := folder / backup_name(now_ms, SCHEDULED), now_ms)
-        older = sorted(set(folder.glob(f"{SCHEDULED}-*.zip")) - {path}, reverse=True)
-        for old in older[settings.storage.backups_kept - 1 :]:
-            old.unlink()
-    except (ByreError, OSError) as error:
-        log.warning("backup failed: %s", error)
-        backups.amend_record(db, failed_ms=now_ms, failure=str(error))
+        with tempfile.TemporaryDirectory(".partial", "byre-", folder) as scratch:
+            yield Path(scratch)
 
 
-def _pack(
-    archive: zipfile.ZipFile, home: Path, databases: list[Path], others: list[Path], scratch: Path
-) -> Iterator[int]:
+def check_folder(db: Database, folder: Path) -> None:
+    """It is never made here: on a disk that is not mounted it would fill the wrong one."""
+    if not folder.is_dir():
+        raise ByreError(f"the backup folder {folder} does not exist; is its disk mounted?")
+    folder, record, device = folder.resolve(), backups.read_record(db), folder.stat().st_dev
+    was_apart = record.apart and Path(record.path).parent == folder
+    is_bare_mount_point = any(
+        folder.is_relative_to(root) and root.stat().st_dev == device for root in MOUNT_ROOTS
+    )
+    if (was_apart or is_bare_mount_point) and device == db.home.stat().st_dev:
+        raise ByreError(f"no disk is mounted at the backup folder {folder}; plug it in or mount it")
+
+
+def _snapshots(db: Database, with_raw: bool, scratch: Path) -> Iterator[Path]:
+    """One at a time. Whatever the first calls stored is then in the copy of the raw samples."""
+    for name in (DATABASE_FILE, RAW_FILE) if with_raw else (DATABASE_FILE,):
+        try:
+            backups.snapshot(db.home / name, scratch / name)
+        except Damaged:
+            if name == DATABASE_FILE:
+                raise
+        else:
+            yield scratch / name
+        (scratch / name).unlink(missing_ok=True)
+
+
+def _copy(archive: zipfile.ZipFile, file: Path, name: str) -> Iterator[int]:
     """Yields the bytes of each piece as it is written."""
-    for database in databases:
-        snapshot = scratch / database.name
-        backups.snapshot(database, snapshot)
-        # Raw samples are stored coded, and would not shrink.
-        packing = zipfile.ZIP_DEFLATED if database == databases[0] else zipfile.ZIP_STORED
-        yield from _copy(archive, snapshot, database.name, packing)
-        snapshot.unlink()
-    for file in others:
-        yield from _copy(archive, file, file.relative_to(home).as_posix(), zipfile.ZIP_DEFLATED)
-
-
-def _copy(archive: zipfile.ZipFile, file: Path, name: str, packing: int) -> Iterator[int]:
+    # Raw samples are stored coded, and would not shrink.
+    packing = zipfile.ZIP_STORED if name == RAW_FILE else zipfile.ZIP_DEFLATED
     entry = zipfile.ZipInfo(name)
     entry.compress_type, entry.external_attr = packing, 0o600 << 16
     with file.open("rb") as source, archive.open(entry, "w", force_zip64=True) as target:
@@ -131,9 +133,6 @@ def _size_with_log(file: Path) -> int:
 
 
 def _check_room(db: Database, folder: Path, needed_bytes: int) -> None:
-    # The folder is never made here: on a disk that is not mounted it would fill the wrong one.
-    if not folder.is_dir():
-        raise ByreError(f"the backup folder {folder} does not exist; is its disk mounted?")
     room_bytes = shutil.disk_usage(folder).free
     if folder.stat().st_dev == db.home.stat().st_dev:
         room_bytes = min(room_bytes, max(raw.room_bytes(db), 0))

@@ -33,6 +33,8 @@ def restore_backup(
         raise ByreError(
             f"{home} already holds a site; give --replace to move it aside and restore the backup"
         )
+    for leftover in home.glob("restore*.partial"):
+        shutil.rmtree(leftover)
     with tempfile.TemporaryDirectory(".partial", "restore", home) as scratch:
         unpacked = Path(scratch)
         contents = _unpack(path, unpacked, progress)
@@ -57,7 +59,7 @@ def restore_backup(
 
 
 def _holds_a_site(home: Path) -> bool:
-    if not (home / DATABASE_FILE).exists():
+    if not any(home.glob("*.db")):
         return False
     try:
         db = Database(home)
@@ -97,6 +99,8 @@ def _prepare(folder: Path, path: Path, contents: Contents) -> int:
     """Check the unpacked site and bring it up to date. Returns its number of nodes."""
     for database in folder.glob("*.db"):
         backups.check_intact(database, str(database))
+    if not (folder / DATABASE_FILE).stat().st_size:
+        raise ByreError(f"{folder / DATABASE_FILE} is empty")
     load_settings(folder)
     db = Database(folder)
     try:
