@@ -2,16 +2,23 @@
 
 import asyncio
 import time
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, field
 
 from bleak import BleakClient, BleakScanner
+from bleak.args.bluez import BlueZScannerArgs
 from bleak.backends.device import BLEDevice
 from bleak.backends.scanner import AdvertisementData
-from bleak.exc import BleakBluetoothNotAvailableError, BleakCharacteristicNotFoundError, BleakError
+from bleak.exc import (
+    BleakBluetoothNotAvailableError,
+    BleakCharacteristicNotFoundError,
+    BleakDBusError,
+    BleakError,
+)
 
 from byre.errors import LinkUnavailable
+from byre.links.adapters import UNBLOCK, adapters, end_lost_scan, unused_warning
 from byre.links.conversation import Conversation
 from byre.links.names import BLE
 from byre.links.schedule import WaitingLine
@@ -70,10 +77,10 @@ class Visit:
         self.stirred.set()
 
 
-async def listen(seconds: float) -> list[Advert]:
+async def listen(seconds: float, warn: Callable[[str], object] = lambda _: None) -> list[Advert]:
     """The nodes that advertise within that time. Raises LinkUnavailable."""
     heard: dict[str, Advert] = {}
-    await _scan(lambda found: heard.update({found.node: found}), asyncio.Event(), seconds)
+    await _scan(lambda found: heard.update({found.node: found}), asyncio.Event(), seconds, warn)
     return list(heard.values())
 
 
@@ -86,6 +93,7 @@ class BleLink:
         self._visits: dict[str, Visit] = {}
         self._ignored_until_s: dict[str, float] = {}
         self._can_connect = asyncio.Event()
+        self._turn = 0  # each adapter that keeps failing gives way to the next
 
     async def run(self) -> None:
         """Until cancelled. It waits for an adapter that is missing or off."""
@@ -108,11 +116,12 @@ class BleLink:
         while True:
             self._can_connect.clear()
             try:
-                await _scan(self._hear, self._can_connect, SCAN_S)
+                await _scan(self._hear, self._can_connect, SCAN_S, self._station.warn, self._turn)
             except LinkUnavailable as error:
                 failures += 1
                 if failures >= FAILED_SCANS:
                     self._station.report(BLE, str(error), wall_clock_ms())
+                self._turn += failures % FAILED_SCANS == 0
                 await asyncio.sleep(min(0.2 * failures, SCAN_S))
             else:
                 return self._station.report(BLE, None, wall_clock_ms())
@@ -195,30 +204,60 @@ async def _write(client: BleakClient, data: bytes) -> None:
         data = data[room:]
 
 
-async def _scan(hear: Callable[[Advert], object], enough: asyncio.Event, seconds: float) -> None:
+async def _scan(
+    hear: Callable[[Advert], object],
+    enough: asyncio.Event,
+    seconds: float,
+    warn: Callable[[str], object],
+    turn: int = 0,
+) -> None:
+    """On the best adapter, or on the one that is `turn` places after it."""
+
     def detected(device: BLEDevice, data: AdvertisementData) -> None:
         fields = advert.unpack(data.manufacturer_data.get(advert.COMPANY_ID, b""))
         if fields and data.rssi != NO_SIGNAL_DBM:
             hear(Advert(fields[0].hex(), fields[1], data.rssi, device))
 
     try:
-        scanner = BleakScanner(
-            detected, [advert.SERVICE_UUID], bluez={"filters": {"DuplicateData": True}}
-        )
-        async with asyncio.timeout(seconds + CALL_TIMEOUT_S), scanner:
-            await asyncio.sleep(GATHER_S)
-            with suppress(TimeoutError):
-                async with asyncio.timeout(seconds - GATHER_S):
-                    await enough.wait()
+        async with asyncio.timeout(seconds + CALL_TIMEOUT_S):
+            found = await adapters()
+            if warning := unused_warning(found):
+                warn(warning)
+            powered = [adapter.name for adapter in found if adapter.powered]
+            name = powered[turn % len(powered)] if powered else None
+            options: BlueZScannerArgs = {"filters": {"DuplicateData": True}}
+            if name:
+                options["adapter"] = name
+            scanner = BleakScanner(detected, [advert.SERVICE_UUID], bluez=options)
+            async with _started(scanner, name):
+                await asyncio.sleep(GATHER_S)
+                with suppress(TimeoutError):
+                    async with asyncio.timeout(seconds - GATHER_S):
+                        await enough.wait()
     except RADIO_ERRORS as error:
         raise LinkUnavailable(f"cannot use Bluetooth: {_cause(error)}") from None
+
+
+@asynccontextmanager
+async def _started(scanner: BleakScanner, adapter: str | None) -> AsyncIterator[None]:
+    try:
+        await scanner.start()
+    except BleakDBusError as error:
+        if not (adapter and error.dbus_error.endswith(".InProgress")):
+            raise
+        await end_lost_scan(adapter)
+        await scanner.start()
+    try:
+        yield
+    finally:
+        await scanner.stop()
 
 
 def _cause(error: Exception) -> str:
     if isinstance(error, BleakBluetoothNotAvailableError):
         return {
             "NO_BLUETOOTH": "no adapter was found; plug one in",
-            "POWERED_OFF": "it is switched off; on Linux try `rfkill unblock bluetooth`",
+            "POWERED_OFF": f"it is switched off or blocked; on Linux try `{UNBLOCK}`",
         }.get(error.reason.name, error.args[0])
     if isinstance(error, TimeoutError):
         return "the adapter does not answer; restart the bluetooth service or plug it in again"
