@@ -6,8 +6,6 @@ from typing import TYPE_CHECKING
 
 import click
 
-from byre.cli.site import site_settings
-
 if TYPE_CHECKING:
     from byre.flash.doctor import Finding
 
@@ -24,18 +22,19 @@ MARGIN = 11
     show_default=True,
     help="How long to show live readings.",
 )
-def doctor(port: str | None, seconds: int) -> None:
-    """Check ports, permissions, Bluetooth and a board's wiring.
+@click.option("--trust-clock", is_flag=True, help="Say that this computer's clock is right.")
+def doctor(port: str | None, seconds: int, trust_clock: bool) -> None:
+    """Check the clock, the data, ports, Bluetooth and a board's wiring.
 
     The board records nothing while it is examined. Exits with 1 if there is a problem.
     """
-    from byre.flash.doctor import check_adapter, check_board, check_ports
+    from byre.flash.doctor import check_adapter, check_board, check_ports, check_site
     from byre.flash.ports import present, usb_ports
-    from byre.settings.file import find_home
+    from byre.settings.file import find_home, usable_settings
 
-    links = site_settings().nodes
+    links = usable_settings(find_home()).nodes
     ports = present(port) if port else usb_ports()
-    problems = 0
+    problems = _show("This host", check_site(find_home(), trust_clock))
     if ports or not port:
         needed = bool(links.serial) or not links.ble
         problems += _show("Serial ports", check_ports(ports, needed))

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from byre.cli.site import JSON_LINES, OUTPUT_FILE, log_to_stderr, open_site, tell
+from byre.cli.site import JSON_LINES, OUTPUT_FILE, log_to_stderr, tell
 
 
 @click.command()
@@ -27,9 +27,11 @@ def run(
     Links named in the settings are used too. Stop it with Ctrl-C.
     """
     from byre.daemon.daemon import Daemon, Options
+    from byre.daemon.duties import open_to_run
+    from byre.settings.file import find_home, usable_settings
 
     log_to_stderr()
-    db, settings = open_site()
+    db, settings = open_to_run(find_home()), usable_settings(find_home())
     options = Options(serial, ble, capture, web, port, as_json)
     links = options.laid_over(settings).nodes
     if not (links.serial or links.ble or settings.mqtt.gateways):

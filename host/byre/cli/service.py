@@ -4,7 +4,7 @@ import sys
 
 import click
 
-from byre.cli.site import tell
+from byre.cli.site import site_settings, tell
 from byre.errors import ByreError
 
 
@@ -39,10 +39,13 @@ def install(context: click.Context, print_only: bool, command: tuple[str, ...]) 
         raise ByreError("run this without sudo, so that the service uses your own data folder")
     # Parsing the options now shows a typing mistake here, and not in a log after the next boot.
     runnable = context.find_root().command.get_command(context, command[0])  # type: ignore[attr-defined]
-    runnable.make_context(command[0], list(command[1:]))
+    options = runnable.make_context(command[0], list(command[1:])).params
+    ble = options["ble"] or site_settings().nodes.ble
 
     words = [sys.executable, "-m", "byre", *command]
-    unit = unit_text(words, getpass.getuser(), find_home().resolve())
+    unit = unit_text(
+        words, getpass.getuser(), find_home().resolve(), watched=command[0] == "run", ble=ble
+    )
     if print_only:
         click.echo(unit, nl=False)
         return

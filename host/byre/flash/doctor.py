@@ -2,6 +2,8 @@
 
 import asyncio
 import os
+import sqlite3
+import time
 from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import dataclass
@@ -9,15 +11,17 @@ from itertools import islice
 from pathlib import Path
 from typing import Literal
 
-from byre.errors import ByreError
+from byre.clock import REMEDY, read_machine
+from byre.errors import ByreError, Damaged
 from byre.flash.install import MAIN, firmware_version, identify
 from byre.flash.node_file import NodeFile, read_node_file
 from byre.flash.ports import NO_PORT, Port
 from byre.flash.remote import Remote, held
 from byre.flash.selftest import READINGS_PER_S, REED_BITS, readings
 from byre.links import ble
-from byre.store import nodes
-from byre.store.database import Database
+from byre.settings.file import settings_trouble
+from byre.store import backups, clock, nodes, raw
+from byre.store.database import Database, how_to_restore
 
 LISTEN_S = 2
 STABLE_NAMES = Path("/dev/serial/by-id")
@@ -27,6 +31,40 @@ STABLE_NAMES = Path("/dev/serial/by-id")
 class Finding:
     level: Literal["ok", "note", "problem", "live"]
     text: str
+
+
+def check_site(home: Path, trust_clock: bool) -> Iterator[Finding]:
+    """The stored files and the clock. Nothing is created."""
+    if trouble := settings_trouble(home):
+        yield Finding("problem", trouble)
+    doubt = None
+    if any(home.glob("*.db")):
+        try:
+            with closing(Database(home)) as db:
+                if trust_clock:
+                    clock.trust_system(db)
+                clock.follow(db)
+                doubt = clock.doubt(db)
+                yield from _check_database(db)
+        except (ByreError, sqlite3.Error) as error:
+            yield Finding("problem", str(error))
+    if doubt:
+        yield Finding("problem", f"{doubt} {REMEDY}")
+    elif read_machine().synchronised:
+        yield Finding("ok", "the clock is synchronised")
+    else:
+        now = time.strftime("%Y-%m-%d %H:%M")
+        yield Finding("note", f"the clock is not synchronised to a network; it says {now}")
+
+
+def _check_database(db: Database) -> Iterator[Finding]:
+    try:
+        backups.check_intact(db.path, str(db.path))
+        yield Finding("ok", f"{db.path} is whole")
+    except Damaged as error:
+        yield Finding("problem", f"{error}. {how_to_restore(db.home)}")
+    for file in raw.damaged_files(db):
+        yield Finding("note", f"{file} holds raw samples that were damaged and set aside")
 
 
 def check_ports(ports: list[Port], needed: bool) -> Iterator[Finding]:
@@ -46,12 +84,14 @@ def check_ports(ports: list[Port], needed: bool) -> Iterator[Finding]:
 
 
 def check_adapter(needed: bool) -> Iterator[Finding]:
+    warnings: list[str] = []
     try:
-        adverts = asyncio.run(ble.listen(LISTEN_S))
+        adverts = asyncio.run(ble.listen(LISTEN_S, warnings.append))
     except ByreError as error:
         unless = "" if needed else " (nodes on USB need no Bluetooth)"
         yield Finding("problem" if needed else "note", f"{error}{unless}")
         return
+    yield from (Finding("note", warning) for warning in warnings)
     yield Finding("ok", f"the adapter scans; nodes heard in {LISTEN_S} s: {len(adverts)}")
     for advert in adverts:
         yield Finding("ok", f"{advert.node} at {advert.signal_dbm} dBm")

@@ -6,12 +6,13 @@ from dataclasses import dataclass, field
 
 from byre.kinds import AlarmKind, kinds_about
 from byre.links import names
+from byre.monitors import outdated
 from byre.monitors.battery import battery_of, battery_percent
 from byre.monitors.reconcile import hold
-from byre.monitors.stillness import OFF_MS, STUCK_MS, stillness
+from byre.monitors.stillness import JUDGED_MS, REASONS, is_thin, stillness
 from byre.records import Alarm
 from byre.settings.sections import Settings
-from byre.store import activity, alarms, documents, links, nodes, tags
+from byre.store import activity, alarms, documents, failures, gaps, links, nodes, tags
 from byre.store.database import Database
 from byre.store.nodes import Node
 from byre.times import HOUR_MS, MINUTE_MS, spoken_duration
@@ -24,12 +25,14 @@ DOCUMENT = "node_watch"
 LINK_DOWN_MS = 2 * MINUTE_MS
 # A connected node is heard every two minutes. For tags, which sows lie on, it is a setting.
 FLAP_SILENT_MS = 15 * MINUTE_MS
-# When a crowd all miss two visits, their receiver is to blame, whatever it says. A few sows may
-# all be lying on their tags, so for them it is blamed only just before each tag would be.
+# When a crowd all miss a visit and the next try, their receiver is to blame, whatever it says. A
+# few sows may all be lying on their tags, so then it is blamed only just before each tag would be.
 CROWD_NODES = 6
-DEAF_MS = 30 * MINUTE_MS
 FEW_NODES = 3
-VISIT_MS = 15 * MINUTE_MS
+# A tag that misses its visit tries again within this.
+RETRY_MS = 15 * MINUTE_MS
+# A change of battery is one restart, and a bad day a few. The alarm ends well below its start.
+RESTARTS_MS, MANY_RESTARTS, CALM_RESTARTS = 2 * HOUR_MS, 6, 2
 # A longer pause between checks means that the host was down, or that its clock was set.
 HOST_PAUSE_MS = 5 * MINUTE_MS
 # About three days of a tag's life. The alarm ends higher up, so that noise cannot repeat it.
@@ -40,12 +43,7 @@ FAULTS: dict[int, tuple[AlarmKind, str]] = {
     health.SENSOR_ABSENT: ("sensor_absent", "Its accelerometer does not answer; check the wiring."),
     health.FLASH_FAILED: ("memory_failed", "Its flash memory fails, so data is lost; replace it."),
 }
-STILLNESS: dict[AlarmKind, str] = {
-    "sensor_stuck": f"Its readings have not changed at all for {spoken_duration(STUCK_MS)}; "
-    "restart it, or replace it.",
-    "tag_off": f"It has hardly moved for {spoken_duration(OFF_MS)}; it may lie in the pen, "
-    "or the sow needs looking at.",
-}
+STILLNESS: tuple[AlarmKind, ...] = ("sensor_stuck", "tag_off")
 
 
 @dataclass
@@ -68,8 +66,11 @@ def check_nodes(db: Database, settings: Settings, now_ms: int) -> None:
 
 def silent_ms(node: Node, settings: Settings) -> int:
     """How long this node may go unheard."""
-    tag_ms = round(settings.nodes.tag_silent_hours * HOUR_MS)
-    return tag_ms if node.role == "tag" else FLAP_SILENT_MS
+    return _tag_silent_ms(node, settings) if node.role == "tag" else FLAP_SILENT_MS
+
+
+def _tag_silent_ms(node: Node, settings: Settings) -> int:
+    return max(round(settings.nodes.tag_silent_hours * HOUR_MS), node.visit_ms + 2 * RETRY_MS)
 
 
 class _Check:
@@ -85,6 +86,7 @@ class _Check:
             (logged.alarm.kind, logged.alarm.subject): logged.alarm
             for logged in alarms.open_alarms(db, KINDS)
         }
+        self._failing = failures.failing(db)
         self._worn = tags.worn(db, now_ms)
         self._nodes = nodes.list_nodes(db)
         self._in_use = [node for node in self._nodes if node.role != "tag" or node.id in self._worn]
@@ -114,7 +116,8 @@ class _Check:
             heard_ms[node.link or ""] = max(heard_ms[node.link or ""], node.heard_ms or 0)
         users = defaultdict(list)
         for node in self._in_use:
-            users[node.link or ""].append(node)
+            if not node.outdated:
+                users[node.link or ""].append(node)
         for link, group in users.items():
             if len(group) < FEW_NODES or link in failed:
                 continue
@@ -122,10 +125,10 @@ class _Check:
                 min(map(self._in_use_since_ms, group)),
                 self._listening_since_ms((link, *names.upstream(link))),
             )
-            limit_ms = DEAF_MS
+            limit_ms = min(node.visit_ms for node in group) + RETRY_MS
             if len(group) < CROWD_NODES:
                 longest_ms = max(silent_ms(node, self._settings) for node in group)
-                limit_ms = max(limit_ms, longest_ms - VISIT_MS)
+                limit_ms = max(limit_ms, longest_ms - RETRY_MS)
             if self._is_silent("link_down", link, heard_ms[link], since_ms, limit_ms):
                 self.down_ms[link] = self._now_ms
                 reason = (
@@ -137,16 +140,33 @@ class _Check:
 
     def node_alarms(self) -> Iterator[Alarm]:
         for node in self._in_use:
-            if abs(self._now_ms - (node.heard_ms or 0)) >= silent_ms(node, self._settings):
-                yield from self._silence(node)
-            elif node.id in self._worn and not any(node.faults & bit for bit in FAULTS):
-                yield from self._missing_data(node)
-            yield from self._battery(node)
-            for bit, (kind, reason) in FAULTS.items():
-                if node.faults & bit:
-                    yield self._alarm(kind, node.id, reason)
-            if node.id in self._worn:
-                yield from self._stillness(node)
+            yield from self._alone(node)
+
+    def _alone(self, node: Node) -> list[Alarm]:
+        """While a node cannot be judged, its alarms stand."""
+        found: list[Alarm] = []
+        if failures.run_alone(
+            self._db, "sensor", node.id, self._now_ms, lambda: found.extend(self._of_node(node))
+        ):
+            return found
+        return self._still_open(node, *kinds_about("node"))
+
+    def _of_node(self, node: Node) -> Iterator[Alarm]:
+        if node.outdated:
+            yield self._alarm("firmware_old", node.id, outdated.REASON)
+            return
+        dropping = list(self._judge_data(node))
+        yield from dropping
+        # Whoever has been sent to this tag needs no second message.
+        is_explained = any(alarm.kind == "node_restarting" for alarm in dropping)
+        if abs(self._now_ms - (node.heard_ms or 0)) >= silent_ms(node, self._settings):
+            yield from self._silence(node)
+        elif node.id in self._worn and not (is_explained or any(node.faults & b for b in FAULTS)):
+            yield from self._missing_data(node)
+        yield from self._battery(node)
+        for bit, (kind, reason) in FAULTS.items():
+            if node.faults & bit:
+                yield self._alarm(kind, node.id, reason)
 
     def _silence(self, node: Node) -> Iterator[Alarm]:
         since_ms, limit_ms = self._expected_since_ms(node), silent_ms(node, self._settings)
@@ -163,8 +183,8 @@ class _Check:
         """A tag that keeps restarting, or is barely in range, says hello and delivers nothing."""
         if not self._has_visited(node) and ("node_silent", node.id) not in self._open:
             return
-        limit_ms = round(self._settings.nodes.tag_silent_hours * HOUR_MS) + VISIT_MS
-        if len(activity.read_summaries(self._db, node.id, self._now_ms - limit_ms)):
+        limit_ms = _tag_silent_ms(node, self._settings) + RETRY_MS
+        if len(activity.read_summaries(self._db, node.id, self._now_ms - limit_ms, self._now_ms)):
             return
         if self._is_silent("node_silent", node.id, 0, self._expected_since_ms(node), limit_ms):
             reason = (
@@ -185,21 +205,41 @@ class _Check:
         ):
             yield self._alarm("battery_low", node.id, f"Its battery is at {battery}; charge it.")
 
-    def _stillness(self, node: Node) -> Iterator[Alarm]:
-        fitted_ms = self._worn[node.id].start_ms
-        old = [self._open[kind, node.id] for kind in STILLNESS if (kind, node.id) in self._open]
+    def _judge_data(self, node: Node) -> Iterator[Alarm]:
+        fitting = self._worn.get(node.id)
+        since_ms = fitting.start_ms if fitting else 0
+        old = {
+            alarm.kind: alarm
+            for alarm in self._still_open(node, *STILLNESS, "node_restarting")
+            if alarm.time_ms >= since_ms and (fitting or alarm.kind not in STILLNESS)
+        }
         if not (node.heard_ms and self._has_visited(node)):
-            yield from (alarm for alarm in old if alarm.time_ms >= fitted_ms)
+            yield from old.values()
             return
-        start_ms = max(fitted_ms, node.heard_ms - OFF_MS - HOUR_MS)
-        summaries = activity.read_summaries(self._db, node.id, start_ms, self._now_ms)
-        was_off = any(alarm.kind == "tag_off" and alarm.time_ms >= fitted_ms for alarm in old)
-        if kind := stillness(summaries, was_off):
-            yield self._alarm(kind, node.id, STILLNESS[kind])
+        if fitting:
+            start_ms = max(since_ms, node.heard_ms - JUDGED_MS)
+            summaries = activity.read_summaries(self._db, node.id, start_ms, self._now_ms)
+            if kind := stillness(summaries, "tag_off" in old):
+                # A sensor that has just come unstuck has hardly moved either.
+                yield old.get("sensor_stuck") or self._alarm(kind, node.id, REASONS[kind])
+        recent = gaps.read_gaps(self._db, node.id, max(since_ms, node.heard_ms - RESTARTS_MS))
+        restarts = sum(gap.reason == "restart" for gap in recent if gap.start_ms <= self._now_ms)
+        if restarts >= (CALM_RESTARTS if "node_restarting" in old else MANY_RESTARTS):
+            reason = (
+                f"It has restarted {restarts} times in {spoken_duration(RESTARTS_MS)}, and misses "
+                "what happens meanwhile; check its battery and its power leads."
+            )
+            yield self._alarm("node_restarting", node.id, reason)
+        elif fitting and recent and is_thin(summaries):
+            yield self._alarm("node_restarting", node.id, REASONS["thin"])
+
+    def _still_open(self, node: Node, *kinds: AlarmKind) -> list[Alarm]:
+        return [self._open[kind, node.id] for kind in kinds if (kind, node.id) in self._open]
 
     def _has_visited(self, node: Node) -> bool:
         """Summaries are read only after a visit, which may have been going on at the last check."""
-        return (node.heard_ms or 0) >= self.watch.checked_ms - MINUTE_MS // 2
+        is_owed = failures.Part("sensor", node.id) in self._failing
+        return is_owed or (node.heard_ms or 0) >= self.watch.checked_ms - MINUTE_MS // 2
 
     def _is_silent(
         self, kind: AlarmKind, subject: str, heard_ms: int, since_ms: int, limit_ms: int

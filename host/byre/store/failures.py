@@ -15,8 +15,8 @@ log = logging.getLogger(__name__)
 # Our choice: a subject that fails on every look must not take the others' time.
 RETRY_MS = MINUTE_MS
 
-# An "extra" is a job that no alarm depends on.
-Type = Literal["sow", "flap", "node", "job", "extra"]
+# Storing what a "node" sends, judging its "sensor", a "job" that alarms need, an "extra" one.
+Type = Literal["sow", "flap", "node", "sensor", "job", "extra"]
 
 
 class Part(NamedTuple):
