@@ -69,7 +69,7 @@ KINDS: dict[AlarmKind, Kind] = {
     "link_down": Kind("host", "Receiver is down", urgent=True),
     "gateway_down": Kind("host", "Gateway is down", urgent=True),
     "node_silent": Kind("node", "Node is silent", urgent=True),
-    "node_restarting": Kind("node", "Node keeps restarting"),
+    "node_restarting": Kind("node", "Node keeps restarting or dropping out"),
     "firmware_old": Kind("node", "Node needs new firmware", urgent=True),
     "tag_off": Kind("node", "Tag may have come off"),
     "sensor_stuck": Kind("node", "Sensor is stuck"),

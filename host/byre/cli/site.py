@@ -50,9 +50,13 @@ def site_settings() -> "Settings":
 
 def open_site() -> "tuple[Database, Settings]":
     from byre.settings.file import find_home
+    from byre.store import clock
     from byre.store.database import Database
 
-    return Database(find_home()), site_settings()
+    db = Database(find_home())
+    if warning := clock.follow(db):
+        tell(f"{warning} See `byre doctor`.")
+    return db, site_settings()
 
 
 def tell(message: str) -> None:

@@ -44,10 +44,12 @@ def close_open_patterns(db: Database) -> None:
     db.execute("UPDATE patterns SET closed = 1, seen_ms = NULL WHERE NOT judged")
 
 
-def move_patterns(db: Database, flap: str, since_ms: int, by_ms: int) -> None:
-    """The host's clock was set late: what began from `since_ms` on belongs `by_ms` later."""
+def move_patterns(
+    db: Database, flap: str, since_ms: int, by_ms: int, end_ms: int = END_OF_TIME_MS
+) -> None:
+    """The host's clock was wrong: what began in the span belongs `by_ms` later."""
     with db.transaction():
-        for pattern in reversed(list(read_patterns(db, flap, since_ms))):
+        for pattern in list(read_patterns(db, flap, since_ms, end_ms))[:: -1 if by_ms > 0 else 1]:
             db.execute(
                 "UPDATE patterns SET start_ms = start_ms + ?1, end_ms = end_ms + ?1"
                 " WHERE flap = ?2 AND start_ms = ?3",
@@ -57,13 +59,14 @@ def move_patterns(db: Database, flap: str, since_ms: int, by_ms: int) -> None:
             )
         moved = db.execute(
             "UPDATE passages SET pattern_ms = pattern_ms + ?1, time_ms = time_ms + ?1,"
-            " end_ms = end_ms + ?1 WHERE flap = ?2 AND pattern_ms >= ?3",
+            " end_ms = end_ms + ?1 WHERE flap = ?2 AND pattern_ms >= ?3 AND pattern_ms < ?4",
             by_ms,
             flap,
             since_ms,
+            end_ms,
         )
         if moved.rowcount:
-            stale.mark(db, "flap", flap, since_ms)
+            stale.mark(db, "flap", flap, since_ms + min(by_ms, 0))
 
 
 def retire(db: Database, flap: str) -> None:

@@ -49,9 +49,10 @@ def read_classes(
     ).fetchall()
 
 
-def move_classes(db: Database, node_id: str, since_ms: int, by_ms: int) -> None:
+def move_classes(db: Database, node_id: str, since_ms: int, end_ms: int, by_ms: int) -> None:
     with db.transaction():
-        moved = read_classes(db, node_id, since_ms)
-        db.execute("DELETE FROM node_classes WHERE node = ? AND start_ms >= ?", node_id, since_ms)
+        moved = read_classes(db, node_id, since_ms, end_ms)
+        sql = "DELETE FROM node_classes WHERE node = ? AND start_ms >= ? AND start_ms < ?"
+        db.execute(sql, node_id, since_ms, end_ms)
         for start_ms, label in moved:
             add_class(db, node_id, start_ms + by_ms, label)
