@@ -111,7 +111,7 @@ def test_a_second_import_changes_nothing(db, byre, recorded, save):
     assert (
         "0 new samples, 1,200 already stored\nB: 0 new shares, 2" in byre("import", *files).stdout
     )
-    assert "1,200 with other values" in byre("import", files[0], "--units", "m/s2").stdout
+    assert "1,200 with other values" in byre("import", files[0], "--counts-per-g", 1.1).stdout
     assert dump(db) == before
 
 

@@ -50,5 +50,7 @@ class ReadOptions:
     counts_per_g: float | None = None
     zero_count: float = 0
     other_files: bool = False  # some of `columns` and `only` may be meant for another file
+    # By header: the columns to take where `columns` names none.
+    remembered: dict[tuple[str, ...], Pairs] = field(default_factory=dict, compare=False)
     # If given, this collects the account of each table that is read.
     accounts: dict[Path, Account] | None = field(default=None, compare=False)

@@ -69,10 +69,8 @@ class Recording:
             self.samples[animal] = samples
 
     def take_samples(self, animal: str) -> Iterator[Samples]:
-        if self.shelf and animal in self.shelf.items:
-            yield from self.shelf.take(animal)
-        elif animal in self.samples:
-            yield self.samples[animal]
+        """From the shelf, and so only once."""
+        return self.shelf.take(animal) if self.shelf and animal in self.shelf.items else iter(())
 
 
 class Tally:

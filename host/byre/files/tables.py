@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -402,10 +403,15 @@ def read_in_pieces(
     Rows that are no data are looked for among the last `footers` of each piece.
     """
     path = FRAME if isinstance(source, pl.DataFrame) else source
-    expect = [*expect, *(header for _, header in options.columns if not header.isdecimal())]
+    named = chain(options.columns, *options.remembered.values())
+    expect = [*expect, *dict.fromkeys(header for _, header in named if not header.isdecimal())]
     account, empty = None, 0
     for piece in read_pieces(source, options, expect, keep_empty):
-        account = account or _open_account(path, piece.layout, options)
+        if account is None:
+            earlier = () if options.columns else options.remembered.get(piece.layout.header, ())
+            options = replace(options, columns=options.columns or earlier)
+            account = _open_account(path, piece.layout, options)
+            account.source += ", with the columns as named before" if earlier else ""
         table = Table(
             path, options, piece.layout, piece.cells, piece.lines, account, piece.share_read
         )

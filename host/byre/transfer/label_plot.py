@@ -9,7 +9,6 @@ from matplotlib import colormaps
 from matplotlib.patches import Patch
 
 from byre.plots import plot_to
-from byre.records import Floats
 from byre.times import MINUTE_MS, SECOND_MS, iso
 from byre.transfer.labelling import CONFLICTING, TRIED_MS, UNLABELLED, Labelling, movement_mg
 
@@ -17,9 +16,7 @@ MOST_ANIMALS = 6
 SHOWN_MS = 10 * MINUTE_MS
 
 
-def plot_alignment(
-    path: Path, labelling: Labelling, agreement: Floats, offset_ms: int, zone: tzinfo
-) -> None:
+def plot_alignment(path: Path, labelling: Labelling, zone: tzinfo) -> None:
     animals = list(labelling.timelines)[:MOST_ANIMALS]
     colours: dict[int, Any] = {
         code: colormaps["tab10"](code % 10) for code in range(len(labelling.names))
@@ -33,10 +30,10 @@ def plot_alignment(
         patches = [Patch(color=colour, alpha=0.3) for colour in colours.values()]
         figure.legend(patches, titles, loc="outside upper right", ncols=6)
 
-        offsets_s = (offset_ms + TRIED_MS) / SECOND_MS
-        fit.plot(offsets_s, 100 * agreement, color="0.2")
-        fit.axvline(offset_ms / SECOND_MS, color="tab:red", label="offset used")
-        fit.set_title(f"The labels explain movement best at {offsets_s[agreement.argmax()]:+g} s")
+        offsets_s = (labelling.offset_ms + TRIED_MS) / SECOND_MS
+        fit.plot(offsets_s, 100 * labelling.agreement, color="0.2")
+        fit.axvline(labelling.offset_ms / SECOND_MS, color="tab:red", label="offset used")
+        fit.set_title(f"The labels explain movement best at {labelling.best_offset_s:+.12g} s")
         fit.set(xlabel="offset added to the labels (s)", ylabel="explained (%)")
         fit.legend()
 

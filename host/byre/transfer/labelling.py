@@ -2,21 +2,27 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from datetime import tzinfo
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
 from byre.errors import ByreError
 from byre.files.intervals import Intervals
+from byre.files.series import Recording
 from byre.files.tables import Text
 from byre.records import Floats, Indices, Samples, Times
-from byre.times import SECOND_MS
+from byre.times import SECOND_MS, iso, spoken_duration
+from byre_shared.summary import SAMPLE_MS
 
 UNLABELLED, CONFLICTING = -1, -2
 # Offsets that are tried around the given one. Our choice: what a logger drifts in some weeks.
 TRIED_MS = np.arange(-120, 121) * SECOND_MS
 MOST_SPANS_TRIED = 5000
 PIECE_SAMPLES = 250_000
+# Our choice: another offset is urged if it explains this many times more, and this share at least.
+CLEARLY_BETTER, LEAST_EXPLAINED = 1.05, 0.05
 
 
 @dataclass(frozen=True)
@@ -37,6 +43,41 @@ class Labelling:
     timelines: dict[str, Timeline]  # of the animals that have labels, with the offset applied
     names: Text  # of the labels, by code
     strangers: list[str]  # animals with labels but no samples
+    offset_ms: int
+    points: int  # events without a length
+
+    @property
+    def best_offset_s(self) -> float:
+        """The offset at which the labels explain most movement; of equals, the nearest."""
+        best = np.lexsort((np.abs(TRIED_MS), -self.agreement.round(9)))[0]
+        return float(self.offset_ms + TRIED_MS[best]) / SECOND_MS
+
+    def notes(self) -> list[str]:
+        """For the user: what was labelled and what not, and how well the two clocks agree."""
+
+        def amount(code: int) -> str:
+            samples = self.counts[code]
+            return f"{samples:,} samples ({spoken_duration(samples * SAMPLE_MS)})"
+
+        notes = [f"{name}: {amount(code)}" for code, name in enumerate(self.names)]
+        notes.append(
+            f"Left out: {amount(UNLABELLED)} unlabelled, {amount(CONFLICTING)} conflicting."
+        )
+        if self.points:
+            notes.append(f"Left out: {self.points} point events.")
+        if self.strangers:
+            notes.append(
+                f"warning: there are labels but no samples for {', '.join(self.strangers)}"
+            )
+        best, used = self.agreement.max(), self.agreement[len(TRIED_MS) // 2]
+        notes.append(
+            f"The labels explain movement best at an offset of {self.best_offset_s:+.12g} s: "
+            f"{best:.0%} of it, against {used:.0%} at the offset used."
+        )
+        if best > max(CLEARLY_BETTER * used, LEAST_EXPLAINED):
+            advice = f"--offset {self.best_offset_s:.12g}; see --plot"
+            notes.append(f"warning: the labels fit the movement better with {advice}")
+        return notes
 
     def labelled(self) -> Iterator[tuple[str, Samples]]:
         """The samples with just one label, in pieces that keep memory small."""
@@ -47,6 +88,7 @@ class Labelling:
                 rows, labels = first + np.flatnonzero(codes >= 0), self.names[codes[codes >= 0]]
                 yield animal, Samples(samples.time_ms[rows], samples.mg[rows], labels)
 
+    @cached_property
     def counts(self) -> dict[int, int]:
         """The number of samples with each code."""
         counts = np.zeros(len(self.names) + 2, np.int64)
@@ -57,6 +99,7 @@ class Labelling:
                 counts[UNLABELLED + 2] += len(samples.time_ms)
         return dict(enumerate(counts.tolist(), -2))
 
+    @cached_property
     def agreement(self) -> Floats:
         """For each of TRIED_MS added to the labels: the share of movement that they explain."""
         totals = np.zeros((3, len(self.names), len(TRIED_MS)))
@@ -80,8 +123,12 @@ class Labelling:
         return np.asarray(explained * counts.sum(axis=0) / max(counts.sum(axis=0).max(), 1))
 
 
-def join_labels(samples: dict[str, Samples], intervals: Intervals, offset_ms: int) -> Labelling:
+def join_labels(
+    recording: Recording, intervals: Intervals, offset_ms: int, zone: tzinfo
+) -> Labelling:
     """`offset_ms` is added to the labels' times. Labels that name nobody fit a lone animal."""
+    if not (samples := recording.samples):
+        raise ByreError(f"{recording.path} holds no samples; it needs the columns time,x,y,z")
     by_key = {animal.casefold(): animal for animal in samples}
     if len(samples) == 1:
         by_key[""] = next(iter(samples))
@@ -102,7 +149,16 @@ def join_labels(samples: dict[str, Samples], intervals: Intervals, offset_ms: in
         for animal in samples
         if (own := owners == animal).any()
     }
-    return Labelling(samples, timelines, names, strangers)
+    labelling = Labelling(samples, timelines, names, strangers, offset_ms, intervals.points)
+    if not any(labelling.counts[code] for code in range(len(names))):
+        first, last = intervals.start_ms.min() + offset_ms, intervals.end_ms.max() + offset_ms
+        clash = labelling.counts[CONFLICTING]
+        cause = "every labelled sample has two labels" if clash else "no label meets a sample"
+        raise ByreError(
+            f"{intervals.account.path}: {cause}; the labels run from {iso(int(first), zone)} to "
+            f"{iso(int(last), zone)}; check --zone, --offset and --video-start"
+        )
+    return labelling
 
 
 def movement_mg(samples: Samples) -> Floats:

@@ -58,14 +58,13 @@ class ImportRecording(Upload):
     animal: str | None
 
     def run(self, db: Database, settings: Settings) -> list[str]:
-        from byre.files.recordings import read_recording
-        from byre.transfer.importing import import_recording
+        from byre.transfer.importing import import_file
 
         options = self.options(settings, units=self.units, animal=self.animal)
-        recording = read_recording(Path(self.path), options, labels=False, manifests=False)
+        path, now_ms = Path(self.path), wall_clock_ms()
+        recording, outcomes = import_file(db, settings, path, options, now_ms, manifests=False)
         notes = [note.replace(self.path, Path(self.path).name) for note in recording.notes]
-        outcomes = map(str, import_recording(db, recording))
-        return [f"Read {recording.rows:,} rows.", *outcomes, *notes]
+        return [f"Read {recording.rows:,} rows.", *map(str, outcomes), *notes]
 
 
 class Export(msgspec.Struct, tag=True):
