@@ -26,6 +26,7 @@ SECTIONS = {
     "Data": {
         "replay": "replay",
         "import": "importing",
+        "unimport": "importing",
         "export": "export",
         "backup": "backup",
         "restore": "backup",
