@@ -67,17 +67,17 @@ def test_weaning_a_room_passes_over_the_last_batch_and_those_still_carrying(db, 
     byre("herd", "add", "c", "d", "--room", "1")
     byre("herd", "record", "weaned", "a", "b", "--at", "2026-01-01")
     byre("herd", "record", "served", "b", "--at", "2026-01-06")
-    byre("herd", "record", "due", "c", "--at", "2026-02-07")
+    byre("herd", "record", "due", "c", "--at", "2026-02-09")
     byre("herd", "record", "farrowed", "d", "--at", "2026-01-09")
     for day in "2026-02-05", "2026-02-06":
         told = byre("herd", "record", "weaned", "--in-room", "1", "--at", day).stderr
-        assert told.endswith(" for d.\n")
+        assert "for sow d:" in told and all(f"Sow {sow} is passed over" in told for sow in "abc")
 
 
 @pytest.mark.parametrize("event", ["weaned", "died", "culled"])
 def test_leaving_ends_the_assignment_until_it_is_undone(db, byre, stocked, event):
     byre("herd", "assign", "T1", "a", "--at", "2026-01-01")
-    byre("herd", "record", event, "--in-room", "1", "--at", "2026-02-01")
+    byre("herd", "record", event, "--in-room", "1", "--at", "2026-02-01", "--yes")
     assert tags.worn(db, at("2026-02-02")) == {}
     byre("herd", "undo", event, "a")
     assert tags.wearer(db, "00000001", at("2026-02-02")) == "a"

@@ -11,7 +11,7 @@ from byre.settings.sections import Destination, Notify, Settings
 from byre.sim.barn import SimulatedSow
 from byre.sim.barn_bouts import Truth
 from byre.sim.flap_cat import cat_patterns
-from byre.store import activity, alarms, flaps, forecasts, herd, nodes
+from byre.store import activity, alarms, flaps, forecasts, herd, nodes, tags
 from byre.store.database import Database
 from byre.times import DAY_MS, HOUR_MS
 
@@ -68,9 +68,7 @@ def _add_sow(db: Database, number: int, history_days: int, now_ms: int, random: 
             if event.time_ms < now_ms:
                 herd.record_event(db, name, event)
                 if event.kind in ("weaned", "served"):
-                    db.execute(
-                        "INSERT INTO fittings VALUES (?, ?, ?)", node, event.time_ms + 1, name
-                    )
+                    tags.fit(db, node, name, event.time_ms + 1)
 
     nodes.enrol(db, nodes.Enrolment(node, bytes(32), "tag", f"T{number}"))
     readings = [(node, now_ms - back * 6 * HOUR_MS, 3900 + 2 * back) for back in range(1, 121)]

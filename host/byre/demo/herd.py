@@ -3,12 +3,14 @@
 from dataclasses import dataclass, replace
 from datetime import tzinfo
 from random import Random
+from typing import Any
 
-from byre.records import Gap, SowEvent
+from byre.records import EventKind, Gap, SowEvent
 from byre.sim.barn import SimulatedSow
 from byre.sim.barn_bouts import Truth
+from byre.sow.calendar import noon_ms
 from byre.store.herd import Sow
-from byre.times import DAY_MS, HOUR_MS, to_local, to_ms
+from byre.times import DAY_MS, HOUR_MS, to_local
 
 LIVE_MS = 7 * DAY_MS
 CYCLE_MS = 147 * DAY_MS
@@ -39,7 +41,7 @@ def demo_herd(now_ms: int, zone: tzinfo) -> list[DemoSow]:
         entry = Sow(str(number), room, str(pen), f"week {to_local(served_ms, zone):%V}")
         life = SimulatedSow(entry.name, tagged_ms, now_ms + LIVE_MS, zone, number, truth)
         events = _earlier_litters(served_ms, zone, random)
-        events.append(SowEvent("served", _noon(served_ms, zone)))
+        events.append(_dated("served", served_ms, zone))
         if truth.onset_ms:
             events.append(SowEvent("moved_in", life.start_ms))
         if truth.onset_ms and truth.onset_ms < now_ms:
@@ -63,9 +65,9 @@ def demo_herd(now_ms: int, zone: tzinfo) -> list[DemoSow]:
     return herd
 
 
-def _noon(time_ms: int, zone: tzinfo) -> int:
-    """How the herd book holds a date without a time."""
-    return to_ms(to_local(time_ms, zone).replace(hour=12, minute=0, second=0, microsecond=0))
+def _dated(kind: EventKind, time_ms: int, zone: tzinfo, **counts: Any) -> SowEvent:
+    day = to_local(time_ms, zone).date()
+    return SowEvent(kind, noon_ms(day, zone), **counts, day=day)
 
 
 def _earlier_litters(served_ms: int, zone: tzinfo, random: Random) -> list[SowEvent]:
@@ -75,6 +77,17 @@ def _earlier_litters(served_ms: int, zone: tzinfo, random: Random) -> list[SowEv
         farrowed_ms = served_ms + GESTATION_MS - (litters + 1 - parity) * CYCLE_MS
         born_alive = max(4, round(random.gauss(her_mean, 3)))
         stillborn = random.randint(0, 2)
-        events.append(SowEvent("farrowed", _noon(farrowed_ms, zone), parity, born_alive, stillborn))
-        events.append(SowEvent("weaned", _noon(farrowed_ms + SUCKLING_MS, zone)))
+        events.append(
+            _dated(
+                "farrowed",
+                farrowed_ms,
+                zone,
+                parity=parity,
+                born_alive=born_alive,
+                stillborn=stillborn,
+            )
+        )
+        dead = 1 + born_alive // 8
+        events.append(_dated("piglets_died", farrowed_ms + DAY_MS, zone, piglets=dead))
+        events.append(_dated("weaned", farrowed_ms + SUCKLING_MS, zone, piglets=born_alive - dead))
     return events

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 from byre.kinds import AlarmKind, kinds_about
 from byre.monitors.sows import HERD_MODEL
-from byre.records import Alarm
+from byre.records import Alarm, SowEvent
 from byre.settings.sections import Settings
-from byre.sow.calendar import WATCH_BEFORE_DUE_MS, has_time_of_day
+from byre.sow.calendar import WATCH_BEFORE_DUE_MS
 from byre.sow.herd_model import HerdModel
 from byre.sow.outcomes import Outcome, Score, score
 from byre.sow.refit import REFIT_AFTER_MS, REFIT_BEFORE_MS, refit
@@ -38,9 +38,11 @@ def farm_score(db: Database, settings: Settings, now_ms: int) -> FarmScore:
             verdicts[logged.alarm.kind, logged.verdict] += 1
 
     outcomes = []
-    for sow, onset_ms, from_ms in _watched_farrowings(db, now_ms):
+    herd.follow_zone(db, settings.zone)
+    for sow, farrowing, from_ms in _watched_farrowings(db, now_ms):
+        onset_ms = farrowing.time_ms
         hers = [alarm for alarm in by_sow[sow] if from_ms <= alarm.time_ms <= onset_ms + DAY_MS]
-        outcomes.append(Outcome(onset_ms, from_ms, hers, has_time_of_day(onset_ms, settings.zone)))
+        outcomes.append(Outcome(onset_ms, from_ms, hers, farrowing.timed))
     judged = {
         kind: (verdicts[kind, "right"], verdicts[kind, "wrong"]) for kind in kinds_about("sow")
     }
@@ -49,10 +51,11 @@ def farm_score(db: Database, settings: Settings, now_ms: int) -> FarmScore:
 
 def refit_herd(db: Database, settings: Settings, now_ms: int) -> HerdModel:
     """Fit afresh from the defaults, so that doing it twice changes nothing, and store the model."""
-    latest = sorted(_watched_farrowings(db, now_ms), key=lambda each: each[1])[-REFIT_FARROWINGS:]
+    herd.follow_zone(db, settings.zone)
+    onsets = [(each.time_ms, sow) for sow, each, _ in _watched_farrowings(db, now_ms)]
     histories = (
         sow_history(db, sow, onset_ms - REFIT_BEFORE_MS, onset_ms + REFIT_AFTER_MS)
-        for sow, onset_ms, _ in latest
+        for onset_ms, sow in sorted(onsets)[-REFIT_FARROWINGS:]
     )
     books = herd.all_events(db, since_ms=now_ms - 2 * RECORDS_MS).values()
     model = refit(histories, books, settings.zone)
@@ -67,16 +70,17 @@ def use_model(db: Database, model: HerdModel, now_ms: int) -> None:
             forecasts.request_recheck(db, tag.sow, now_ms)
 
 
-def _watched_farrowings(db: Database, now_ms: int) -> list[tuple[str, int, int]]:
-    """Each sow, onset, and from when she had been watched for it."""
+def _watched_farrowings(db: Database, now_ms: int) -> list[tuple[str, SowEvent, int]]:
+    """Each sow, farrowing, and from when she had been watched for it."""
     watched = []
     for sow, events in herd.all_events(db, "farrowed", now_ms - RECORDS_MS).items():
         spans = [(tag.start_ms, tag.end_ms or now_ms) for tag in tags.of_sow(db, sow)]
         if imported := activity.span(db, activity.file_source(sow)):
             spans.append(imported)
-        for onset_ms in (event.time_ms for event in events):
+        for event in events:
+            onset_ms = event.time_ms
             if any(start_ms < onset_ms <= end_ms + DAY_MS for start_ms, end_ms in spans):
                 earliest_ms = onset_ms - WATCH_BEFORE_DUE_MS
                 first_ms = min(start_ms for start_ms, end_ms in spans if end_ms > earliest_ms)
-                watched.append((sow, onset_ms, max(first_ms, earliest_ms)))
+                watched.append((sow, event, max(first_ms, earliest_ms)))
     return watched

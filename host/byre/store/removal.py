@@ -3,6 +3,7 @@
 from byre.errors import ByreError
 from byre.store import activity, alarms, herd, tags
 from byre.store.database import Database
+from byre.store.renaming import tables_with
 
 
 def has_history(db: Database, sow: str) -> bool:
@@ -22,6 +23,7 @@ def remove_sow(db: Database, name: str) -> None:
             raise ByreError(
                 f"sow {sow} has entries, data or alarms; undo her entries, or record her as culled"
             )
+        for table in tables_with(db, "sow"):
+            db.execute(f"DELETE FROM {table} WHERE sow = ?", sow)
         db.execute("DELETE FROM stale WHERE topic = 'sow' AND name = ?", sow)
-        db.execute("DELETE FROM forecasts WHERE sow = ?", sow)
         db.execute("DELETE FROM sows WHERE name = ?", sow)

@@ -23,23 +23,43 @@ class Assignment:
 def fit(db: Database, node: str, sow: str | None, time_ms: int) -> None:
     """Put a tag on a sow from that time, which may be past; with no sow, take it off."""
     with db.transaction():
-        name = None if sow is None else herd.get_sow(db, sow).name
-        _mark_wearer(db, node, time_ms)
+        sow_id = None if sow is None else herd.get_sow(db, sow).id
+        mark_wearer(db, node, time_ms)
         # A second tag entered for the same moment corrects the first.
-        db.execute("UPDATE fittings SET sow = NULL WHERE sow = ? AND time_ms = ?", name, time_ms)
-        db.execute("REPLACE INTO fittings VALUES (?, ?, ?)", node, time_ms, name)
-        _mark_wearer(db, node, time_ms)
+        db.execute(
+            "UPDATE fittings SET sow_id = NULL WHERE sow_id = ? AND time_ms = ? AND node != ?",
+            *(sow_id, time_ms, node),
+        )
+        db.execute(
+            "INSERT INTO fittings (node, time_ms, sow_id) VALUES (?, ?, ?)"
+            " ON CONFLICT DO UPDATE SET sow_id = excluded.sow_id",
+            *(node, time_ms, sow_id),
+        )
+        mark_wearer(db, node, time_ms)
 
 
 def undo_fitting(db: Database, node: str, time_ms: int) -> None:
     with db.transaction():
-        _mark_wearer(db, node, time_ms)
+        mark_wearer(db, node, time_ms)
         db.execute("DELETE FROM fittings WHERE node = ? AND time_ms = ?", node, time_ms)
-        _mark_wearer(db, node, time_ms)
+        mark_wearer(db, node, time_ms)
 
 
 def of_sow(db: Database, sow: str) -> list[Assignment]:
     return _select(db, "sow = ? ORDER BY start_ms", sow)
+
+
+def of_herd(db: Database) -> list[Assignment]:
+    return _select(db, "1 ORDER BY start_ms")
+
+
+def entries_of_node(db: Database, node: str, since_ms: int) -> list[tuple[int, str | None]]:
+    """From that time on: when the tag was put on which sow or, with none, taken off."""
+    return db.execute(
+        "SELECT time_ms, name FROM fittings LEFT JOIN sows ON sow_id = sows.id"
+        " WHERE node = ? AND time_ms >= ? ORDER BY time_ms",
+        *(node, since_ms),
+    ).fetchall()
 
 
 def of_node(db: Database, node: str, since_ms: int = 0) -> list[Assignment]:
@@ -77,12 +97,12 @@ def wearer(db: Database, node: str, time_ms: int) -> str | None:
     return found[0].sow if found else None
 
 
-def _mark_wearer(db: Database, node: str, time_ms: int) -> None:
+def mark_wearer(db: Database, node: str, time_ms: int) -> None:
     """A fitting changes nothing for the sows who get the tag later."""
     if sow := wearer(db, node, time_ms):
         stale.mark(db, "sow", sow, time_ms)
 
 
 def _select(db: Database, where: str, *values: Any) -> list[Assignment]:
-    rows = db.execute(f"SELECT * FROM assignments WHERE {where}", *values)
+    rows = db.execute(f"SELECT sow, node, start_ms, end_ms FROM assignments WHERE {where}", *values)
     return [Assignment(*row) for row in rows]

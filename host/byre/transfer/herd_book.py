@@ -1,161 +1,158 @@
-"""The herd book as a table: a row for each sow and cycle, as herd software exports it."""
+"""The herd book as a table: a row for each sow and cycle, or for each event."""
 
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from datetime import time, tzinfo
+from datetime import tzinfo
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from byre.errors import ByreError
-from byre.files.clocks import NO_TIME
-from byre.files.litters import BORN_ALIVE, FARROWED, PARITY, SOW
 from byre.files.options import ReadOptions
-from byre.files.tables import Table, read_table
-from byre.records import EventKind, SowEvent
-from byre.store import herd, nodes, tags
+from byre.herd.entries import Outcome, Unconfirmed, open_book
+from byre.herd.rows import BadRow, Tally, enter_rows
+from byre.herd.words import COUNTS
+from byre.records import SowEvent
+from byre.settings.file import load_settings
+from byre.settings.sections import Settings
+from byre.store import herd, tags
 from byre.store.database import Database
-from byre.times import iso, to_local
+from byre.times import iso
+from byre.transfer.herd_columns import DATES, HEADER
+from byre.transfer.herd_table import read_herd_table
 
-# Ten years of a 10,000-sow herd.
-MAX_ROWS = 250_000
-
-PLACES = {
-    "room": ("room", "section"),
-    "pen": ("pen", "crate", "stall"),
-    "batch": ("batch", "group"),
-}
-EVENTS: dict[EventKind, tuple[str, ...]] = {
-    "served": ("served", "date served", "service date", "mated", "inseminated"),
-    "due": ("due", "due date", "date due", "expected farrowing"),
-    "moved_in": ("moved_in", "move in", "date moved in"),
-    "farrowed": tuple(name for name in FARROWED if name != "date"),
-    "weaned": ("weaned", "date weaned", "weaning date"),
-    "died": ("died", "date died", "death date"),
-    "culled": ("culled", "date culled", "cull date"),
-}
-COUNTS = {
-    "parity": PARITY,
-    "born_alive": BORN_ALIVE,
-    "stillborn": ("stillborn", "born dead"),
-}
-FITTING = ("tag", "tag_on", "tag_off")
-HEADER = ("sow", *PLACES, *EVENTS, *COUNTS, *FITTING)
-NOON = time(12)
+MOST_CORRECTIONS_LISTED = 20
 
 
 @dataclass(frozen=True)
 class Imported:
+    """What the table held, and what that changed in the book or, in a dry run, would."""
+
     sows: int
     events: int
     fittings: int
+    zone: tzinfo
+    tally: Tally
+    outcome: Outcome
+    dry_run: bool
+
+    @property
+    def change(self) -> int | None:
+        return self.outcome.change
+
+    @property
+    def held(self) -> list[str]:
+        """The sows who were passed over, until the import is confirmed."""
+        return list(self.outcome.held)
 
     def __str__(self) -> str:
         return f"{self.sows} sows, {self.events} events and {self.fittings} tag fittings"
 
+    def lines(self) -> list[str]:
+        corrections, unknown = self.tally.corrections, list(self.tally.unknown_tags)
+        lines = [f"Read {self}, with times in {self.zone}."]
+        lines += [f"{'It would change' if self.dry_run else 'Changed'}: {_changes(self.tally)}."]
+        lines += corrections[:MOST_CORRECTIONS_LISTED]
+        if unknown:
+            more = f" and {len(unknown) - 10} more" * (len(unknown) > 10)
+            lines.append(
+                f"Not fitted, as they are not enrolled: tags {', '.join(unknown[:10])}{more}."
+                " Enrol them and import again."
+            )
+        return lines + self.outcome.warnings
+
 
 def import_herd(
-    db: Database, path: Path, options: ReadOptions, now_ms: int, *, without_tags: bool = False
+    db: Database,
+    path: Path,
+    options: ReadOptions,
+    now_ms: int,
+    *,
+    without_tags: bool = False,
+    confirm: bool = False,
+    dry_run: bool = False,
+    settings: Settings | None = None,
+    event_words: Sequence[tuple[str, str]] = (),
 ) -> Imported:
-    """Enter a table, whole or not at all. A second import changes nothing.
+    """Enter a table as one change. A second import changes nothing, and a bad cell stops it all.
 
-    `without_tags` is for a site that lacks the nodes; the table must then have a column of dates.
+    `without_tags` is for a book that comes with a recording: it needs dates, and is not doubted.
     """
-    table = read_table(path, options, expect=[SOW, EVENTS["due"], EVENTS["farrowed"]])
-    if not 0 < len(table) <= MAX_ROWS:
-        raise ByreError(f"{path} has {len(table)} rows; a herd table has 1 to {MAX_ROWS:,}")
-    table.refuse(table.missing(SOW), SOW, "is needed in every row")
-    names = table.names(SOW).tolist()
-    places = {key: table.text(col).tolist() for key, col in PLACES.items() if table.has(col)}
-    kinds = [kind for kind, column in EVENTS.items() if table.has(column)]
-    if without_tags and not kinds:
-        raise ByreError(f"{path} needs the columns animal,due; {table.describe_header()}")
-    times = {kind: _times(table, EVENTS[kind]) for kind in kinds}
-    counts = {key: _counts(table, column) for key, column in COUNTS.items() if "farrowed" in times}
-    fittings = [] if without_tags else _fittings(table)
-
-    events = fitted = 0
-    with db.transaction():
-        for row, name in enumerate(names):
-            try:
-                sow = herd.ensure_sow(db, name)
-                herd.save_sow(db, sow, **{key: cells[row] or None for key, cells in places.items()})
-                for kind, cells in times.items():
-                    if (time_ms := cells[row]) is not None:
-                        litter = [each[row] for each in counts.values() if kind == "farrowed"]
-                        date_only = to_local(time_ms, options.zone).time() == NOON
-                        event = SowEvent(kind, time_ms, *litter)
-                        herd.record_event(db, sow, event, date_only=date_only)
-                        events += 1
-                if fittings and fittings[row][0]:
-                    _fit(db, sow, *fittings[row], now_ms=now_ms)
-                    fitted += 1
-            except ByreError as error:
-                raise table.error(row, str(error)) from None
-    return Imported(len(set(names)), events, fitted)
+    settings = settings or load_settings(db.home)
+    read = read_herd_table(
+        path, options, settings.zone, now_ms, with_recording=without_tags, event_words=event_words
+    )
+    with open_book(db, settings, now_ms, confirm, dry_run=dry_run) as book:
+        try:
+            tally = enter_rows(book, read.rows, as_they_are=read.trusted)
+        except BadRow as error:
+            raise read.table.error(error.index, str(error)) from None
+        names = {row.sow for row in read.rows}
+        if book.outcome.held.keys() == names and not (dry_run or without_tags):
+            raise Unconfirmed(book.outcome.held)
+        book.outcome.message = f"Imported {path.name}: {_changes(tally)}."
+    events = sum(len(row.events) for row in read.rows)
+    fittings = sum(row.fitting is not None for row in read.rows)
+    return Imported(len(names), events, fittings, options.zone, tally, book.outcome, dry_run)
 
 
 def herd_columns(db: Database, zone: tzinfo) -> dict[str, list[Any]]:
     """The whole book, in the columns that `import_herd` reads."""
-    rows = [row for sow in herd.list_sows(db, departed=True) for row in _rows_of(db, sow, zone)]
+    herd.follow_zone(db, zone)
+    events, worn = herd.all_events(db), defaultdict(list)
+    for tag in tags.of_herd(db):
+        worn[tag.sow].append(tag)
+    rows = [
+        row
+        for sow in herd.list_sows(db, departed=True)
+        for row in _rows_of(sow, events.get(sow.name, ()), worn[sow.name], zone)
+    ]
     return {name: [row.get(name) for row in rows] for name in HEADER}
 
 
-def _rows_of(db: Database, sow: herd.Sow, zone: tzinfo) -> Iterator[dict[str, Any]]:
+def _changes(tally: Tally) -> str:
+    counts = (
+        (tally.new_sows, "new sow", "new sows"),
+        (tally.moved, "sow moved", "sows moved"),
+        (tally.added, "new entry", "new entries"),
+        (len(tally.corrections), "entry corrected", "entries corrected"),
+        (tally.fitted, "tag fitting", "tag fittings"),
+    )
+    return (
+        ", ".join(f"{n:,} {one if n == 1 else many}" for n, one, many in counts if n) or "nothing"
+    )
+
+
+def _rows_of(
+    sow: herd.Sow, events: Sequence[SowEvent], worn: list[tags.Assignment], zone: tzinfo
+) -> Iterator[dict[str, Any]]:
     """Her entries in time order. A row ends with weaning, or where a cell is already taken."""
     entries: list[tuple[int, dict[str, Any]]] = []
-    for event in herd.events_of(db, sow.name):
-        counts = {key: getattr(event, key) for key in COUNTS if event.kind == "farrowed"}
-        entries.append((event.time_ms, {event.kind: _cell(event.time_ms, zone), **counts}))
-    for tag in tags.of_sow(db, sow.name):
-        cells = tag.node, iso(tag.start_ms, zone), tag.end_ms and iso(tag.end_ms, zone)
-        entries.append((tag.start_ms, dict(zip(FITTING, cells, strict=True))))
+    lone: list[dict[str, Any]] = []
+    for event in events:
+        moment = str(event.day) if event.day else iso(event.time_ms, zone)
+        if event.kind not in DATES or event.note:
+            counts = {key: getattr(event, key) for key in COUNTS}
+            lone.append({"event": event.kind, "date": moment, "note": event.note, **counts})
+            continue
+        cells: dict[str, Any] = {event.kind: moment}
+        if event.kind == "farrowed":
+            cells.update(
+                parity=event.parity, born_alive=event.born_alive, stillborn=event.stillborn
+            )
+        elif event.kind == "weaned":
+            cells["piglets_weaned"] = event.piglets
+        entries.append((event.time_ms, cells))
+    for tag in worn:
+        on, off = iso(tag.start_ms, zone), tag.end_ms and iso(tag.end_ms, zone)
+        entries.append((tag.start_ms, {"tag": tag.node, "tag_on": on, "tag_off": off}))
 
     her = {"sow": sow.name, "room": sow.room, "pen": sow.pen, "batch": sow.batch}
     row: dict[str, Any] = {}
     for _, entry in sorted(entries, key=lambda pair: pair[0]):
-        if "weaned" in row or row.keys() & entry.keys():
+        if "weaned" in row or not row.keys().isdisjoint(entry):
             yield her | row
             row = {}
         row |= entry
-    yield her | row
-
-
-def _cell(time_ms: int, zone: tzinfo) -> str:
-    local = to_local(time_ms, zone)
-    return local.date().isoformat() if local.time() == NOON else iso(time_ms, zone)
-
-
-def _times(table: Table, column: str | tuple[str, ...]) -> list[int | None]:
-    times_ms = table.times(column, required=False, noon=True).tolist()
-    return [None if time_ms == NO_TIME else time_ms for time_ms in times_ms]
-
-
-def _counts(table: Table, column: tuple[str, ...]) -> list[int | None]:
-    if not table.has(column):
-        return [None] * len(table)
-    numbers = table.numbers(column)
-    table.refuse(np.nan_to_num(numbers) % 1 != 0, column, "is not a whole number")
-    return [None if np.isnan(number) else int(number) for number in numbers]
-
-
-def _fittings(table: Table) -> list[tuple[str, int | None, int | None]]:
-    if not table.has("tag") or table.position("tag") == table.position(SOW):
-        return []
-    on, off = (_times(table, col) if table.has(col) else [None] * len(table) for col in FITTING[1:])
-    return list(zip(table.text("tag").tolist(), on, off, strict=True))
-
-
-def _fit(
-    db: Database, sow: str, tag: str, on_ms: int | None, off_ms: int | None, *, now_ms: int
-) -> None:
-    node = nodes.get_node(db, tag).id
-    if on_ms is None:
-        # With no date the tag goes on now, unless an earlier import has put it on.
-        if tags.wearer(db, node, now_ms) != sow and off_ms is None:
-            tags.fit(db, node, sow, now_ms)
-    else:
-        tags.fit(db, node, sow, on_ms)
-    if off_ms is not None and tags.wearer(db, node, off_ms) == sow:
-        tags.fit(db, node, None, off_ms)
+    if row or not lone:
+        yield her | row
+    yield from (her | cells for cells in lone)

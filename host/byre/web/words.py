@@ -1,9 +1,10 @@
 """Times and figures in the words of a page."""
 
 from dataclasses import dataclass
-from datetime import time, timedelta, tzinfo
+from datetime import timedelta, tzinfo
 
-from byre.times import HOUR_MS, SECOND_MS, spoken_duration, to_local
+from byre.records import SowEvent
+from byre.times import HOUR_MS, SECOND_MS, iso, spoken_duration, to_local
 
 NEAR_DAYS = {-1: "yesterday", 0: "today", 1: "tomorrow"}
 NIGHT_ENDS = timedelta(hours=6)
@@ -25,10 +26,16 @@ class Clock:
     def when(self, time_ms: int) -> str:
         return f"{self.day(time_ms)} {to_local(time_ms, self.zone):%H:%M}"
 
-    def entry(self, time_ms: int) -> str:
-        """Of a line in the herd book, which holds a bare date as noon."""
-        is_noon = to_local(time_ms, self.zone).time() == time(12)
-        return self.day(time_ms) if is_noon else self.when(time_ms)
+    def entry(self, event: SowEvent) -> str:
+        return self.when(event.time_ms) if event.timed else self.day(event.time_ms)
+
+    def boxes(self, event: SowEvent) -> tuple[str, str]:
+        """Its date and its time of day, as a form holds them."""
+        local = to_local(event.time_ms, self.zone)
+        return str(local.date()), f"{local:%H:%M}" if event.timed else ""
+
+    def iso(self, time_ms: int) -> str:
+        return iso(time_ms, self.zone)
 
     def span(self, start_ms: int, end_ms: int) -> str:
         end = self.when(end_ms).removeprefix(f"{self.day(start_ms)} ")

@@ -6,6 +6,8 @@ const ANSWER_WITHIN_MS = 8000;
 const LONGEST_PAUSE_MS = 15000;
 const REST_PER_WORK = 20; // so that a page that is slow to make is asked for less often
 const TOAST_MS = 4000;
+const UNDO_MS = 12000;
+const NO_ANSWER = { error: "no answer from byre, so this may not have been saved" };
 
 const live = document.getElementById("live");
 const all = (selector, within = document) => [...within.querySelectorAll(selector)];
@@ -67,21 +69,52 @@ async function submit(form, button) {
   if ("chosen" in form.dataset) for (const box of chosen()) fields.append("sow", box.value);
 
   form.querySelector(".outcome")?.remove();
-  form.ariaBusy = "true";
-  const result = await send(form, fields).catch(() => ({
-    error: "no answer from byre, so this may not have been saved",
-  }));
-  form.ariaBusy = null;
+  let result = await attempt(form, fields);
+  if (result.error && result.unconfirmed) {
+    if (!(await ask(result.error, "Record it anyway"))) return;
+    fields.set("confirm", "true");
+    result = await attempt(form, fields);
+  }
   if (result.error) return explain(form, sentence(result.error));
   if (then) return location.assign(then);
   if ("download" in form.dataset) return;
-  if ("chosen" in form.dataset) for (const box of all(".pick input")) box.checked = false;
+  // Those who were passed over stay ticked, to be seen and dealt with by themselves.
+  if ("chosen" in form.dataset) {
+    for (const box of all(".pick input")) box.checked = result.unconfirmed?.includes(box.value);
+  }
+  if ("closes" in form.dataset) form.closest("details").open = false;
+  clear(form);
+  await report(result);
+}
+
+async function attempt(form, fields) {
+  form.ariaBusy = "true";
+  const result = await send(form, fields).catch(() => NO_ANSWER);
+  form.ariaBusy = null;
+  return result;
+}
+
+// What was chosen stays, so that a date typed again corrects the same event.
+function clear(form) {
+  const sticky = all("[data-sticky]", form).map((select) => [select, select.value]);
   delete form.dataset.edited;
-  shown = "";
   form.reset();
-  if (result.warnings?.length) alertOf([result.message, ...result.warnings].join("\n"));
-  else toast(result.message);
-  await refresh({ atOnce: true });
+  for (const [select, value] of sticky) Object.assign(select, { value }).dataset.keep = "";
+}
+
+async function report({ message, warnings, change }) {
+  shown = "";
+  const refreshed = refresh({ atOnce: true });
+  if (!warnings?.length) toast(message, change);
+  else if (await ask([message, ...warnings].join("\n"), change && "Undo", "OK")) await undo(change);
+  await refreshed;
+}
+
+async function undo(change) {
+  const request = { method: "POST", body: new URLSearchParams({ change }) };
+  const result = await fetch("/api/changes/undo", request).then((answer) => answer.json()).catch(() => NO_ANSWER);
+  if (result.error) alertOf(sentence(result.error));
+  else await report(result);
 }
 
 async function send(form, fields) {
@@ -112,17 +145,30 @@ function explain(form, text) {
 // A file's or a field's name at the start keeps its spelling.
 const sentence = (text) => text.replace(/^[a-z](?=[a-z]* )/, (letter) => letter.toUpperCase());
 
-function alertOf(text) {
+const alertOf = (text) => void ask(text, null, "OK");
+
+// The safe answer has the focus. Resolves to whether the other one was given.
+function ask(text, other, safe = "Leave it") {
   const dialog = document.querySelector("dialog");
+  const [first, second] = all("button", dialog);
   dialog.querySelector("p").textContent = text;
+  first.textContent = safe;
+  Object.assign(second, { textContent: other, hidden: !other });
+  dialog.returnValue = "";
   dialog.showModal();
+  dialog.scrollTop = 0;
+  return new Promise((resolve) => (dialog.onclose = () => resolve(dialog.returnValue === "yes")));
 }
 
-function toast(text) {
+function toast(text, change) {
   const place = document.getElementById("toast");
   place.textContent = text;
+  if (change) {
+    const onclick = () => (place.replaceChildren(), undo(change));
+    place.append(Object.assign(document.createElement("button"), { textContent: "Undo", onclick }));
+  }
   clearTimeout(toastTimer);
-  toastTimer = setTimeout(() => (place.textContent = ""), TOAST_MS);
+  toastTimer = setTimeout(() => place.replaceChildren(), change ? UNDO_MS : TOAST_MS);
 }
 
 const chosen = () => all("[data-sow]:checked");

@@ -1,22 +1,25 @@
 """The herd list, and entries in the herd book for one sow or many."""
 
-import re
-from typing import Any
+from collections.abc import Callable
+from typing import Annotated, Any
 
+from msgspec import Meta
 from starlette.responses import Response
 
 from byre.errors import ByreError
-from byre.herd.entries import enter_event, entry_time, place_sows, take_tags_off, undo_entry
-from byre.herd.status import herd_statuses, sow_json, sow_status
-from byre.herd.tagging import assign_tag
+from byre.herd import entries, tagging, undoing
+from byre.herd.entries import Outcome, Unconfirmed
+from byre.herd.status import herd_statuses, sow_json, sow_statuses
+from byre.herd.words import COUNTS
 from byre.records import EventKind
-from byre.store import herd
-from byre.store.removal import remove_sow
+from byre.store import changes, herd
 from byre.store.subjects import node_name
-from byre.times import parse_time, to_local
+from byre.times import iso, parse_time, to_local
 from byre.web.rendering import render, sheet_of
-from byre.web.routing import PageNumber, Routes, Visit
-from byre.web.words import Clock, counted
+from byre.web.routing import PageNumber, Routes, Visit, json_response
+
+Id = Annotated[int, Meta(ge=1, le=2**62)]
+CHANGES_SHOWN = 10
 
 routes = Routes()
 
@@ -36,7 +39,7 @@ def herd_page(
         ],
         page,
     )
-    statuses = [sow_status(db, visit.settings, sow, visit.now_ms) for sow in sheet.rows]
+    statuses = sow_statuses(db, visit.settings, sheet.rows, visit.now_ms)
     return render(
         visit,
         "herd",
@@ -45,6 +48,7 @@ def herd_page(
         tag_names={each.tag: node_name(db, each.tag) for each in statuses if each.tag},
         rooms=[*dict.fromkeys(sow.room for sow in sows if sow.room)],
         batches=sorted({sow.batch for sow in sows if sow.batch}),
+        changes=changes.recent(db, CHANGES_SHOWN),
         find=find,
         room=room,
         batch=batch,
@@ -57,40 +61,58 @@ def list_sows(visit: Visit) -> list[dict[str, Any]]:
     return [sow_json(status, visit.zone) for status in statuses]
 
 
+@routes.get("/api/changes")
+def list_changes(visit: Visit, last: PageNumber = 20) -> list[dict[str, Any]]:
+    return [
+        {"change": each.id, "time": iso(each.time_ms, visit.zone), "what": each.title}
+        for each in changes.recent(visit.db, last)
+    ]
+
+
+@routes.post("/api/changes/undo")
+def undo_change(visit: Visit, change: Id | None = None) -> Response:
+    return _answer(visit, undoing.undo_change, change)
+
+
 @routes.post("/api/sows/add")
-def add_sows(visit: Visit, sow: list[str], room: str = "", pen: str = "", batch: str = "") -> str:
-    """Each `sow` may hold several names, one a line."""
-    lines = (line.strip() for text in sow for line in re.split(r"[\r\n]+", text))
-    names = [*dict.fromkeys(filter(None, lines))]
-    if not names:
-        raise ByreError("type at least one name or ear number")
-    with visit.db.transaction():
-        new = sum(herd.find_sow(visit.db, name) is None for name in names)
-        _move(visit, names, room, pen, batch)
-    known = f" Already in the book: {len(names) - new}." if new < len(names) else ""
-    return f"Added {counted(new, 'sow')}.{known}"
+def add_sows(
+    visit: Visit,
+    sow: list[str],
+    room: str = "",
+    pen: str = "",
+    batch: str = "",
+    due: str = "",
+    confirm: bool = False,
+) -> Response:
+    """Each `sow` may hold a list of names."""
+    place = [part.strip() or None for part in (room, pen, batch)]
+    return _answer(visit, entries.add_sows, sow, place, due=due, confirm=confirm)
 
 
 @routes.post("/api/sows/move")
-def move_sows(visit: Visit, sow: list[str], room: str = "", pen: str = "", batch: str = "") -> str:
+def move_sows(
+    visit: Visit, sow: list[str], room: str = "", pen: str = "", batch: str = ""
+) -> Response:
     """What is left empty stays as it is."""
-    if not (room + pen + batch).strip():
+    if not any(place := [part.strip() or None for part in (room, pen, batch)]):
         raise ByreError("give a room, a pen or a batch")
-    _move(visit, [herd.get_sow(visit.db, name).name for name in sow], room, pen, batch)
-    return f"Moved {_who(sow)}."
+    return _answer(visit, entries.move_sows, sow, place)
 
 
 @routes.post("/api/sows/place")
-def place_sow(visit: Visit, sow: str, room: str, pen: str, batch: str) -> str:
+def place_sow(visit: Visit, sow: str, room: str, pen: str, batch: str) -> Response:
     """What is left empty is cleared."""
-    place_sows(visit.db, [herd.get_sow(visit.db, sow).name], room, pen, batch)
-    return "Saved."
+    return _answer(visit, entries.move_sows, [sow], [room, pen, batch])
+
+
+@routes.post("/api/sows/rename")
+def rename(visit: Visit, sow: str, name: str) -> Response:
+    return _answer(visit, entries.renumber, sow, name)
 
 
 @routes.post("/api/sows/remove")
-def remove(visit: Visit, sow: str) -> str:
-    remove_sow(visit.db, sow)
-    return f"Removed sow {sow}."
+def remove(visit: Visit, sow: str) -> Response:
+    return _answer(visit, entries.remove_mistyped, sow)
 
 
 @routes.post("/api/sows/record")
@@ -103,48 +125,83 @@ def record(
     parity: int | None = None,
     born_alive: int | None = None,
     stillborn: int | None = None,
-) -> str:
-    litter = {"parity": parity, "born_alive": born_alive, "stillborn": stillborn}
+    piglets: int | None = None,
+    note: str = "",
+    confirm: bool = False,
+) -> Response:
+    counts = dict(zip(COUNTS, (parity, born_alive, stillborn, piglets), strict=True))
     at = _joined(visit, at, clock)
-    time_ms = enter_event(visit.db, visit.settings, sow, event, at, visit.now_ms, **litter)
-    when = Clock(visit.zone, visit.now_ms).entry(time_ms)
-    return f"Recorded for {_who(sow)}: {event.replace('_', ' ')} {when}."
+    return _answer(visit, entries.enter_event, sow, event, at, **counts, note=note, confirm=confirm)
 
 
 @routes.post("/api/sows/undo")
-def undo_event(visit: Visit, sow: str, event: EventKind, time: str) -> str:
-    undo_entry(visit.db, sow, event, parse_time(time, visit.zone))
-    return "Entry removed."
+def undo_event(visit: Visit, sow: str, event: EventKind, time: str) -> Response:
+    return _answer(visit, undoing.undo_entries, [sow], event, time_ms=parse_time(time, visit.zone))
+
+
+@routes.post("/api/entries/edit")
+def edit_entry(
+    visit: Visit,
+    id: Id,
+    at: str = "",
+    clock: str = "",
+    parity: int | None = None,
+    born_alive: int | None = None,
+    stillborn: int | None = None,
+    piglets: int | None = None,
+    note: str = "",
+    clear: bool = False,
+    confirm: bool = False,
+) -> Response:
+    counts = dict(zip(COUNTS, (parity, born_alive, stillborn, piglets), strict=True))
+    if clock and not at:
+        at = str(to_local(herd.get_event(visit.db, id)[1].time_ms, visit.zone).date())
+    at, flags = _joined(visit, at, clock), {"clear": clear, "confirm": confirm}
+    return _answer(visit, entries.edit_event, id, at, **counts, note=note, **flags)
+
+
+@routes.post("/api/entries/undo")
+def undo_entry(visit: Visit, id: Id, remove: bool = False) -> Response:
+    return _answer(visit, undoing.undo_entry, id, remove=remove)
 
 
 @routes.post("/api/tags/assign")
-def assign(visit: Visit, tag: str, sow: str, at: str = "", clock: str = "") -> dict[str, Any]:
-    time_ms, _ = entry_time(visit.settings, _joined(visit, at, clock), visit.now_ms)
-    warnings = assign_tag(visit.db, visit.settings, tag, sow.strip(), time_ms, visit.now_ms)
-    message = f"Tag {node_name(visit.db, tag)} is on sow {sow.strip()}."
-    return {"message": message, "warnings": warnings}
+def assign(
+    visit: Visit, tag: str, sow: str, at: str = "", clock: str = "", instead: bool = False
+) -> Response:
+    at = _joined(visit, at, clock)
+    return _answer(visit, tagging.assign_tags, [(tag, sow)], at, instead=instead)
 
 
 @routes.post("/api/tags/unassign")
-def unassign(visit: Visit, sow: list[str], at: str = "", clock: str = "") -> str:
-    count = take_tags_off(visit.db, visit.settings, sow, _joined(visit, at, clock), visit.now_ms)
-    return f"Took {counted(count, 'tag')} off."
+def unassign(
+    visit: Visit, sow: list[str], at: str = "", clock: str = "", confirm: bool = False
+) -> Response:
+    return _answer(visit, tagging.take_tags_off, sow, _joined(visit, at, clock), confirm=confirm)
 
 
 @routes.post("/api/tags/undo")
-def undo_fitting(visit: Visit, sow: str, time: str) -> str:
-    undo_entry(visit.db, sow, "tag", parse_time(time, visit.zone))
-    return "Entry removed."
+def undo_fitting(visit: Visit, sow: str, time: str) -> Response:
+    return _answer(visit, undoing.undo_entries, [sow], None, time_ms=parse_time(time, visit.zone))
 
 
-def _move(visit: Visit, names: list[str], *place: str) -> None:
-    place_sows(visit.db, names, *(part.strip() or None for part in place))
+def _answer(visit: Visit, act: Callable[..., Outcome], *values: Any, **named: Any) -> Response:
+    try:
+        outcome = act(visit.db, visit.settings, *values, now_ms=visit.now_ms, **named)
+    except Unconfirmed as error:
+        warnings = entries.held_lines(error.held, "")
+        answer = {"error": str(error), "warnings": warnings, "unconfirmed": list(error.held)}
+        return json_response(answer, 400)
+    return json_response(
+        {
+            "message": outcome.message,
+            "warnings": outcome.warnings,
+            "unconfirmed": list(outcome.held),
+            "change": outcome.change,
+        }
+    )
 
 
 def _joined(visit: Visit, at: str, clock: str) -> str:
     """Forms ask for the date and the time of day apart; a time alone is today's."""
     return f"{at or to_local(visit.now_ms, visit.zone).date()}T{clock}" if clock else at
-
-
-def _who(sows: list[str]) -> str:
-    return f"sow {sows[0]}" if len(sows) == 1 else counted(len(sows), "sow")

@@ -1,6 +1,5 @@
 """One sow: her forecast, her days, her alarms and her lines in the herd book."""
 
-from dataclasses import dataclass
 from datetime import date, timedelta
 from typing import Annotated, Any
 
@@ -10,10 +9,10 @@ from starlette.responses import Response
 
 from byre.alarms.wording import logged_json
 from byre.errors import ByreError
-from byre.herd.entries import litter_words
 from byre.herd.status import SowStatus, sow_json, sow_status
-from byre.records import Gap
-from byre.store import activity, alarms, gaps, herd, nodes, tags
+from byre.herd.words import COUNTS
+from byre.records import Gap, SowEvent
+from byre.store import activity, alarms, changes, gaps, herd, nodes, tags
 from byre.store.history import sources_of
 from byre.store.removal import has_history
 from byre.store.subjects import node_name
@@ -24,25 +23,15 @@ from byre.web.routing import Routes, Visit
 from byre.web.sow_charts import sow_charts
 from byre.web.views.nodes import just_shaken
 from byre.web.views.results import outlook_of
-from byre.web.words import Clock, sentence
 
 routes = Routes()
 
 FIRST_DAY, LAST_DAY = date(1971, 1, 1), date(2200, 1, 1)
 MOST_GAPS = 20
+CHANGES_SHOWN = 5
 # So soon after an entry, the form offers it again: a second tap must not wean her.
 JUST_ENTERED_MS = 3 * DAY_MS
-
-
-@dataclass(frozen=True)
-class Line:
-    """Of her herd book, with the call that takes it back."""
-
-    time_ms: int
-    title: str
-    detail: str
-    undo: str
-    fields: dict[str, str]
+SHORTEST_SUCKLING_MS = 18 * DAY_MS
 
 
 @routes.get("/sow")
@@ -87,7 +76,8 @@ def sow_page(
         gaps=_gaps(visit, name, start_ms, end_ms)[-MOST_GAPS:],
         gap_reasons=gaps.REASONS,
         lines=_book_lines(visit, name),
-        next_event=_next_event(status, now_ms),
+        next_event=_next_event(visit, status),
+        changes=changes.recent(db, CHANGES_SHOWN, status.sow),
         removable=not has_history(db, name),
         spare=[node for node in all_tags if node.id not in worn],
         shaken=[node for node in just_shaken(all_tags, now_ms) if node.id != status.tag],
@@ -100,8 +90,8 @@ def sow_page(
 def one_sow(visit: Visit, name: str) -> dict[str, Any]:
     db, zone, status = visit.db, visit.zone, _status_of(visit, name)
     events = [
-        {"event": event.kind, "time": iso(event.time_ms, zone)}
-        | {key: getattr(event, key) for key in herd.COUNT_LIMITS}
+        {"id": event.id, "event": event.kind, "time": iso(event.time_ms, zone)}
+        | {key: getattr(event, key) for key in ("timed", *COUNTS, "note")}
         for event in herd.events_of(db, status.sow.name)
     ]
     fittings = [
@@ -124,33 +114,26 @@ def _status_of(visit: Visit, name: str) -> SowStatus:
     raise HTTPException(404, f"there is no sow {name!r} in the herd book")
 
 
-def _next_event(status: SowStatus, now_ms: int) -> str:
-    stage = status.stage
-    if stage.gone or (stage.kind != "due" and now_ms - stage.start_ms < JUST_ENTERED_MS):
+def _next_event(visit: Visit, status: SowStatus) -> str:
+    """What the form starts at. Where a slip would do harm, that is nothing."""
+    stage, now_ms = status.stage, visit.now_ms
+    _, entered_ms = herd.last_entered(visit.db, status.sow, stage.kind) or (None, 0)
+    if stage.gone:
+        return ""
+    if not status.due_ms and now_ms - max(stage.start_ms, entered_ms) < JUST_ENTERED_MS:
         return stage.kind
     if stage.kind == "farrowed":
-        return "weaned"
-    if not stage.due_ms and not status.tag:
-        return "served"
-    return "served" if status.outlook == "not_expecting" else "farrowed"
+        return "weaned" if now_ms - stage.start_ms >= SHORTEST_SUCKLING_MS else ""
+    if status.outlook != "not_expecting" and (status.due_ms or status.outlook != "no_tag"):
+        return "farrowed"
+    return "" if status.due_ms else "served"
 
 
-def _book_lines(visit: Visit, name: str) -> list[Line]:
+def _book_lines(visit: Visit, name: str) -> list[SowEvent | tags.Assignment]:
     """Newest first."""
-    clock, lines = Clock(visit.zone, visit.now_ms), []
-    for event in herd.events_of(visit.db, name):
-        detail = sentence(", ".join([clock.entry(event.time_ms), *litter_words(event)]))
-        fields = {"event": event.kind, "time": iso(event.time_ms, visit.zone)}
-        title = sentence(event.kind.replace("_", " "))
-        lines.append(Line(event.time_ms, title, detail, "/api/sows/undo", fields))
-    for tag in tags.of_sow(visit.db, name):
-        detail = clock.span(tag.start_ms, tag.end_ms) if tag.end_ms else clock.when(tag.start_ms)
-        title, fields = (
-            f"Tag {node_name(visit.db, tag.node)} on",
-            {"time": iso(tag.start_ms, visit.zone)},
-        )
-        lines.append(Line(tag.start_ms, title, sentence(detail), "/api/tags/undo", fields))
-    return sorted(lines, key=lambda line: -line.time_ms)
+    lines: list[SowEvent | tags.Assignment] = [*herd.events_of(visit.db, name)]
+    lines += tags.of_sow(visit.db, name)
+    return sorted(lines, key=lambda it: -(it.time_ms if isinstance(it, SowEvent) else it.start_ms))
 
 
 def _data_span(visit: Visit, name: str) -> tuple[int, int] | None:
