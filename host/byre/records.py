@@ -1,6 +1,7 @@
 """The records that pass between layers. Series are in time order; what is missing is absent."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from datetime import date
 from typing import Literal
 
 import numpy as np
@@ -96,18 +97,39 @@ class Alarm:
     ended_ms: int | None = None  # when it stopped applying, if it has
 
 
-EventKind = Literal["served", "due", "moved_in", "farrowed", "weaned", "died", "culled"]
+EventKind = Literal[
+    "served",
+    "due",
+    "moved_in",
+    "farrowed",
+    "aborted",
+    "piglets_died",
+    "fostered_on",
+    "fostered_off",
+    "weaned",
+    "died",
+    "culled",
+    "note",
+]
 
 
 @dataclass(frozen=True)
 class SowEvent:
-    """A line of the herd book. A date without a time of day is held as local noon."""
+    """A line of the herd book. One with no time of day has a `day`, and counts as its noon."""
 
     kind: EventKind
     time_ms: int
     parity: int | None = None
     born_alive: int | None = None
     stillborn: int | None = None
+    piglets: int | None = None  # weaned, dead or fostered
+    note: str = ""
+    day: date | None = None
+    id: int | None = field(default=None, compare=False)  # once it is stored
+
+    @property
+    def timed(self) -> bool:
+        return self.day is None
 
 
 @dataclass(frozen=True)

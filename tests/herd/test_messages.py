@@ -5,8 +5,9 @@ from datetime import UTC
 import pytest
 from msgspec.structs import replace
 
-from byre.herd.entries import enter_event, undo_entry
+from byre.herd.entries import enter_event
 from byre.herd.scores import farm_score, use_model
+from byre.herd.undoing import undo_entries
 from byre.monitors.sows import check_sows
 from byre.notify.planner import plan_alarms
 from byre.settings.sections import Destination, Notify, Settings
@@ -56,7 +57,7 @@ def test_a_farrowing_with_only_a_date_keeps_that_evening_s_alarm(db, alarmed):
 def test_a_farrowing_before_its_alarms_sends_nothing_until_it_is_undone(db, alarmed):
     enter_event(db, SETTINGS, ["7"], "farrowed", "2026-03-06T11:00", MORNING_MS)
     assert messages(db, MORNING_MS) == [] and states(db) == ["withdrawn"] * 2
-    undo_entry(db, "7", "farrowed")
+    undo_entries(db, SETTINGS, ["7"], "farrowed", MORNING_MS)
     assert messages(db, MORNING_MS) == BOTH
 
 

@@ -90,7 +90,7 @@ def test_morning_round(db, tab, url):
     tap(tab, "Record")
     expect(tab.locator("#book")).to_contain_text("14 alive")
     expect(tab.get_by_label("What happened")).to_have_value("farrowed")
-    tap(tab.locator("#book .item", has_text="14 alive"), "Undo")
+    tap(tab.locator("#book .entry", has_text="14 alive"), "Undo")
     expect(tab.locator("#book")).not_to_contain_text("14 alive")
     assert [event.kind for event in herd.events_of(db, "Rosa")] == ["due"]
 
@@ -124,7 +124,7 @@ def test_update_keeps_ticks_and_typing_and_the_batch_is_recorded(db, tab, url):
     tab.keyboard.type("rn")
     expect(tab.locator("#batch")).to_contain_text("2 chosen")
     tap(tab, "Move all chosen")
-    expect(tab.locator("#toast")).to_have_text("Moved 2 sows.")
+    expect(tab.locator("#toast")).to_contain_text("Moved sows Quiet, Rosa.")
     assert [sow.name for sow in herd.list_sows(db) if sow.room == "Barn"] == ["Quiet", "Rosa"]
 
 

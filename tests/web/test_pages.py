@@ -7,12 +7,12 @@ from datetime import UTC
 
 import pytest
 
+from byre.herd.status import hours_to_morning
 from byre.records import Gap, SowEvent
 from byre.settings.keys import change_settings
 from byre.store import gaps, herd, links, nodes, outbox
 from byre.times import DAY_MS, HOUR_MS, wall_clock_ms
 from byre.web.app import VIEWS
-from byre.web.views.today import hours_to_morning
 from byre.web.words import Clock
 from rig.web_site import FLAP, add_alarm, add_barn, add_cat, add_days, add_sow, words_of
 

@@ -36,7 +36,8 @@ def import_files(files: tuple[Path, ...], options: ReadOptions) -> None:
     for path in files:
         found = exported_files(path) if path.is_dir() else Exported(None, [path], {})
         if book := found.herd_book:
-            click.echo(f"{book}: {import_herd(db, book, options, now_ms, without_tags=True)}")
+            imported = import_herd(db, book, options, now_ms, without_tags=True)
+            click.echo("\n".join([f"{book}: {imported}", *imported.outcome.warnings]))
         if found.flap_files:
             # Reeds that have just been set as swapped must turn the old passages, not the new.
             check_flaps(db, settings, now_ms)

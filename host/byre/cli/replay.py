@@ -65,7 +65,7 @@ def replay(
             if sows:
                 from byre.transfer.herd_book import import_herd
 
-                import_herd(db, sows, options, 0, without_tags=True)
+                import_herd(db, sows, options, 0, without_tags=True, settings=settings)
             try:
                 extent, minutes = _load(run, path, options, sows, classifier)
             except ByreError as error:

@@ -43,7 +43,8 @@ def live(db: Database, now_ms: int, sow: str | None = None) -> dict[str, Feed]:
     Such an entry may hold only a date, so posts of up to a day later do not bring her back.
     """
     where = (
-        "end_ms > ?1 - ?2 AND NOT EXISTS (SELECT 1 FROM sow_events WHERE sow = feeds.sow"
+        "end_ms > ?1 - ?2 AND NOT EXISTS (SELECT 1 FROM sow_events"
+        " WHERE sow_id = (SELECT id FROM sows WHERE name = feeds.sow)"
         " AND kind IN ('weaned', 'died', 'culled') AND time_ms BETWEEN end_ms - ?3 AND ?1)"
     )
     only = (sow,) if sow else ()

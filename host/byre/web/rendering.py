@@ -9,6 +9,7 @@ import jinja2
 from starlette.responses import HTMLResponse
 
 from byre.herd.status import spoken_chance
+from byre.herd.words import COUNTS, LINES, details
 from byre.kinds import KINDS
 from byre.links.names import BROKER
 from byre.monitors.node_status import spoken_bytes
@@ -39,7 +40,13 @@ TEMPLATES = jinja2.Environment(
     lstrip_blocks=True,
     auto_reload=False,
 )
-TEMPLATES.globals |= {"link": link, "KINDS": KINDS}
+TEMPLATES.globals |= {
+    "link": link,
+    "KINDS": KINDS,
+    "LINES": LINES,
+    "COUNTS": COUNTS,
+    "details": details,
+}
 TEMPLATES.filters |= {
     "chance": spoken_chance,
     "counted": words.counted,

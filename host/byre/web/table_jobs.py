@@ -50,7 +50,7 @@ class ImportHerd(Upload):
         from byre.transfer.herd_book import import_herd
 
         imported = import_herd(db, Path(self.path), self.options(settings), wall_clock_ms())
-        return [f"Read {imported}, with times in {settings.zone}."]
+        return ["\n".join(imported.lines())]
 
 
 class ImportRecording(Upload):
