@@ -87,7 +87,7 @@ def become(*arguments: str | Path, **variables: str) -> NoReturn:
 
 
 def become_tool(package: str) -> NoReturn:
-    """Run a package of this folder with the command line's arguments, and threads as users have them."""
+    """Run a package of this folder with the command line's arguments."""
     folders = os.pathsep.join([str(ROOT / "tools"), str(ROOT / "tests")])
     become("-m", package, *sys.argv[1:], PYTHONPATH=folders)
 

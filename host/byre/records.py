@@ -44,11 +44,21 @@ class Samples:
 
 @dataclass(frozen=True)
 class Classified:
-    """The activity in each window, and how sure that is."""
+    """The activity in each window. The last of `names` is UNKNOWN_LABEL."""
 
     start_ms: Times
-    label: Labels
-    probability: Floats
+    window_ms: int
+    names: Labels
+    chances: Floats  # (windows, names); all 1 for a window with too few samples
+    judged: Flags  # False with too few samples, or samples unlike any that the model has seen
+
+    @property
+    def label(self) -> Labels:
+        return self.names[np.where(self.judged, self.chances.argmax(axis=1), -1)]
+
+    @property
+    def probability(self) -> Floats:
+        return np.where(self.judged, self.chances.max(axis=1), 1)
 
 
 @dataclass(frozen=True)

@@ -1,12 +1,11 @@
 """The five types, the simulator's views of one sow, and trained models."""
 
-import csv
-import io
 import json
 from dataclasses import replace
 from datetime import UTC
 
 import numpy as np
+import polars as pl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -14,11 +13,13 @@ from scipy.spatial.transform import Rotation
 from sklearn.ensemble import ExtraTreesClassifier
 from sklearn.metrics import accuracy_score, f1_score
 
+from byre import api
 from byre.activity import train
-from byre.activity.classify import TREE_DEPTH, _Trees, classify_samples
-from byre.activity.features import describe
+from byre.activity.classify import TREE_DEPTH, Trees, classify_samples
+from byre.activity.examples import Examples, gather
+from byre.activity.features import TURNED, describe
 from byre.activity.model import load_model
-from byre.files.writing import sample_columns, write_table
+from byre.files.writing import sample_columns
 from byre.records import Samples
 from byre.sim.barn import SimulatedSow
 from byre.sow.activity_types import (
@@ -33,34 +34,7 @@ from byre.sow.activity_types import (
 from byre.sow.summarise import summarise
 from byre.times import DAY_MS, HOUR_MS
 from byre_shared.summary import Summary
-
-START_MS = 1_800_003_600_000
-POSES = {  # roll in degrees, and noise in milli-g
-    "high_active": (0, 250),
-    "medium_active": (0, 75),
-    "lying_side_1": (80, 10),
-    "lying_side_2": (-80, 10),
-    "lying_sternal": (10, 20),
-}
-
-
-def acted(labels, seconds, seed=0, turn=0):
-    """Each label in turn for that long, on a collar turned by so many degrees."""
-    labels = np.repeat(labels, 4 * seconds)
-    roll, noise = np.transpose([POSES[label] for label in labels])
-    roll = np.radians(roll + turn)
-    gravity = 1000 * np.transpose([0 * roll, np.sin(roll), np.cos(roll)])
-    mg = np.random.default_rng(seed).normal(gravity, noise[:, None])
-    return Samples(START_MS + 250 * np.arange(len(mg)), mg.astype(np.int16), labels)
-
-
-def saved(path, samples):
-    write_table(path, sample_columns(path.stem, samples, UTC))
-    return path
-
-
-def rows_of(text):
-    return list(csv.DictReader(io.StringIO(text)))
+from rig.acting import POSES, START_MS, acted, rows_of, saved
 
 
 @given(st.lists(st.tuples(*[st.integers(-16_000, 16_000)] * 3), min_size=1, max_size=30))
@@ -116,19 +90,40 @@ def test_features_along_gravity_do_not_depend_on_the_mounting(seed):
     mg[1, random.random(40) < 0.3] = np.nan
     plain, turned = describe(mg), describe(mg @ Rotation.random(rng=random).as_matrix())
     assert np.isfinite(plain).all()
-    assert np.isclose(plain, turned).all(axis=0).sum() == 53
+    assert np.isclose(plain, turned)[:, TURNED].all(axis=0).sum() == 53
 
 
-def test_stored_trees_predict_as_scikit_learn_does(monkeypatch):
-    monkeypatch.setattr(train, "TREES", 10)
+def test_stored_trees_predict_as_scikit_learn_does():
     random = np.random.default_rng(1)
     features, labels = random.normal(size=(300, 6)), random.integers(3, size=300)
-    limits = {"max_depth": TREE_DEPTH, "max_leaf_nodes": train.TREE_LEAVES, "min_samples_leaf": 2}
-    theirs = ExtraTreesClassifier(10, class_weight="balanced", random_state=5, **limits)
-    expected = theirs.fit(features, labels).predict_proba(features)
-    assert np.allclose(
-        _Trees(train._fit_forest(features, labels, 5)).chances(features), expected, atol=2e-3
-    )
+    limits = {"max_depth": TREE_DEPTH, "max_leaf_nodes": train.TREE_LEAVES}
+    theirs = ExtraTreesClassifier(10, random_state=5, **limits).fit(features[:, 2:], labels)
+    sample = train._Sample(Examples(None, None, labels, None), np.ones(300), features)
+    found = Trees(train._fit_forest(sample, slice(2, 6), 10, 5)).chances(features)
+    assert np.allclose(found, theirs.predict_proba(features[:, 2:]), atol=2e-3)
+
+
+def test_own_values_are_the_plain_statistics_of_what_is_there():
+    mg = np.random.default_rng(2).normal([100, 200, 950], 50, (1, 13, 3))
+    mg[0, [0, 5, 6, 12]] = np.nan
+    there = mg[0][~np.isnan(mg[0, :, 0])]
+    series = np.c_[there, np.linalg.norm(there, axis=1)]
+    own = describe(mg)[0, 65:]
+    assert np.allclose(own[:4] * 1000, series.mean(axis=0))
+    assert np.allclose(own[4:24] * 1000, np.quantile(series, [0, 0.25, 0.5, 0.75, 1], 0).T.ravel())
+    assert np.allclose(np.exp(own[24:28]) - 2, series.std(axis=0))
+
+
+def test_a_common_label_stays_common_when_only_a_sample_of_it_is_used(monkeypatch):
+    """Two labels that look alike, nine to one. Balanced weights called half of them rare."""
+    monkeypatch.setattr(train, "MOST_WINDOWS", 100)
+    monkeypatch.setattr(train, "TREES", 40)
+    samples = acted(["medium_active"] * 400, 2)
+    labels = np.where(np.arange(len(samples.mg)) // 8 % 10 == 3, "rare", "common")
+    examples, _ = gather({"a": replace(samples, labels=labels)}, 2000)
+    model = train.fit_model(examples, "combined", 0)
+    found = classify_samples(acted(["medium_active"] * 300, 2, seed=1), model)
+    assert np.mean(found.label == "rare") < 0.1
 
 
 @pytest.fixture
@@ -150,6 +145,13 @@ def test_a_model_tells_left_from_right_and_its_report_adds_up(byre, herd_files, 
     assert float(scores[-1]["accuracy"]) == round(accuracy_score(true, predicted), 3) > 0.9
     assert float(scores[-1]["macro_f1"]) == round(f1_score(true, predicted, average="macro"), 3)
     assert json.loads((report / "run.json").read_text())["seed"] == 7
+    assert scores[-1]["accuracy_low95"] == "" and "too few animals" in printed
+    assert float(scores[-1]["majority_accuracy"]) == 0.2
+    for row in rows_of((report / "labels.csv").read_text()):
+        is_true, is_found = (np.array(each) == row["label"] for each in (true, predicted))
+        assert float(row["f1"]) == round(f1_score(is_true, is_found), 3)
+        assert float(row["predicted_share"]) == round(is_found.mean(), 3)
+    assert (report / "confusion.png").read_bytes().startswith(b"\x89PNG")
 
     new = acted(list(POSES), 20, seed=9)
     gappy = (np.arange(400) % 7 > 0) & (np.arange(400) < 370)
@@ -157,7 +159,14 @@ def test_a_model_tells_left_from_right_and_its_report_adds_up(byre, herd_files, 
     rows = rows_of(byre("classify", file, "--model", model).stdout)
     assert list(rows[0]) == ["animal", "start", "label", "probability"]
     assert [row["label"] for row in rows] == [*new.labels[:360:40], "unknown"]
-    assert rows[1]["start"] == "2027-01-15T09:00:10+00:00"
+    assert rows[1]["start"] == "2026-01-15T09:00:10+00:00"
+
+
+def test_five_animals_get_an_interval():
+    animals = [acted(["high_active", "lying_sternal"], 40, seed) for seed in range(5)]
+    frames = [pl.DataFrame(sample_columns(f"a{n}", each, UTC)) for n, each in enumerate(animals)]
+    everyone = api.score(frames, method="mpkf").scores.row(-1, named=True)
+    assert everyone["accuracy_low95"] <= everyone["accuracy"] <= everyone["accuracy_high95"]
 
 
 def test_labels_may_be_digits(byre, tmp_path, monkeypatch):
@@ -190,6 +199,16 @@ def test_the_bank_records_its_integer_check_and_knows_what_it_does_not_fit(byre,
     assert set(classify_samples(wild, model).label) == {"unknown"}
 
 
+def test_a_lively_minority_of_a_label_keeps_it_and_only_the_unheard_of_is_unknown(monkeypatch):
+    monkeypatch.setattr(train, "TREES", 15)
+    samples = acted((["lying_sternal"] * 30 + ["high_active"] + ["lying_side_1"] * 9) * 2, 10)
+    posture = replace(samples, labels=np.where(samples.labels == "lying_side_1", "side", "upright"))
+    model = train.fit_model(gather({"a": posture}, 10_000)[0], "combined", 0)
+    assert set(classify_samples(acted(["high_active"], 100, seed=3), model).label) == {"upright"}
+    wild = replace(samples, mg=np.random.default_rng(1).integers(-3000, 3000, (3200, 3), np.int16))
+    assert set(classify_samples(wild, model).label) == {"unknown"}
+
+
 def test_bad_training_input_gets_one_message(byre, herd_files, tmp_path):
     out, one = tmp_path / "m", acted(["high_active"], 60)
     for arguments, cause in (
@@ -207,7 +226,7 @@ def test_a_newer_or_damaged_model_is_refused(byre, herd_files, tmp_path):
     byre("train", herd_files[0], "--out", path, "--no-scores")
     good = json.loads(path.read_text())
     for text, cause in (
-        (json.dumps(good | {"version": 2}), "newer byre"),
+        (json.dumps(good | {"version": 3}), "newer byre"),
         (json.dumps(good)[:500], "not a model"),
         (json.dumps(good | {"forest": good["forest"] | {"roots": [10**6]}}), "not a model"),
         (json.dumps(good | {"bank": good["bank"] | {"V": []}}), "not a model"),

@@ -6,9 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from byre.activity.classify import Predictor
+from byre.activity.classify import Predictor, joined
+from byre.activity.examples import Examples
 from byre.activity.model import Method
-from byre.activity.train import Examples, fit_model, in_chunks
+from byre.activity.train import fit_model
 from byre.records import Floats, Labels
 
 MOST_FOLDS = 10  # more animals than this are left out a few at a time
@@ -24,6 +25,7 @@ class LeftOut:
     examples: Examples
     predicted: Labels
     probability: Floats
+    majority: Labels  # the baseline: the commonest label among those trained on
 
     def confusions(self) -> tuple[list[str], list[str], Counts]:
         """The animals, the labels, and the windows by animal, true label and predicted label."""
@@ -35,20 +37,22 @@ class LeftOut:
 
 
 def leave_out(
-    examples: Examples, method: Method, window_ms: int, seed: int, progress: Callable[[float], None]
+    examples: Examples, method: Method, seed: int, progress: Callable[[float], None]
 ) -> LeftOut | None:
     """None if nothing can be left out, since the rest would have a single label."""
     folds, parts = list(examples.folds(MOST_FOLDS)), []
     for train, test in folds:
-        predictor = Predictor(fit_model(examples.take(train), method, window_ms, seed))
-        found = zip(*map(predictor.predict, in_chunks(examples.take(test))), strict=True)
-        parts.append((test, *map(np.concatenate, found)))
+        predictor = Predictor(fit_model(examples.take(train), method, seed))
+        judged = joined([predictor.judge(*chunk) for chunk in examples.take(test).chunks()])
+        labels, counts = np.unique(examples.label[train], return_counts=True)
+        majority = labels[np.full(len(test), counts.argmax())]
+        parts.append((test, judged.label, judged.probability, majority))
         progress(len(parts) / len(folds))
     if not parts:
         return None
-    rows, predicted, probability = map(np.concatenate, zip(*parts, strict=True))
+    rows, *found = map(np.concatenate, zip(*parts, strict=True))
     order = np.argsort(rows)
-    return LeftOut(examples.take(rows[order]), predicted[order], probability[order])
+    return LeftOut(examples.take(rows[order]), *(column[order] for column in found))
 
 
 def scores(confusion: Counts) -> Floats:

@@ -1,55 +1,83 @@
 """The activity in each window of a recording. A model predicts from its stored numbers alone."""
 
+from collections.abc import Sequence
+from dataclasses import replace
+
 import numpy as np
 
 from byre.activity.features import describe
-from byre.activity.model import ActivityModel, Forest, Linear
-from byre.activity.windows import cut_windows
-from byre.records import UNKNOWN_LABEL, Classified, Floats, Labels, Samples
+from byre.activity.model import ActivityModel, Forest, Linear, Vote
+from byre.activity.windows import cut_windows, judgeable
+from byre.records import UNKNOWN_LABEL, Classified, Flags, Floats, Samples, Times
 from byre_shared.bank import UNKNOWN
 
 TREE_DEPTH = 14
-# The combined method is a vote. The bank takes samples to be independent and so is always sure;
-# its say is that of this many samples. Chosen on the cow collars.
-LINEAR_VOTE, FOREST_VOTE, BANK_VOTE = 0.4, 0.4, 0.2
+WALKED_AT_ONCE = 200  # windows; all trees' places for them fit in the processor's cache
+# The bank takes samples to be independent and so is always sure; its vote is that of this many.
 BANK_SAMPLES = 10
 
 
 def classify_samples(samples: Samples, model: ActivityModel) -> Classified:
     """A row for each clock-aligned window that holds a sample."""
-    if not len(samples.time_ms):
-        return Classified(samples.time_ms, np.array([], str), np.array([]))
-
-    predictor, parts = Predictor(model), []
-    for windows in cut_windows(samples, model.window_ms):
-        labels = np.full(len(windows.mg), UNKNOWN_LABEL, predictor.names.dtype)
-        probability = np.ones(len(labels))
-        if (enough := windows.judgeable).any():
-            labels[enough], probability[enough] = predictor.predict(windows.mg[enough])
-        parts.append((windows.start_ms, labels, probability))
-    return Classified(*map(np.concatenate, zip(*parts, strict=True)))
+    return Predictor(model).classify(samples)
 
 
 class Predictor:
     def __init__(self, model: ActivityModel) -> None:
-        self._model = model
-        self._trees = _Trees(model.forest) if model.forest else None
+        self.model = model
+        self._trees = Trees(model.forest) if model.forest else None
         self.names = np.array([*model.labels, UNKNOWN_LABEL])
 
-    def predict(self, mg: Floats) -> tuple[Labels, Floats]:
-        """Judge each window alone. One that none of the bank's models fits is unknown."""
-        classes = self._model.bank.classify(mg)
+    def classify(self, samples: Samples) -> Classified:
+        parts = [
+            self.judge(each.start_ms, each.mg)
+            for each in cut_windows(samples, self.model.window_ms)
+        ]
+        return joined(parts) if parts else self.judge(samples.time_ms, np.zeros((0, 1, 3)))
+
+    def judge(self, start_ms: Times, mg: Floats) -> Classified:
+        """Each window alone. `mg` is (windows, samples, 3), with NaN for missing."""
+        chances, judged = np.ones((len(mg), len(self.names))), judgeable(mg)
+        if len(rows := np.flatnonzero(judged)):
+            chances[rows, :-1], judged[rows] = self._vote(mg[rows])
+            chances[rows, -1] = 0
+        return Classified(start_ms, self.model.window_ms, self.names, chances, judged)
+
+    def _vote(self, mg: Floats) -> tuple[Floats, Flags]:
+        """The labels' chances, and whether each window is like anything that was trained on."""
+        model = self.model
+        classes = model.bank.classify(mg)
         chances = classes.probability
-        if self._model.linear and self._trees:
-            features = describe(mg)
-            chances = (
-                LINEAR_VOTE * linear_chances(self._model.linear, features)
-                + FOREST_VOTE * self._trees.chances(features)
-                + BANK_VOTE * _shares(chances ** (BANK_SAMPLES / mg.shape[1]))
-            )
-        fits = classes.best != UNKNOWN
-        best = np.where(fits, chances.argmax(axis=1), len(self.names) - 1)
-        return self.names[best], np.where(fits, chances.max(axis=1), 1)
+        if model.linear and self._trees:
+            features = describe(mg, len(model.linear.weights[0]))
+            votes = [
+                linear_chances(model.linear, features),
+                self._trees.chances(features),
+                bank_vote(chances, mg.shape[1]),
+            ]
+            chances = count_votes(np.array(votes), model.vote)
+        familiar = classes.best != UNKNOWN
+        familiar[~familiar] = spread_mg(mg[~familiar]) < model.familiar_spread_mg
+        return chances, familiar
+
+
+def joined(parts: Sequence[Classified]) -> Classified:
+    columns = zip(*((part.start_ms, part.chances, part.judged) for part in parts), strict=True)
+    start_ms, chances, judged = map(np.concatenate, columns)
+    return replace(parts[0], start_ms=start_ms, chances=chances, judged=judged)
+
+
+def spread_mg(mg: Floats) -> Floats:
+    return np.asarray(np.sqrt(np.nanvar(mg, axis=1).sum(axis=1)))
+
+
+def bank_vote(chances: Floats, window_samples: int) -> Floats:
+    return _shares(chances ** (BANK_SAMPLES / window_samples))
+
+
+def count_votes(votes: Floats, vote: Vote) -> Floats:
+    """`votes` is (3, windows, labels): those of the regression, the forest and the bank."""
+    return _shares(np.tensordot([vote.linear, vote.forest, vote.bank], votes, 1) ** vote.sharpness)
 
 
 def linear_chances(linear: Linear, features: Floats) -> Floats:
@@ -61,7 +89,7 @@ def _shares(weights: Floats) -> Floats:
     return np.asarray(weights / weights.sum(axis=1, keepdims=True))
 
 
-class _Trees:
+class Trees:
     def __init__(self, forest: Forest) -> None:
         self._roots, self._feature = np.array(forest.roots), np.array(forest.feature)
         self._threshold, self._children = np.array(forest.threshold), np.array(forest.children)
@@ -69,13 +97,14 @@ class _Trees:
         self._chances[self._children[:, 0] == np.arange(len(self._feature))] = forest.chances
 
     def chances(self, features: Floats) -> Floats:
-        """Walk each tree with all windows at once."""
+        firsts = range(0, len(features), WALKED_AT_ONCE)
+        return np.vstack([self._walk(features[at : at + WALKED_AT_ONCE]) for at in firsts])
+
+    def _walk(self, features: Floats) -> Floats:
+        """All trees with all windows, a level at a time."""
         flat, rows = features.ravel(), np.arange(len(features)) * features.shape[1]
-        total = np.zeros((len(features), self._chances.shape[1]))
-        for root in self._roots:
-            nodes = np.full(len(features), root)
-            for _ in range(TREE_DEPTH):
-                above = flat.take(rows + self._feature.take(nodes)) > self._threshold.take(nodes)
-                nodes = self._children.take(2 * nodes + above)
-            total += self._chances.take(nodes, axis=0)
-        return _shares(total)
+        nodes = self._roots[:, None].repeat(len(features), axis=1)
+        for _ in range(TREE_DEPTH):
+            above = flat.take(rows + self._feature.take(nodes)) > self._threshold.take(nodes)
+            nodes = self._children.take(2 * nodes + above)
+        return _shares(self._chances.take(nodes, axis=0).sum(axis=0))

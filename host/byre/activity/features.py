@@ -1,7 +1,4 @@
-"""Numbers that describe a window of samples.
-
-Most are measured along and across gravity, so they stay the same however a collar sits.
-"""
+"""Numbers that describe a window of samples. Models name them by place, so new ones go last."""
 
 import numpy as np
 
@@ -10,13 +7,37 @@ from byre.records import Floats
 FLOOR_MG = 2.0  # keeps the logarithm of a still sensor finite
 LAGS = 6  # up to 1.5 s, which takes in a stride or a bite
 BANDS = 5
-# The last three are the signed direction of gravity. It tells left from right, but also lets a
-# classifier learn each collar's tilt, so training uses it only where it helps on left-out animals.
-FEATURES, DIRECTION_FEATURES = 65, 3
+# Measured along and across gravity, so that they stay the same however a collar sits.
+TURNED = slice(0, 62)
+# Gravity's direction and the axes' own values. They tell postures apart, but also let a classifier
+# learn each collar's tilt, so training uses them only where they help on left-out animals.
+OWN = slice(62, 97)
+FEATURES = OWN.stop
+MOTION_FEATURES = 65  # those of `_motion`
 
 
-def describe(mg: Floats) -> Floats:
-    """From (windows, samples, 3), each with at least half its samples, to (windows, FEATURES)."""
+def describe(mg: Floats, count: int = FEATURES) -> Floats:
+    """From (windows, samples, 3), each with half its samples or more, to (windows, count)."""
+    parts = [_motion(mg), _own_values(mg)] if count > MOTION_FEATURES else [_motion(mg)]
+    return np.hstack(parts)[:, :count]
+
+
+def _own_values(mg: Floats) -> Floats:
+    """Where each axis and the vector's length lie, in g, and how much they move."""
+    axes = np.ascontiguousarray(mg.transpose(0, 2, 1), float)
+    series = np.concatenate([axes, np.linalg.norm(axes, axis=1, keepdims=True)], axis=1)
+    mean = np.nanmean(series, axis=-1)
+    steps = np.abs(np.diff(series))
+    step = np.nansum(steps, axis=-1) / (~np.isnan(steps)).sum(axis=-1).clip(1)
+    # NaN sorts last.
+    last = (~np.isnan(series[:, :1])).sum(axis=-1, keepdims=True) - 1
+    ranks = np.rint(np.linspace(0, 1, 5) * last).astype(int)
+    quartiles = np.take_along_axis(np.sort(series), ranks, axis=-1).reshape(len(mg), 20)
+    sizes = np.hstack([np.nanstd(series, axis=-1), step]) + FLOOR_MG
+    return np.hstack([mean / 1000, quartiles / 1000, np.log(sizes)])
+
+
+def _motion(mg: Floats) -> Floats:
     axes = np.ascontiguousarray(mg.transpose(0, 2, 1), float)
     present = ~np.isnan(axes[:, :1])
     pairs = present[..., 1:] & present[..., :-1]

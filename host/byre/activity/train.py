@@ -1,170 +1,178 @@
-"""Learn activity types from labelled samples."""
+"""Learn activity types from labelled windows."""
 
-from collections.abc import Iterator, Mapping
+import math
 from dataclasses import dataclass
 from importlib.metadata import version
 
 import numpy as np
 from msgspec.structs import replace
-from numpy.typing import NDArray
+from threadpoolctl import threadpool_limits
 
-from byre.activity.classify import TREE_DEPTH, linear_chances
-from byre.activity.features import DIRECTION_FEATURES, FEATURES, describe
-from byre.activity.model import ActivityModel, Forest, Linear, Method
-from byre.activity.windows import CHUNK_SAMPLES, cut_windows
-from byre.errors import ByreError
-from byre.records import Floats, Labels, Samples, Times
-from byre.statespace import check_integers, fit_bank
+from byre.activity.classify import (
+    TREE_DEPTH,
+    Trees,
+    bank_vote,
+    count_votes,
+    linear_chances,
+    spread_mg,
+)
+from byre.activity.examples import Examples
+from byre.activity.features import FEATURES, OWN, TURNED, describe
+from byre.activity.model import ActivityModel, Forest, Linear, Method, Vote
+from byre.records import Floats, Indices
+from byre.statespace import Bank, check_integers, fit_bank
 
-MAX_LABELS = 30
-# More windows of one label than this add time and little else, so a seeded sample is taken.
-MOST_WINDOWS, MOST_BANK_SAMPLES = 4000, 40_000
-TREES, TREE_LEAVES = 120, 400
+# More windows than this add time and little else, so a seeded sample is taken.
+MOST_WINDOWS, MOST_TRIAL_WINDOWS, MOST_BANK_SAMPLES = 15_000, 2000, 40_000
+# The sample keeps the labels' shares, on which time budgets rest, but a rare one gets this much.
+LEAST_SHARE = 0.01
+TREES, TRIAL_TREES, TREE_LEAVES = 150, 20, 400
+TRIAL_FOLDS = 4
 PENALTY = 5.0  # on the regression's weights; chosen on the cow collars
-# Gravity's direction is used only if it lifts the share right on left-out animals by this much.
-DIRECTION_GAIN, DIRECTION_FOLDS = 0.03, 4
-
-Rows = NDArray[np.intp]
+# The features to choose from, each with its vote. Votes fitted to a few animals did worse on the
+# next one than these, which were chosen on the cow collars and the storks.
+CHOICES = (
+    (TURNED, Vote(0.35, 0.35, 0.3)),
+    (OWN, Vote(0.2, 0.8, 0)),
+    (slice(0, FEATURES), Vote(0.2, 0.8, 0)),
+)
+# Our choice: a collar's own axes mislead on the next animal, so where there are several they
+# must cut the loss by a third.
+OWN_HANDICAP = 1.5
+# Keeps the loss of a wrong label finite.
+LEAST_CHANCE = 0.0001
+# Our choice: the voters are trusted up to this many times the liveliest window trained on.
+FAMILIAR = 2
+SHARPNESSES = 1, 0.7, 0.85, 1.2, 1.4, 1.7, 2
 
 
 @dataclass(frozen=True)
-class Examples:
-    """Labelled windows. `mg` is (windows, samples, 3)."""
+class _Sample:
+    """Some of the examples. Each weighs as many as it stands for."""
 
-    animal: Labels
-    start_ms: Times
-    label: Labels
-    mg: NDArray[np.float32]
+    examples: Examples
+    weight: Floats
+    features: Floats
 
-    def take(self, rows: Rows) -> "Examples":
-        return Examples(self.animal[rows], self.start_ms[rows], self.label[rows], self.mg[rows])
-
-    def folds(self, most: int) -> Iterator[tuple[Rows, Rows]]:
-        """Yield rows to train on and rows to test on, where the former hold two labels.
-
-        Whole animals are left out, or with only one animal, stretches of time.
-        """
-        animals, group = np.unique(self.animal, return_inverse=True)
-        if len(animals) == 1:
-            group = np.arange(len(group)) * min(most, 4) // len(group)
-        for fold in np.unique(group % most):
-            left_out = group % most == fold
-            if len(set(self.label[~left_out])) > 1:
-                yield np.flatnonzero(~left_out), np.flatnonzero(left_out)
+    def take(self, rows: Indices) -> "_Sample":
+        return _Sample(self.examples.take(rows), self.weight[rows], self.features[rows])
 
 
-def gather(recordings: Mapping[str, Samples], window_ms: int) -> tuple[Examples, int]:
-    """The windows that have one label and half of their samples, and how many others there were."""
-    parts, others = [], 0
-    for animal, samples in recordings.items():
-        for windows in cut_windows(samples, window_ms):
-            usable = windows.judgeable & (windows.labels != "")
-            mg = windows.mg[usable].astype(np.float32)
-            parts.append(
-                (np.full(len(mg), animal), windows.start_ms[usable], windows.labels[usable], mg)
-            )
-            others += len(usable) - len(mg)
-    examples = Examples(*map(np.concatenate, zip(*parts, strict=True)))
-    labels = sorted(set(examples.label.tolist()))
-    if len(labels) < 2:
-        raise ByreError(
-            f"training needs two labels that each fill a window of {window_ms / 1000:g} s; found "
-            f"{labels[0] if labels else 'none'}. Label more, or try a shorter --window"
-        )
-    if len(labels) > MAX_LABELS:
-        raise ByreError(f"found {len(labels)} different labels; the limit is {MAX_LABELS}")
-    return examples, others
-
-
-def fit_model(examples: Examples, method: Method, window_ms: int, seed: int) -> ActivityModel:
-    random = np.random.default_rng(seed)
-    shuffled = {
-        label: random.permutation(np.flatnonzero(examples.label == label))[:MOST_WINDOWS]
-        for label in np.unique(examples.label).tolist()
-    }
-    bank_windows = MOST_BANK_SAMPLES // examples.mg.shape[1]
-    bank = fit_bank(
-        {
-            label: list(examples.mg[rows[:bank_windows]].astype(float))
-            for label, rows in shuffled.items()
-        }
-    )
-    linear = forest = None
-    if method == "combined":
-        examples = examples.take(np.sort(np.concatenate(list(shuffled.values()))))
-        features = np.vstack([describe(mg) for mg in in_chunks(examples)])
-        if not _direction_helps(examples, features):
-            features = features[:, :-DIRECTION_FEATURES]
-        linear = _fit_linear(features, examples.label)
-        forest = _fit_forest(features, examples.label, seed)
-    return ActivityModel(
+def fit_model(examples: Examples, method: Method, seed: int) -> ActivityModel:
+    model = ActivityModel(
         byre_version=version("byre"),
-        method=method,
+        method="mpkf",
         seed=seed,
-        window_ms=window_ms,
-        bank=bank,
+        window_ms=examples.window_ms,
+        bank=_fit_bank(examples, seed),
+        bout_windows=round(examples.bout_windows, 2),
+    )
+    if method == "mpkf":
+        return model
+    # The matrices are small, and threads would only wait for each other.
+    with threadpool_limits(1, "blas"):
+        columns, vote = _try_out(_sample(examples, MOST_TRIAL_WINDOWS, seed), seed)
+        sample = _sample(examples, MOST_WINDOWS, seed)
+        linear, forest = _fit_linear(sample, columns), _fit_forest(sample, columns, TREES, seed)
+    familiar_mg = FAMILIAR * max(float(spread_mg(mg).max()) for _, mg in examples.chunks())
+    return replace(
+        model,
+        method=method,
         linear=linear,
         forest=forest,
+        vote=vote,
+        familiar_spread_mg=round(familiar_mg),
     )
 
 
 def with_integer_check(model: ActivityModel, examples: Examples) -> ActivityModel:
     """Raises ByreError if the bank cannot be put in integers at all."""
-    first, *others = (check_integers(model.bank, mg) for mg in in_chunks(examples))
+    first, *others = (check_integers(model.bank, mg) for _, mg in examples.chunks())
     for other in others:
         first = first.join(other)
     return replace(model, integer_check=first)
 
 
-def in_chunks(examples: Examples) -> Iterator[Floats]:
-    step = CHUNK_SAMPLES // examples.mg.shape[1]
-    return (examples.mg[at : at + step].astype(float) for at in range(0, len(examples.mg), step))
+def _shuffled(examples: Examples, seed: int) -> dict[str, Indices]:
+    random = np.random.default_rng(seed)
+    return {
+        label: random.permutation(np.flatnonzero(examples.label == label))
+        for label in np.unique(examples.label).tolist()
+    }
 
 
-def _direction_helps(examples: Examples, features: Floats) -> bool:
-    gained = 0
-    for train, test in examples.folds(DIRECTION_FOLDS):
-        names = np.unique(examples.label[train])
-        for sign, columns in ((1, FEATURES), (-1, FEATURES - DIRECTION_FEATURES)):
-            linear = _fit_linear(features[train, :columns], examples.label[train])
-            found = names[linear_chances(linear, features[test]).argmax(axis=1)]
-            gained += sign * int((found == examples.label[test]).sum())
-    return gained > DIRECTION_GAIN * len(features)
+def _sample(examples: Examples, most: int, seed: int) -> _Sample:
+    weight = np.zeros(len(examples.label))
+    for rows in _shuffled(examples, seed).values():
+        kept = rows[: math.ceil(most * max(len(rows) / len(weight), LEAST_SHARE))]
+        weight[kept] = len(rows) / len(kept)
+    rows = np.flatnonzero(weight)
+    taken = examples.take(rows)
+    features = np.vstack([describe(mg) for _, mg in taken.chunks()])
+    return _Sample(taken, weight[rows] / weight[rows].mean(), features)
 
 
-def _fit_linear(features: Floats, labels: Labels) -> Linear:
+def _try_out(sample: _Sample, seed: int) -> tuple[slice, Vote]:
+    """The features and the sharpness that give left-out windows their true labels most surely."""
+    names, true = np.unique(sample.examples.label, return_inverse=True)
+    votes = np.zeros((len(CHOICES), 3, len(true), len(names)))
+    for train, test in sample.examples.folds(TRIAL_FOLDS):
+        seen, features, mg = sample.take(train), sample.features[test], sample.examples.mg[test]
+        cells = np.ix_(test, np.unique(true[train]))
+        classes = _fit_bank(seen.examples, seed).classify(mg.astype(float))
+        for (linear, forest, bank), (columns, _) in zip(votes, CHOICES, strict=True):
+            linear[cells] = linear_chances(_fit_linear(seen, columns), features[:, : columns.stop])
+            forest[cells] = Trees(_fit_forest(seen, columns, TRIAL_TREES, seed)).chances(features)
+            bank[cells] = bank_vote(classes.probability, mg.shape[1])
+    # A label that the rest lacked says nothing about the choice.
+    tried = np.flatnonzero(votes[0, 0, np.arange(len(true)), true])
+    if not len(tried):
+        return CHOICES[-1]
+    trials, handicap = [], OWN_HANDICAP if len(set(sample.examples.animal)) > 1 else 1
+    for (columns, says), each in zip(CHOICES, votes[:, :, tried], strict=True):
+        for sharpness in SHARPNESSES:
+            vote = replace(says, sharpness=sharpness)
+            chance = count_votes(each, vote)[np.arange(len(tried)), true[tried]]
+            loss = -sample.weight[tried] @ np.log(LEAST_CHANCE + (1 - LEAST_CHANCE) * chance)
+            trials.append((loss * (1 if columns == TURNED else handicap), columns, vote))
+    return min(trials, key=lambda trial: trial[0])[1:]
+
+
+def _fit_bank(examples: Examples, seed: int) -> Bank:
+    most = MOST_BANK_SAMPLES // examples.mg.shape[1]
+    shuffled = _shuffled(examples, seed).items()
+    return fit_bank({name: list(examples.mg[rows[:most]].astype(float)) for name, rows in shuffled})
+
+
+def _fit_linear(sample: _Sample, columns: slice) -> Linear:
     from sklearn.linear_model import LogisticRegression
 
+    features = sample.features[:, columns]
     mean, sd = features.mean(axis=0), features.std(axis=0).clip(1e-3)
-    fit = LogisticRegression(class_weight="balanced", max_iter=1000)
-    # The penalty's parameter has different names in the scikit-learn releases that we support.
-    fit.fit((features - mean) / sd, labels, sample_weight=np.full(len(labels), 1 / PENALTY))
+    fit = LogisticRegression(C=1 / PENALTY, max_iter=1000, tol=1e-3)
+    fit.fit((features - mean) / sd, sample.examples.label, sample.weight)
     # With two labels there is one row, for the second, against a score of 0 for the first.
-    weights, offsets = np.zeros((len(fit.classes_), FEATURES)), np.zeros(len(fit.classes_))
-    weights[-len(fit.coef_) :, : len(sd)] = fit.coef_ / sd
+    weights, offsets = np.zeros((len(fit.classes_), columns.stop)), np.zeros(len(fit.classes_))
+    weights[-len(fit.coef_) :, columns] = fit.coef_ / sd
     offsets[-len(fit.coef_) :] = fit.intercept_ - fit.coef_ @ (mean / sd)
     return Linear(weights.tolist(), offsets.tolist())
 
 
-def _fit_forest(features: Floats, labels: Labels, seed: int) -> Forest:
+def _fit_forest(sample: _Sample, columns: slice, trees: int, seed: int) -> Forest:
     from sklearn.ensemble import ExtraTreesClassifier
 
-    # Its class weights fail on labels that are digits, so it is given their places.
-    places = np.unique(labels, return_inverse=True)[1]
     fit = ExtraTreesClassifier(
-        TREES,
+        trees,
         max_depth=TREE_DEPTH,
         max_leaf_nodes=TREE_LEAVES,
-        min_samples_leaf=2,
-        class_weight="balanced",
         random_state=seed,
-    ).fit(features, places)
+    ).fit(sample.features[:, columns], sample.examples.label, sample.weight)
     forest = Forest([], [], [], [], [])
     for tree in (estimator.tree_ for estimator in fit.estimators_):
         root, leaf = len(forest.feature), tree.children_left < 0
         children = np.where(leaf, np.arange(len(leaf)), [tree.children_left, tree.children_right])
         forest.roots.append(root)
-        forest.feature.extend(tree.feature.clip(0).tolist())
+        forest.feature.extend((tree.feature.clip(0) + columns.start).tolist())
         forest.threshold.extend(tree.threshold.round(5).tolist())
         forest.children.extend(zip(*(children + root).tolist(), strict=True))
         forest.chances.extend(tree.value[leaf, 0].round(3).tolist())

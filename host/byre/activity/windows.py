@@ -20,10 +20,10 @@ class Windows:
     mg: Floats
     labels: NDArray[np.str_]  # empty unless all of the window's samples have the same label
 
-    @property
-    def judgeable(self) -> Flags:
-        """Whether each window has at least half of its samples."""
-        return np.asarray(np.isnan(self.mg[..., 0]).mean(axis=1) <= 0.5)
+
+def judgeable(mg: Floats) -> Flags:
+    """Whether each window has at least half of its samples."""
+    return np.asarray(np.isnan(mg[..., 0]).mean(axis=1) <= 0.5)
 
 
 def cut_windows(samples: Samples, window_ms: int) -> Iterator[Windows]:

@@ -1,5 +1,6 @@
 """`byre label`: labelled intervals joined to samples, ready for `byre train`."""
 
+from functools import partial
 from pathlib import Path
 
 import click
@@ -7,7 +8,6 @@ import click
 from byre.cli.reading import read_and_tell, recording_options
 from byre.cli.site import INPUT_FILE, OUT, OUTPUT_FILE, NumberRange, refuse_overwriting, tell
 from byre.files.options import ReadOptions
-from byre.times import parse_time
 
 
 @click.command("label")
@@ -38,20 +38,12 @@ def label(
     SAMPLES is a recording or a manifest. LABELS is a BORIS export of events, or a table of
     animal,start,end,label. Time without a label, or with two different ones, is left out.
     """
-    from byre.files.intervals import read_intervals
+    from byre.api.labelling import run_labelling
     from byre.files.writing import sample_columns, write_pieces
-    from byre.transfer.labelling import join_labels
 
     refuse_overwriting([samples_file, labels_file], out)
-    zone = options.zone
-    video_start_ms = parse_time(video_start, zone) if video_start else None
-    intervals = read_intervals(labels_file, options, video_start_ms)
-    recording = read_and_tell(samples_file, options, labels=False)
-    labelling = join_labels(recording, intervals, round(offset * 1000), zone)
-    if plot:
-        from byre.transfer.label_plot import plot_alignment
-
-        plot_alignment(plot, labelling, zone)
-    write_pieces(out, (sample_columns(*piece, zone) for piece in labelling.labelled()))
+    read = partial(read_and_tell, labels=False)
+    labelling = run_labelling(samples_file, labels_file, offset, video_start, plot, options, read)
+    write_pieces(out, (sample_columns(*piece, options.zone) for piece in labelling.labelled()))
     for note in labelling.notes():
         tell(note)

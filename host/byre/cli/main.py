@@ -41,6 +41,8 @@ SECTIONS = {
         "label": "label",
         "train": "train",
         "classify": "classify",
+        "bouts": "classify",
+        "budget": "classify",
         "reanalyse": "reanalyse",
         "validate": "validate",
     },

@@ -1,19 +1,15 @@
 """The options of every command that reads a file, and the line that says what was taken."""
 
-import codecs
 import functools
-import re
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from datetime import datetime, tzinfo
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, get_args
 
 import click
 
-from byre.cli.site import NumberRange, site_settings, tell
-from byre.errors import ByreError
+from byre.cli.site import NumberRange, tell
 from byre.files.options import (
     DateOrder,
     Decimal,
@@ -23,7 +19,6 @@ from byre.files.options import (
     no_progress,
     parse_pairs,
 )
-from byre.times import parse_time
 
 if TYPE_CHECKING:
     from byre.files.recordings import Recording
@@ -116,7 +111,8 @@ def progress_bar(label: str) -> Iterator[Progress]:
 def _with_options(command: Command, table: dict[str, dict[str, Any]]) -> Command:
     @functools.wraps(command)
     def run(*arguments: Any, **values: Any) -> None:
-        given = {flag[2:]: values.pop(flag[2:].replace("-", "_")) for flag in table}
+        names = [flag[2:].replace("-", "_") for flag in table]
+        given = {name: value for name in names if (value := values.pop(name)) is not None}
         options = _read_options(given)
         command(*arguments, options=options, **values)
         tell_accounts(options)
@@ -131,29 +127,10 @@ def _with_options(command: Command, table: dict[str, dict[str, Any]]) -> Command
 
 
 def _read_options(given: dict[str, Any]) -> ReadOptions:
-    zone = _zone(given["zone"]) if given["zone"] else site_settings().zone
-    try:
-        codecs.encode("", given["encoding"]).decode(given["encoding"])
-    except (LookupError, TypeError, AttributeError):
-        raise ByreError(f"unknown encoding {given['encoding']!r}; try cp1252 or utf-16") from None
-    return ReadOptions(
-        zone=zone,
-        date_order=given["date-order"],
-        decimal=given["decimal"],
-        encoding=given["encoding"],
-        sheet=given["sheet"],
-        units=given.get("units"),
-        rate_hz=given.get("rate"),
-        start_ms=parse_time(given["start"], zone) if given.get("start") else None,
-        animal=given.get("animal"),
-        columns=parse_pairs("--columns", given["columns"]),
-        only=parse_pairs("--only", given["only"]),
-        time_format=given["time-format"],
-        counts_per_g=given.get("counts-per-g"),
-        zero_count=given.get("zero-count") or 0,
-        other_files=_input_parameters() > 1,
-        accounts={},
-    )
+    from byre.transfer.read_options import read_options
+
+    given |= {name: parse_pairs(f"--{name}", given[name]) for name in ("columns", "only")}
+    return read_options(other_files=_input_parameters() > 1, **given)
 
 
 def _input_parameters() -> int:
@@ -161,10 +138,3 @@ def _input_parameters() -> int:
     context = click.get_current_context()
     inputs = [each for each in context.command.params if getattr(each.type, "exists", False)]
     return sum(bool(context.params.get(each.name or "")) for each in inputs)
-
-
-def _zone(name: str) -> tzinfo:
-    from byre.settings.sections import find_zone
-
-    offset = re.fullmatch(r"[-+][01]\d:?[0-5]\d", name)
-    return (offset and datetime.strptime(name, "%z").tzinfo) or find_zone(name)

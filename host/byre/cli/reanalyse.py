@@ -32,6 +32,7 @@ def reanalyse(
     from byre.activity.model import load_model
     from byre.files.writing import Columns, write_pieces
     from byre.monitors.sows import herd_model
+    from byre.store.model_copies import keep_model
     from byre.transfer import reanalysis
     from byre.transfer.export import with_rows
     from byre.transfer.exported_tables import Source
@@ -48,7 +49,7 @@ def reanalyse(
         elif model_file:
             model = load_model(model_file)
             pieces = with_rows(reanalysis.classify_stored(source, model))
-            reanalysis.keep_model(db, model, model_file.read_bytes())
+            keep_model(db.home, model, model_file.read_bytes())
         else:
             pieces = with_rows(reanalysis.stored_activity_types(source))
         if pieces is None:

@@ -2,27 +2,25 @@
 
 import json
 from collections import Counter
-from datetime import date, tzinfo
+from datetime import tzinfo
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from byre.cli.reading import read_and_tell, recording_options
-from byre.cli.site import INPUT_FILE, JSON_LINES, site_settings, tell
+from byre.cli.site import INPUT_FILE, JSON_LINES, telling_api_log
 from byre.errors import ByreError
 from byre.files.options import ReadOptions
-from byre.times import day_start_ms, iso
+from byre.times import iso
 
 if TYPE_CHECKING:
     from byre.activity.model import ActivityModel
     from byre.files.recordings import Recording
     from byre.flap.passages import Passage
     from byre.records import Alarm
-    from byre.replay import Extent, Replay
-
-# Reed digits carry no time, and a fixed day gives the same result on every run.
-REEDS_DAY = date(2000, 1, 1)
+    from byre.replay import Extent
 
 
 @click.command()
@@ -43,71 +41,28 @@ def replay(
     FILES are link captures, reed digits, samples (time,x,y,z), activity shares
     (animal,time,active) or manifests. Each is run on its own; nothing is stored or sent.
     """
-    from msgspec.structs import replace
+    from byre import api
+    from byre.api.replaying import run_replay
 
-    from byre.replay import Replay
-    from byre.settings.file import find_home
-    from byre.store.database import DATABASE_FILE, Database, scratch_database
-
-    settings = site_settings()
-    settings = replace(settings, timezone=getattr(options.zone, "key", settings.timezone))
-    site = Database(find_home()) if (find_home() / DATABASE_FILE).exists() else None
-    classifier = None
-    if model:
-        from byre.activity.model import load_model
-
-        classifier = load_model(model)
-
+    classifier = api.load_model(model) if model else None
     problems = []
     for path in files:
-        with scratch_database() as db:
-            run = Replay(db, settings, site)
-            if sows:
-                from byre.transfer.herd_book import import_herd
-
-                import_herd(db, sows, options, 0, without_tags=True, settings=settings)
-            try:
-                extent, minutes = _load(run, path, options, sows, classifier)
-            except ByreError as error:
-                problems.append(str(error))
-                continue
-            findings = run.findings(extent.end_ms or 0)
+        try:
+            with telling_api_log():
+                found = run_replay(path, sows, options, partial(read_and_tell, labels=False))
+        except ByreError as error:
+            problems.append(str(error))
+            continue
+        minutes = _minutes(found.recording, classifier) if found.recording and classifier else {}
         show = _show_json if as_json else _show_text
-        show(path, findings, extent, minutes, options.zone)
-        if extent.damage:
-            problems.append(extent.damage)
+        show(path, found.findings, found.extent, minutes, options.zone)
+        if found.extent.damage:
+            problems.append(found.extent.damage)
     if problems:
-        raise ByreError("\n".join(problems))
+        raise ByreError("\n".join(dict.fromkeys(problems)))
 
 
 Minutes = dict[str, dict[str, float]]
-
-
-def _load(
-    run: "Replay",
-    path: Path,
-    options: ReadOptions,
-    sows: Path | None,
-    classifier: "ActivityModel | None",
-) -> "tuple[Extent, Minutes]":
-    from byre.files.opening import holds_reed_digits
-    from byre.links.capture import is_capture
-    from byre.store import herd
-
-    if is_capture(path):
-        return run.add_capture(path), {}
-    if holds_reed_digits(path, options.encoding):
-        start_ms = options.start_ms or day_start_ms(REEDS_DAY, options.zone)
-        return run.add_reeds(path, start_ms, options.encoding), {}
-    recording = read_and_tell(path, options, labels=False)
-    absent = [name for name in recording.animals if not herd.find_sow(run.db, name)]
-    if sows and absent:
-        tell(f"{len(absent)} not in {sows}, so watched with no due date: {', '.join(absent[:5])}")
-    try:
-        extent = run.add_recording(recording)
-    except ByreError as error:
-        raise ByreError(f"{path}: {error}") from None
-    return extent, _minutes(recording, classifier) if classifier else {}
 
 
 def _minutes(recording: "Recording", classifier: "ActivityModel") -> Minutes:

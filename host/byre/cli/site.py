@@ -1,7 +1,8 @@
 """What the commands share: parameters, the site that they work on, and how they print."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -71,6 +72,22 @@ def log_to_stderr() -> None:
     logging.getLogger().addHandler(logging.NullHandler())
     logging.getLogger("byre").addHandler(logging.StreamHandler())
     logging.getLogger("byre").setLevel(logging.INFO)
+
+
+@contextmanager
+def telling_api_log() -> Iterator[None]:
+    """What the Python API logs is what its commands tell."""
+    import logging
+
+    log, handler = logging.getLogger("byre.api"), logging.StreamHandler()
+    level = log.level
+    log.addHandler(handler)
+    log.setLevel(logging.INFO)
+    try:
+        yield
+    finally:
+        log.removeHandler(handler)
+        log.setLevel(level)
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

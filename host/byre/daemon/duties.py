@@ -28,6 +28,7 @@ from byre.transfer.upkeep import upkeep
 # With no change, only the passing of time gives a job work.
 IDLE_S = 2
 MINUTE_S = 60
+LABEL_S = 10
 
 
 @dataclass(frozen=True)
@@ -69,10 +70,18 @@ def duties(db: Database, tell: Tell = tell_everybody) -> list[Duty]:
         for check, pace_ms in PACES_MS.items()
     ]
     found.append(Duty(Part("extra", "upkeep"), MINUTE_S, partial(upkeep, db)))
+    found.append(Duty(Part("extra", "activity model"), LABEL_S, partial(_label, db)))
     if clock.clock_of(db):
         found.append(Duty(Part("extra", "clock"), MINUTE_S, lambda *_: clock.save(db)))
         found.append(Duty(Part("job", "outages"), MINUTE_S, partial(check_outage, db)))
     return [*found, Duty(WATCHMAN, 2 * IDLE_S, Watchman(db, tell).work)]
+
+
+def _label(db: Database, settings: Settings, now_ms: int) -> None:
+    if settings.herd.activity_model:
+        from byre.daemon.labelling import label_new_samples
+
+        label_new_samples(db, settings.herd.activity_model, now_ms)
 
 
 def attempt(db: Database, part: Part, step: Callable[[], object], now_ms: int) -> bool:

@@ -15,6 +15,7 @@ from byre.settings.typed_values import typed_value
 SECRETS = {"mqtt.password", "notify.heartbeat_url", "web.password_hash"}
 HAVE_A_COMMAND = {"notify.destinations": "byre notify", "web.password_hash": "byre password"}
 RINGING = "notify.ring_in_quiet_hours"
+FILES = {"herd.activity_model"}
 PERIODS = "cat.curfew", "notify.quiet"
 TIME_OF_DAY = Annotated[time, msgspec.Meta(tz=False)]
 
@@ -54,6 +55,11 @@ def change_settings(home: Path, changes: Mapping[str, str]) -> None:
 def _typed(key: str, text: str, before: Any, annotation: Any) -> Any:
     # Phones add a space after a word. Only a password may really end in one.
     text = text if key.endswith("password") else text.strip()
+    if key in FILES:
+        # The daemon does not run in the folder where this was typed.
+        if not (path := Path(text).expanduser().absolute()).is_file():
+            raise ByreError(f"there is no file {path}")
+        return str(path)
     if isinstance(before, tuple):
         return typed_value(key, [*filter(None, map(str.strip, text.split(",")))], annotation)
     if annotation == time | None:

@@ -35,6 +35,7 @@ class Herd(Section, frozen=True):
     gestation_days: Annotated[float, msgspec.Meta(ge=105, le=125)] | None = None  # None: learn it
     farrowing_method: Literal["onset", "cusum"] = "onset"
     oestrus_method: Literal["rhythm", "lecture"] = "rhythm"
+    activity_model: str = ""  # a file from `byre train`, which labels arriving samples
 
 
 class Prices(Section, frozen=True):

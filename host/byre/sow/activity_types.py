@@ -94,8 +94,8 @@ def _upright(start_ms: Times, gravity: Floats, up: Flags, tagged_ms: Sequence[in
 
 
 def classify_types(samples: Samples) -> Classified:
-    """The likeliest of the five types for each two minutes that hold a sample."""
+    """The chances of the five types in each two minutes that hold a sample."""
     summaries = summarise(samples)
-    chances = type_chances(summaries)
-    labels = np.array(TYPES)[chances.argmax(axis=1)]
-    return Classified(summaries["start_ms"], labels, chances.max(axis=1))
+    judged = summaries["count"] >= FEWEST_SAMPLES
+    chances = np.where(judged[:, None], type_chances(summaries), 1)
+    return Classified(summaries["start_ms"], WINDOW_MS, np.array(TYPES), chances, judged)

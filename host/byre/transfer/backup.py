@@ -17,12 +17,12 @@ from byre.files.options import Progress, no_progress
 from byre.store import backups, raw
 from byre.store.database import DATABASE_FILE, RAW_FILE, Database
 from byre.store.locks import file_lock
+from byre.store.model_copies import MODELS_FOLDER
 from byre.store.space import spoken_size
 from byre.times import file_stamp
 
 CONTENTS_FILE = "backup.json"
 FORMAT_VERSION = 1
-MODELS_FOLDER = "models"
 OTHER_FILES = ("*.toml", "*.json", "*.pem", "*.crt", f"{MODELS_FOLDER}/**/*")
 MANUAL = "byre-backup"
 LOCK_FILE = "backup.lock"

@@ -1,13 +1,11 @@
 """The tables that can be exported. Each yields pieces with the same columns; times are UTC."""
 
-import hashlib
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from datetime import UTC
 from importlib.metadata import version
 from typing import Any
 
-import msgspec
 import numpy as np
 import polars as pl
 
@@ -18,9 +16,10 @@ from byre.records import Alarm, Floats, Gap, Samples, SowHistory, Times
 from byre.settings.file import load_settings
 from byre.sow.activity_types import TYPES, UPRIGHT_MEMORY_MS, minutes_per_hour
 from byre.sow.hours import USUAL_DAYS, data_span, hourly
-from byre.store import alarms, flaps, gaps, passages
+from byre.store import alarms, flaps, gaps, labels, passages
 from byre.store.database import Database
 from byre.store.filled_hours import filled_hours
+from byre.store.model_copies import fingerprint
 from byre.times import DAY_MS, HOUR_MS
 from byre.transfer.flap_tables import passage_columns, presence_columns, reed_columns
 from byre.transfer.owners import Selection, Subject, find_subjects
@@ -70,7 +69,7 @@ class Source:
 
 def model_version(model: object) -> str:
     """The program's version, and a fingerprint of the fitted numbers."""
-    return f"{BYRE} model {hashlib.sha256(msgspec.json.encode(model)).hexdigest()[:12]}"
+    return f"{BYRE} model {fingerprint(model)}"
 
 
 def sample_rows(db: Database, subject: Subject, samples: Samples) -> Columns:
@@ -102,12 +101,15 @@ def shares_table(source: Source) -> Iterator[Columns]:
 
 def hours_table(source: Source) -> Iterator[Columns]:
     """Every hour from an animal's first data to her last. Hours without data have empty cells."""
-    for history in source.histories(CONTEXT_MS):
+    start_ms, end_ms = source.span_ms
+    for subject in source.subjects():
+        history = subject.history(source.db, start_ms - CONTEXT_MS, end_ms)
         if span := data_span(history):
             first, end = span[0] // HOUR_MS, -(-span[1] // HOUR_MS)
             filled = filled_hours(source.db, history.name, first, end)
             columns = pl.DataFrame(dict(hour_columns(history, first, end, filled)))
-            yield columns[max(source.selection.start_ms // HOUR_MS - first, 0) :].to_dict()
+            columns = columns.with_columns(**_label_columns(source.db, subject, first, end))
+            yield columns[max(start_ms // HOUR_MS - first, 0) :].to_dict()
 
 
 def hour_columns(history: SowHistory, first: int, end: int, filled: Floats) -> Columns:
@@ -125,6 +127,21 @@ def hour_columns(history: SowHistory, first: int, end: int, filled: Floats) -> C
         **{f"{name}_min": minutes[:, index] for index, name in enumerate(TYPES)},
         model=repeated(BYRE, end - first),
     )
+
+
+def _label_columns(db: Database, subject: Subject, first: int, end: int) -> dict[str, pl.Series]:
+    """What the site's trained model found. A site that never had one has no such columns."""
+    names = labels.all_labels(db)
+    if not names:
+        return {}
+    found = labels.labelled_hours(db, subject.parts, first, end)
+    none = np.array([0 if model else np.nan for model in found.model], float)
+    return {
+        **{
+            f"label_{name}_min": pl.Series(found.minutes.get(name, none).round(2)) for name in names
+        },
+        "label_model": text_column(found.model),
+    }
 
 
 def gaps_table(source: Source) -> Iterator[Columns]:
@@ -191,7 +208,8 @@ TABLES: dict[str, tuple[Callable[[Source], Iterator[Columns]], str]] = {
     "shares": (shares_table, "imported; the share of the `minutes` from `time` spent active"),
     "hours": (
         hours_table,
-        "the hour from `time`; coverage and active 0 to 1; minutes by type; "
+        "the hour from `time`; coverage and active 0 to 1; minutes by type, "
+        "and as label_..._min by the label of a trained model; "
         "active_filled is an estimate, not a measurement, for an hour without data",
     ),
     "gaps": (gaps_table, "time without samples, or with uncertain times, and the reason"),

@@ -9,15 +9,12 @@ from byre.activity.classify import classify_samples
 from byre.activity.model import ActivityModel
 from byre.files.writing import Columns, repeated, time_column
 from byre.records import Floats, Times
-from byre.settings.file import write_private
 from byre.settings.sections import Settings
 from byre.sow.activity_types import TYPES, UPRIGHT_MEMORY_MS, type_chances
 from byre.sow.herd_model import HerdModel
 from byre.sow.hours import data_span
 from byre.sow.watch import watch_sow
-from byre.store.database import Database
 from byre.times import DAY_MS
-from byre.transfer.backup import MODELS_FOLDER
 from byre.transfer.exported_tables import BYRE, Source, alarm_columns, model_version
 
 
@@ -49,12 +46,6 @@ def find_alarms_again(source: Source, model: HerdModel, settings: Settings) -> I
             found = watch_sow(history, model, settings.herd, settings.zone, span[1]).alarms
             found = [alarm for alarm in found if start_ms <= alarm.time_ms < end_ms]
             yield {**alarm_columns(found), "model": repeated(model_version(model), len(found))}
-
-
-def keep_model(db: Database, model: ActivityModel, content: bytes) -> None:
-    """Keep a copy under its fingerprint, so that backups hold what results were made with."""
-    fingerprint = model_version(model).rpartition(" ")[2]
-    write_private(db.home / MODELS_FOLDER / f"{fingerprint}.json", content)
 
 
 def _windows(

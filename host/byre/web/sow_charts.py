@@ -16,6 +16,7 @@ from byre.store.filled_hours import filled_hours
 from byre.store.history import sow_history
 from byre.times import DAY_MS, HOUR_MS, MINUTE_MS
 from byre.web.charts import Band, Chart, HourAxis, Series
+from byre.web.label_chart import label_charts
 from byre.web.routing import Visit
 from byre.web.words import sentence
 
@@ -75,6 +76,7 @@ def sow_charts(
         series.append(Series("Active, filled in (a guess)", "filled", minutes))
     title = "Minutes of each hour"
     charts = [Chart(title, axis.columns, axis.ticks, series, bands, " min", 60, note)]
+    charts += label_charts(db, sow, start_ms, end_ms, axis, bands)
 
     why = explain(history, model, settings.herd, visit.zone, end_ms, start_ms)
     starts_ms = why.end_ms - HOUR_MS
