@@ -1,11 +1,11 @@
 """Flashing one board after another, as each is plugged in."""
 
 import time
-from collections.abc import Callable, Iterator
-from pathlib import Path
+from collections.abc import Iterator
 
 from byre.errors import ByreError
-from byre.flash.install import Choices, Flashed, flash_board
+from byre.flash.blank import Installer
+from byre.flash.install import Choices, Flashed
 from byre.flash.ports import Arrivals, present, usb_ports
 
 LOOK_EVERY_S = 0.25
@@ -14,7 +14,7 @@ SETTLE_S = 0.5
 
 
 def flash_arrivals(
-    home: Path, device: str | None, choices: Choices, tell: Callable[[str], None]
+    installer: Installer, device: str | None, choices: Choices
 ) -> Iterator[Flashed | ByreError]:
     """Watch this port, or all on USB, without end. One bad board does not stop the rest."""
     arrivals = Arrivals()
@@ -23,7 +23,7 @@ def flash_arrivals(
         for port in arrivals.among(ports, time.monotonic()):
             time.sleep(SETTLE_S)
             try:
-                yield flash_board(home, port.device, choices, tell)
+                yield installer.flash(port.device, choices)[0]
             except ByreError as error:
                 yield error
         time.sleep(LOOK_EVERY_S)

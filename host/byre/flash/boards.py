@@ -10,12 +10,13 @@ OLDEST_MICROPYTHON = (1, 29)
 WIRES = ("sda", "scl", "out", "in", "battery")
 
 INSTALL_STEPS = """\
-To install MicroPython, fetch your board's file from https://micropython.org/download/ and:
-  Pico W, Pico 2 W: hold BOOTSEL while plugging in, and copy the .uf2 file to the new drive.
-  ESP32 family:     pip install esptool
-                    esptool erase-flash
-                    esptool write-flash 0 FILE.bin    (the first ESP32: 0x1000, not 0)
-                    then press reset."""
+`byre flash` can install MicroPython on a board that is in its boot loader:
+  Pico W, Pico 2 W: hold BOOTSEL while plugging in.
+  ESP32 family:     most get there alone; if not, hold BOOT while plugging in."""
+
+
+class NoMicroPython(ByreError):
+    """None answers, or it is too old."""
 
 
 @dataclass(frozen=True)

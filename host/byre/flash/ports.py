@@ -3,6 +3,8 @@
 import os
 from collections.abc import Iterable
 from dataclasses import dataclass
+from glob import glob
+from pathlib import Path
 
 from serial.tools import list_ports
 
@@ -13,6 +15,11 @@ NO_PORT = (
     "no board is plugged in. Some USB cables only charge; try another. "
     f"A Pico without MicroPython has no port either.\n{INSTALL_STEPS}"
 )
+
+# Where desktops mount a Pico's boot drive, and where a Pi without a desktop lists it.
+DRIVES = ("/media/*/RP*", "/run/media/*/RP*", "/media/RP*", "/Volumes/RP*")
+UNMOUNTED = ("/dev/disk/by-label/RPI-RP2", "/dev/disk/by-label/RP2350")
+DRIVE_INFO = "INFO_UF2.TXT"
 
 # A board leaves the bus for a second or two when it restarts.
 UNPLUGGED_AFTER_S = 5
@@ -33,8 +40,12 @@ def usb_ports() -> list[Port]:
     ]
 
 
-def only_port() -> str:
-    devices = [port.device for port in usb_ports()]
+def only_board() -> str:
+    """Its port, or the drive of a Pico in its boot loader."""
+    drives = [path for where in DRIVES for path in glob(where) if Path(path, DRIVE_INFO).exists()]
+    if not drives and (unmounted := [*filter(os.path.exists, UNMOUNTED)]):
+        raise ByreError(f"a Pico's drive is not mounted; run `udisksctl mount -b {unmounted[0]}`")
+    devices = drives + [port.device for port in usb_ports()]
     if not devices:
         raise ByreError(NO_PORT)
     if len(devices) > 1:

@@ -15,3 +15,6 @@ CREATE TABLE retired_flaps (
 INSERT INTO retired_flaps (flap, enrolled_ms, heard_ms)
 SELECT flap, min(start_ms), max(end_ms) FROM patterns
 WHERE flap IN (SELECT node FROM timelines EXCEPT SELECT id FROM nodes) GROUP BY flap;
+
+-- The host listens on the network only while some node uses Wi-Fi.
+ALTER TABLE nodes ADD COLUMN wifi INTEGER NOT NULL DEFAULT 0;
