@@ -49,7 +49,7 @@ class Installer:
         found = f"{port}: this {loader.chip} has no MicroPython that byre can use"
         if not choices.role:
             raise ByreError(f"{found}; to install it, give --role tag, flap or both")
-        image = self.image and images.own_image(self.image)
+        image = images.own_image(self.image) if self.image else None
         if image is not None and not loader.runs(image):
             raise ByreError(f"{self.image} is not a whole firmware image for the {loader.chip}")
         what = self.image or f"MicroPython {images.VERSION} from micropython.org"

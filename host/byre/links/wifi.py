@@ -139,7 +139,8 @@ class _Server:
             on_trial[0].task.cancel()
         guest = _Guest(group.create_task(self._serve(peer, lambda node: self._prove(guest, node))))
         self._guests.append(guest)
-        guest.task.add_done_callback(lambda _: (peer.close(), self._guests.remove(guest)))
+        guest.task.add_done_callback(lambda _: peer.close())
+        guest.task.add_done_callback(lambda _: self._guests.remove(guest))
 
     def _prove(self, guest: _Guest, node: str) -> None:
         """A node has one connection: any earlier one died unnoticed."""
