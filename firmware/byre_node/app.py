@@ -30,6 +30,7 @@ if TYPE_CHECKING:
     from typing import Any
 
     from byre_node.ble import BleLink
+    from byre_node.wifi import WifiLink
 
 # A sleeping ESP32 is deaf on USB, so a tag waits this long for `byre flash` or a restarted host.
 _STAY_AWAKE_MS = const(120_000)
@@ -80,7 +81,15 @@ class Node:
         self._uplink = Uplink(self._recorder, node_id, key, settings["firmware"])
         self._serial = SerialLink(self._uplink)
         board.power_antenna(pins)
-        self._radio = _radio(self._uplink, self._recorder, node_id, stays=role != "tag")
+        self._radio: BleLink | WifiLink | None
+        if settings.get("wifi"):
+            from byre_node import wifi
+
+            self._radio = wifi.WifiLink(
+                self._uplink, self._recorder, node_id, key, settings["wifi"]
+            )
+        else:
+            self._radio = _radio(self._uplink, self._recorder, node_id, stays=role != "tag")
         self._on_serial = False
         self._may_sleep = role == "tag" and self._radio is not None and not settings["always_awake"]
         self._awake_until: int | None = ticks_add(ticks, _STAY_AWAKE_MS)

@@ -175,7 +175,7 @@ def test_a_blank_board_gets_the_steps_to_install_micropython(byre, monkeypatch):
     error = byre("flash", "--role", "tag", "--port", os.ttyname(port), fails=True).stderr
     assert "no MicroPython answers" in error
     assert "BOOTSEL" in error
-    assert "esptool" in error
+    assert "hold BOOT while" in error
     os.close(silent)
     os.close(port)
 

@@ -29,12 +29,13 @@ def run(
     from byre.daemon.daemon import Daemon, Options
     from byre.daemon.duties import open_to_run
     from byre.settings.file import find_home, usable_settings
+    from byre.store.nodes import wifi_keys
 
     log_to_stderr()
     db, settings = open_to_run(find_home()), usable_settings(find_home())
     options = Options(serial, ble, capture, web, port, as_json)
     links = options.laid_over(settings).nodes
-    if not (links.serial or links.ble or settings.mqtt.gateways):
+    if not (links.serial or links.ble or settings.mqtt.gateways or wifi_keys(db)):
         tell("No node can reach this host: give --serial PORT or --ble.")
     if not settings.notify.destinations and not settings.mqtt.host:
         tell("Alarms reach nobody yet: add a destination in the dashboard or with `byre notify`.")

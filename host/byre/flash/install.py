@@ -10,13 +10,15 @@ from contextlib import closing
 from dataclasses import dataclass, field
 from importlib.metadata import version
 from pathlib import Path
+from typing import Literal
 
 from byre.errors import ByreError
-from byre.flash.boards import INSTALL_STEPS, OLDEST_MICROPYTHON, Board, board_for
+from byre.flash.boards import INSTALL_STEPS, OLDEST_MICROPYTHON, Board, NoMicroPython, board_for
 from byre.flash.bundle import PACKAGES, bundle_for, sources
 from byre.flash.node_file import FORMAT, NODE_FILE, NodeFile, read_node_file, write_node_file
 from byre.flash.remote import Remote, digest, held
 from byre.flash.selftest import Reading, radio_fault, readings
+from byre.flash.wifi import Wifi, chosen_wifi, wifi_fault
 from byre.store import nodes
 from byre.store.database import Database
 from byre.store.nodes import Role
@@ -41,6 +43,7 @@ class Choices:
     pins: dict[str, int] = field(default_factory=dict)
     always_awake: bool | None = None
     may_change_role: bool = True
+    wifi: Wifi | Literal[False] | None = None
 
 
 @dataclass(frozen=True)
@@ -53,6 +56,7 @@ class Flashed:
     sleeps: bool
     reading: Reading
     fault: str | None
+    on_wifi: bool
 
 
 def flash_board(
@@ -69,16 +73,23 @@ def flash_board(
         _set_aside_main(remote, tell)
         write_node_file(remote, node)
         key, name = bytes.fromhex(node.key), choices.name or ""
-        nodes.enrol(db, nodes.Enrolment(node.id, key, node.role, name, wall_clock_ms()))
+        on_wifi = node.wifi is not None
+        nodes.enrol(db, nodes.Enrolment(node.id, key, node.role, name, wall_clock_ms(), on_wifi))
         _copy_packages(remote, files, tell)
         remote.run("import byre_node.app")
         has_radio = remote.succeeds("import bluetooth")
         reading = next(readings(remote, node.pins))
         remote.write(MAIN, MAIN_CODE)
         nodes.note_flashed(db, node.id, node.firmware)
-        fault = reading.fault(node.role, node.pins) or (radio_fault(remote) if has_radio else None)
+        fault = reading.fault(node.role, node.pins)
+        if node.wifi:
+            fault = fault or wifi_fault(remote, node.wifi, NODE_FILE)
+        elif has_radio:
+            fault = fault or radio_fault(remote)
     sleeps = node.role == "tag" and has_radio and not node.always_awake
-    return Flashed(node.id, node.role, board, before is None, has_radio, sleeps, reading, fault)
+    return Flashed(
+        node.id, node.role, board, before is None, has_radio, sleeps, reading, fault, on_wifi
+    )
 
 
 def firmware_version() -> str:
@@ -92,7 +103,7 @@ def identify(remote: Remote) -> tuple[Board, int]:
         "[getattr(sys.implementation, key, 0) for key in ('name', 'version', '_machine', '_mpy')]"
     )
     if name != "micropython" or release[:2] < OLDEST_MICROPYTHON:
-        raise ByreError(
+        raise NoMicroPython(
             f"{remote.port}: the board runs {name} {release[0]}.{release[1]}, and byre needs "
             f"MicroPython {'.'.join(map(str, OLDEST_MICROPYTHON))} or later.\n{INSTALL_STEPS}"
         )
@@ -115,8 +126,10 @@ def _node_file(remote: Remote, board: Board, before: NodeFile | None, choices: C
     always_awake = choices.always_awake
     if always_awake is None:
         always_awake = before is not None and before.always_awake
+    had = before.wifi if before else None
+    wifi = chosen_wifi(remote, choices.wifi, had, role != "tag" or always_awake)
     return NodeFile(
-        FORMAT, node_id, key.hex(), role, pins, chosen_pins, always_awake, firmware_version()
+        FORMAT, node_id, key.hex(), role, pins, chosen_pins, always_awake, firmware_version(), wifi
     )
 
 

@@ -6,6 +6,7 @@ import msgspec
 
 from byre.errors import ByreError, refuse_newer
 from byre.flash.remote import Remote
+from byre.flash.wifi import Wifi
 from byre.store.nodes import Role
 
 NODE_FILE = "byre-node.json"
@@ -21,6 +22,7 @@ class NodeFile(msgspec.Struct, frozen=True):
     chosen_pins: dict[str, int]  # those that the user set, and which a later flash keeps
     always_awake: bool
     firmware: str
+    wifi: Wifi | None = None
 
 
 class _Header(msgspec.Struct):

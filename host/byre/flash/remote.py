@@ -12,7 +12,7 @@ from mpremote.transport import TransportError, TransportExecError
 from mpremote.transport_serial import SerialTransport
 
 from byre.errors import ByreError
-from byre.flash.boards import INSTALL_STEPS
+from byre.flash.boards import INSTALL_STEPS, NoMicroPython
 from byre.links.port import borrowed, close_port
 
 # The firmware saves its data before it gives way, and a first Ctrl-C can be lost.
@@ -108,7 +108,7 @@ def _break_in(transport: SerialTransport) -> None:
     for _ in range(BREAK_IN_TRIES):
         with suppress(TransportError):
             return _enter_repl(transport, soft_reset=True)
-    raise ByreError(
+    raise NoMicroPython(
         f"{transport.device_name}: no MicroPython answers. If this is a tag, it may be asleep: "
         f"press its reset button and try again.\n{INSTALL_STEPS}"
     )

@@ -3,6 +3,7 @@
 import re
 
 BLE = "ble"
+WIFI = "wifi"
 BROKER = "broker"
 SERIAL = "serial:"
 GATEWAY = "gateway:"
@@ -32,7 +33,9 @@ def spoken(link: str) -> str:
     if gateway := gateway_of(link):
         own = link.partition("/")[2]
         return f"{spoken(own)} at gateway {gateway}" if own else f"gateway {gateway}"
-    return {BLE: "Bluetooth", BROKER: "the MQTT broker"}.get(link, link.removeprefix(SERIAL))
+    return {BLE: "Bluetooth", WIFI: "Wi-Fi", BROKER: "the MQTT broker"}.get(
+        link, link.removeprefix(SERIAL)
+    )
 
 
 def state_in_words(link: str, problem: str | None) -> str:

@@ -56,6 +56,8 @@ class Nodes(Section, frozen=True):
     serial: tuple[str, ...] = ()
     ble: bool = False
     ble_connections: Annotated[int, msgspec.Meta(ge=1, le=10)] = 3
+    wifi_listen: str = "0.0.0.0"  # used only while a node on Wi-Fi is enrolled
+    wifi_port: Annotated[int, msgspec.Meta(ge=1, le=65535)] = 8421
     battery_chemistry: Literal["lipo", "lifepo4", "alkaline", "nimh"] = "lipo"
     battery_cells: Annotated[int, msgspec.Meta(ge=1, le=8)] = 1
     tag_silent_hours: Annotated[float, msgspec.Meta(ge=1, le=48)] = 2

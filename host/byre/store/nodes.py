@@ -28,6 +28,7 @@ class Enrolment:
     role: Role
     name: str = ""
     enrolled_ms: int = 0  # when it was flashed: none of its data is older
+    wifi: bool = False
 
 
 @dataclass(frozen=True)
@@ -72,7 +73,7 @@ class Stranger:
 
 
 _NODES = f"SELECT {', '.join(column.name for column in fields(Node))} FROM nodes"
-_ENROLMENTS = "SELECT id, key, role, name, enrolled_ms FROM nodes"
+_ENROLMENTS = "SELECT id, key, role, name, enrolled_ms, wifi FROM nodes"
 
 
 def new_identity() -> tuple[str, bytes]:
@@ -89,29 +90,38 @@ def enrol(db: Database, node: Enrolment) -> None:
     _check_name(node.name)
     with db.transaction():
         db.execute(
-            "INSERT INTO nodes (id, key, role, name, enrolled_ms) VALUES (?, ?, ?, ?, ?)"
+            "INSERT INTO nodes (id, key, role, name, enrolled_ms, wifi) VALUES (?, ?, ?, ?, ?, ?)"
             " ON CONFLICT DO UPDATE SET key = excluded.key, role = excluded.role,"
-            " name = coalesce(nullif(excluded.name, ''), name)",
+            " wifi = excluded.wifi, name = coalesce(nullif(excluded.name, ''), name)",
             node.id,
             node.key,
             node.role,
             node.name,
             node.enrolled_ms,
+            node.wifi,
         )
         db.execute("DELETE FROM strangers WHERE id = ?", node.id)
 
 
 def enrolment(db: Database, node_id: str) -> Enrolment | None:
     row = db.execute(f"{_ENROLMENTS} WHERE id = ?", node_id).fetchone()
-    return Enrolment(*row) if row else None
+    return _enrolment(*row) if row else None
 
 
 def enrolments(db: Database) -> list[Enrolment]:
-    return [Enrolment(*row) for row in db.execute(f"{_ENROLMENTS} ORDER BY id")]
+    return [_enrolment(*row) for row in db.execute(f"{_ENROLMENTS} ORDER BY id")]
+
+
+def _enrolment(id: str, key: bytes, role: Role, name: str, at_ms: int, wifi: int) -> Enrolment:
+    return Enrolment(id, key, role, name, at_ms, bool(wifi))
 
 
 def enrolled_ids(db: Database) -> frozenset[str]:
     return frozenset(node_id for (node_id,) in db.execute("SELECT id FROM nodes"))
+
+
+def wifi_keys(db: Database) -> dict[str, bytes]:
+    return dict(db.execute("SELECT id, key FROM nodes WHERE wifi"))
 
 
 def rename(db: Database, node_id: str, name: str) -> None:

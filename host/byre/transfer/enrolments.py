@@ -26,6 +26,7 @@ class _Entry(msgspec.Struct):
     role: nodes.Role
     name: str
     enrolled_ms: Annotated[int, msgspec.Meta(ge=0, le=LATEST_MS)]
+    wifi: bool = False
 
 
 class _NodesFile(_Heading):
@@ -57,7 +58,9 @@ def import_nodes(db: Database, content: bytes, source: str) -> Imported:
                         f"node {entry.id} is enrolled here with another key; if the file is right, "
                         f"run `byre nodes remove {entry.id}` first"
                     )
-                enrolment = nodes.Enrolment(entry.id, entry.key, entry.role, "", entry.enrolled_ms)
+                enrolment = nodes.Enrolment(
+                    entry.id, entry.key, entry.role, "", entry.enrolled_ms, entry.wifi
+                )
                 nodes.enrol(db, enrolment)
                 if entry.name and not (known and known.name):
                     nodes.rename(db, entry.id, entry.name)
