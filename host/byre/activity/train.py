@@ -71,7 +71,7 @@ def fit_model(examples: Examples, method: Method, seed: int) -> ActivityModel:
         return model
     # The matrices are small, and threads would only wait for each other.
     with threadpool_limits(1, "blas"):
-        columns, vote = _try_out(_sample(examples, MOST_TRIAL_WINDOWS, seed), seed)
+        columns, vote = _try_out(_sample(examples, MOST_TRIAL_WINDOWS, seed), model.bank, seed)
         sample = _sample(examples, MOST_WINDOWS, seed)
         linear, forest = _fit_linear(sample, columns), _fit_forest(sample, columns, TREES, seed)
     familiar_mg = FAMILIAR * max(float(spread_mg(mg).max()) for _, mg in examples.chunks())
@@ -112,18 +112,19 @@ def _sample(examples: Examples, most: int, seed: int) -> _Sample:
     return _Sample(taken, weight[rows] / weight[rows].mean(), features)
 
 
-def _try_out(sample: _Sample, seed: int) -> tuple[slice, Vote]:
+def _try_out(sample: _Sample, bank: Bank, seed: int) -> tuple[slice, Vote]:
     """The features and the sharpness that give left-out windows their true labels most surely."""
     names, true = np.unique(sample.examples.label, return_inverse=True)
     votes = np.zeros((len(CHOICES), 3, len(true), len(names)))
+    # The bank has too few numbers to learn an animal, and is the slowest to fit, so one serves all.
+    mg = sample.examples.mg.astype(float)
+    votes[:, 2] = bank_vote(bank.classify(mg).probability, mg.shape[1])
     for train, test in sample.examples.folds(TRIAL_FOLDS):
-        seen, features, mg = sample.take(train), sample.features[test], sample.examples.mg[test]
+        seen, features = sample.take(train), sample.features[test]
         cells = np.ix_(test, np.unique(true[train]))
-        classes = _fit_bank(seen.examples, seed).classify(mg.astype(float))
-        for (linear, forest, bank), (columns, _) in zip(votes, CHOICES, strict=True):
+        for (linear, forest, _), (columns, _) in zip(votes, CHOICES, strict=True):
             linear[cells] = linear_chances(_fit_linear(seen, columns), features[:, : columns.stop])
             forest[cells] = Trees(_fit_forest(seen, columns, TRIAL_TREES, seed)).chances(features)
-            bank[cells] = bank_vote(classes.probability, mg.shape[1])
     # A label that the rest lacked says nothing about the choice.
     tried = np.flatnonzero(votes[0, 0, np.arange(len(true)), true])
     if not len(tried):
