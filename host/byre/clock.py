@@ -27,8 +27,10 @@ STEP_MS = 2 * SECOND_MS
 # No alarm depends on so little.
 HARMLESS_MS = 5 * MINUTE_MS
 # A host that seems to have been off for longer more likely has the wrong date.
-LONGEST_OFF_MS = 90 * DAY_MS
-# A count of time that nothing has contradicted for this long is relied on.
+LONGEST_OFF_MS = 7 * DAY_MS
+# The most by which a person is believed to set an unproven clock forward.
+LONGEST_SETTING_MS = 90 * DAY_MS
+# An unproven clock that nothing has contradicted for this long is relied on.
 SETTLES_MS = 2 * DAY_MS
 # 2026, before which there was no byre: such a clock was never set.
 EARLIEST_MS = 1_767_225_600_000
@@ -148,7 +150,8 @@ def _follow(state: ClockState, reading: Reading, *, has_run: bool) -> ClockState
     passed_ms = steady_ms - state.steady_ms
     least_ms = state.time_ms + (passed_ms if passed_ms >= 0 else steady_ms)
     ahead_ms = system_ms - least_ms
-    believable = 0 < ahead_ms <= LONGEST_OFF_MS or least_ms < EARLIEST_MS < system_ms
+    most_ms = LONGEST_SETTING_MS if has_run else LONGEST_OFF_MS
+    believable = 0 < ahead_ms <= most_ms or least_ms < EARLIEST_MS < system_ms
     if has_run and abs(ahead_ms) <= HARMLESS_MS:
         return replace(state, system_ms=system_ms, steady_ms=steady_ms, offset_ms=max(-ahead_ms, 0))
     if has_run and believable and state.trust != Trust.SURE:
@@ -165,10 +168,10 @@ def _is_unbroken(state: ClockState, reading: Reading) -> bool:
 
 
 def _settled(state: ClockState) -> ClockState:
-    since_ms = state.begun_ms if state.broken_ms is None else state.broken_ms
-    if since_ms is None or state.time_ms - since_ms < SETTLES_MS or state.time_ms < EARLIEST_MS:
+    """A break is never mended by waiting."""
+    if state.begun_ms is None or state.time_ms < max(state.begun_ms + SETTLES_MS, EARLIEST_MS):
         return state
-    return replace(state, broken_ms=None, begun_ms=None)
+    return replace(state, begun_ms=None)
 
 
 def _is_synchronised(system_ms: int) -> bool:

@@ -26,3 +26,10 @@ def test_install_writes_the_unit_and_starts_it(byre, tmp_path, monkeypatch):
     byre("service", "install")
     assert '"byre" "run"' in (tmp_path / "byre.service").read_text()
     assert (tmp_path / "calls").read_text() == "daemon-reload\nenable byre\nrestart byre\n"
+
+
+def test_unit_waits_for_its_disk_and_watches_only_what_feeds_the_watchdog(byre, home):
+    unit = byre("service", "install", "--print", "run", "--ble").stdout
+    assert f'RequiresMountsFor="{home}"' in unit and "WatchdogSec=" in unit and "rfkill" in unit
+    unit = byre("service", "install", "--print", "gateway", "--name", "a", "--serial", "b").stdout
+    assert "WatchdogSec=" not in unit and "rfkill" not in unit

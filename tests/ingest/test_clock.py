@@ -125,14 +125,14 @@ def test_a_wrong_year_on_a_new_site_does_not_stick(make_pen):
     assert activity.span(pen.db, pen.id)[1] < pen.at(35)
 
 
-@pytest.mark.parametrize("wrong_ms", [YEAR_MS, 20 * DAY_MS])
+@pytest.mark.parametrize("wrong_ms", [YEAR_MS, 5 * DAY_MS])
 def test_a_clock_in_doubt_deletes_nothing(make_pen, wrong_ms):
     pen = make_pen(minutes=0)
     raw.add_samples(pen.db, pen.id, Samples(np.array([pen.at(0)]), np.ones((1, 3), np.int16)))
     pi = Pi(pen)
     clock.save(pen.db)
     pi.boot_offline(10, wrong_ms)
-    upkeep(pen.db, Settings(simulated=True, storage=Storage(keep_raw_days=7)), pi.clock.now_ms())
+    upkeep(pen.db, Settings(simulated=True, storage=Storage(keep_raw_days=3)), pi.clock.now_ms())
     assert len(pen.stored().mg) == 1
 
 

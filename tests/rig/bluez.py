@@ -42,6 +42,7 @@ class Faults:
     unanswered_connects: int = 0
     connects_without_services: int = 0  # bluez 1489
     refused_scans: int = 0
+    unanswered_scans: int = 0  # they start all the same
     notification_s: float = 0.001  # an unpaced burst would overflow dbus-fast's socket
     lose_every: int = 0  # of the notifications
     drop_after: int = 0  # notifications, once
@@ -111,6 +112,14 @@ class FakeBluez:
     def plug(self, present):
         """Plug the adapter in, or pull it out."""
         self._loop.call_soon_threadsafe(self._plug, present)
+
+    def add_dead_adapter(self, name, powered):
+        """A second one, which refuses every call."""
+
+        async def add():
+            self._add(f"/org/bluez/{name}", ADAPTER, Powered=powered, Roles=["central"])
+
+        self._wait_for(add())
 
     def _wait_for(self, work):
         return asyncio.run_coroutine_threadsafe(work, self._loop).result(60)
@@ -224,6 +233,8 @@ class FakeBluez:
                 reply = Message.new_error(call, "org.freedesktop.DBus.Error.UnknownObject", "gone")
             elif call.path == ADAPTER_PATH:
                 self._on_adapter(call)
+                if call.member == "StartDiscovery" and self._strikes("unanswered_scans"):
+                    return
             elif call.member == "Connect":
                 if self._strikes("unanswered_connects"):
                     return

@@ -29,6 +29,7 @@ from byre.transfer.upkeep import upkeep
 IDLE_S = 2
 MINUTE_S = 60
 LABEL_S = 10
+CLOCK = Part("extra", "clock")
 
 
 @dataclass(frozen=True)
@@ -40,11 +41,15 @@ class Duty:
 
 
 def open_to_run(
-    home: Path, read: Callable[[], Reading] = read_machine, tell: Tell = tell_everybody
+    home: Path,
+    read: Callable[[], Reading] = read_machine,
+    tell: Tell = tell_everybody,
+    *,
+    durable: bool = True,
 ) -> Database:
     """The site with its clock going. If it cannot be opened, people are told."""
     try:
-        db = Database(home)
+        db = Database(home, durable=durable)
         now_ms = clock.keep_time(db, read).now_ms()
         with raw.set_aside_if_damaged(db, now_ms):
             raw.raw_database(db)
@@ -55,6 +60,8 @@ def open_to_run(
         tell_of_failed_start(home, error, read().system_ms, tell)
         raise error from None
     forget_failed_start(home)
+    # Before the first backup, so that a restored site knows how late it has been.
+    attempt(db, CLOCK, partial(clock.save, db), now_ms)
     return db
 
 
@@ -72,7 +79,7 @@ def duties(db: Database, tell: Tell = tell_everybody) -> list[Duty]:
     found.append(Duty(Part("extra", "upkeep"), MINUTE_S, partial(upkeep, db)))
     found.append(Duty(Part("extra", "activity model"), LABEL_S, partial(_label, db)))
     if clock.clock_of(db):
-        found.append(Duty(Part("extra", "clock"), MINUTE_S, lambda *_: clock.save(db)))
+        found.append(Duty(CLOCK, MINUTE_S, lambda *_: clock.save(db)))
         found.append(Duty(Part("job", "outages"), MINUTE_S, partial(check_outage, db)))
     return [*found, Duty(WATCHMAN, 2 * IDLE_S, Watchman(db, tell).work)]
 

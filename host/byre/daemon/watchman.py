@@ -43,10 +43,11 @@ class Watchman:
 
     def _log_alarms(self, now_ms: int) -> None:
         self._started_ms = self._started_ms or now_ms
-        found = host.host_alarms(self._db, now_ms)
+        held = [logged.alarm for logged in alarms.open_alarms(self._db, host.KINDS)]
+        was_doubted = any(alarm.kind == "clock_in_doubt" for alarm in held)
+        found = host.host_alarms(self._db, now_ms, clock_was_doubted=was_doubted)
         if 0 <= now_ms - self._started_ms < CARRIED_OVER_MS:
-            carried = alarms.open_alarms(self._db, ("watch_failing", "job_failing"))
-            found += [logged.alarm for logged in carried]
+            found += [alarm for alarm in held if alarm.kind in ("watch_failing", "job_failing")]
         hold(self._db, host.KINDS, found, now_ms)
 
     def _tell_directly(self, settings: Settings, lasting: list[Alarm], now_ms: int) -> None:

@@ -218,7 +218,8 @@ class Timeline(msgspec.Struct):
         elif boot.first_ms is None and boot.can_move:
             too_early = self._time(boot, uptime_ms).time_ms < self.logged_until_ms - clock.JUMP_MS
             if too_early and (self.certain or boot.trust == Trust.DOUBTED):
-                boot.anchors = [earliest]
+                heard_ms = boot.anchors[-1].uptime_ms
+                boot.anchors = [Anchor(heard_ms, earliest.utc_ms + heard_ms, GUESS_ERROR_MS)]
         return boot
 
     def _move(self, boot: Boot, jump_ms: int) -> Move | None:

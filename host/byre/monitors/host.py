@@ -35,7 +35,7 @@ MOST_NAMED = 5
 UNCONFIRMED_MS = 90 * MINUTE_MS
 
 
-def host_alarms(db: Database, now_ms: int) -> list[Alarm]:
+def host_alarms(db: Database, now_ms: int, *, clock_was_doubted: bool = False) -> list[Alarm]:
     """Those that apply now. Finding them needs nothing of the database."""
     found = [*failure_alarms(db, now_ms)]
     for file in raw.damaged_files(db):
@@ -49,7 +49,7 @@ def host_alarms(db: Database, now_ms: int) -> list[Alarm]:
     if (site_clock := clock.clock_of(db)) and (state := site_clock.state()).doubt:
         # Until a break is mended, what the clock is off by is not known either.
         waits = state.broken_ms is not None and now_ms - state.broken_ms < UNCONFIRMED_MS
-        if not waits:
+        if clock_was_doubted or not waits:
             found.append(Alarm("clock_in_doubt", "", now_ms, f"{state.doubt} {REMEDY}"))
     return found
 
@@ -61,6 +61,9 @@ def failure_alarms(db: Database, now_ms: int) -> Iterator[Alarm]:
         if _lasts(part, failure) and now_ms - failure.last_ms < FORGOTTEN_MS:
             loser, label = _loser(db, part, now_ms)
             lost[loser] = label, failure
+    # A backup finds the same damage again.
+    if any(is_damage(failure.error) for part, (_, failure) in lost.items() if part.type != "extra"):
+        lost = {p: v for p, v in lost.items() if p.type != "extra" or not is_damage(v[1].error)}
     for type, group in groupby(sorted(lost), lambda part: part.type):
         parts = list(group)
         if type in ("job", "extra"):

@@ -39,9 +39,7 @@ class Database:
         self.path = home / DATABASE_FILE
         self._local = threading.local()
         home.mkdir(mode=0o700, parents=True, exist_ok=True)
-        # Both files are made after the database, so this holds when several open a new home.
-        has_held_a_site = (home / NOTE_FILE).exists() or (home / RAW_FILE).exists()
-        if has_held_a_site and not (self.path.exists() and self.path.stat().st_size):
+        if _has_held_a_site(home) and not (self.path.exists() and self.path.stat().st_size):
             raise Damaged(f"cannot open {self.path}: it is empty or gone. {how_to_restore(home)}")
         if not self.path.exists():
             self.path.touch(mode=0o600)
@@ -157,6 +155,11 @@ def how_to_restore(home: Path) -> str:
         "No backup is known. If you have one, stop byre and run `byre restore --replace FILE`; "
         f"to start afresh, move {home} away."
     )
+
+
+def _has_held_a_site(home: Path) -> bool:
+    """Both files are made after the database, so this holds when several open a new home."""
+    return (home / NOTE_FILE).exists() or (home / RAW_FILE).exists()
 
 
 def _wants_room(error: Exception) -> bool:
