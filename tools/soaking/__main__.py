@@ -1,4 +1,5 @@
 import json
+import sys
 import tempfile
 from contextlib import ExitStack
 from dataclasses import asdict
@@ -55,6 +56,7 @@ def main(
     """Drive simulated tags into the real host, and compare the store with what the sensors gave.
 
     Fails if a sample is stored twice or wrongly, or is missing outside a reported gap.
+    `tools/soak site` asks another question: whether the farmer is told.
     """
     random = Random(seed)
     try:
@@ -105,4 +107,8 @@ def main(
 
 
 if __name__ == "__main__":
+    if sys.argv[1:2] == ["site"]:
+        from soaking.site.command import site
+
+        site(sys.argv[2:], prog_name="tools/soak site")
     main(prog_name="tools/soak")
