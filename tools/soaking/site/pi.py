@@ -19,7 +19,7 @@ from rig.phones import receive
 BOOTING_MS = 30_000
 # To save time, these run only in the step of the tags' visits.
 VISIT_MS = 30 * MINUTE_MS
-SLOW = "check storage", "upkeep", "check flaps", "check feeds", "host alarms"
+SLOW = "check storage", "upkeep", "check flaps", "check feeds", "activity model", "host alarms"
 
 
 @dataclass(frozen=True)
