@@ -1,20 +1,24 @@
-"""The filter bank in other libraries, each at the quickest setting found that is still exact.
+"""The smoother and the filter bank in other libraries, each at its quickest exact setting.
 
-Each entry takes samples (series, ticks, 3), V and W, and returns the call to time.
+Each bank takes samples (series, ticks, 3), V and W, and returns the call to time.
 """
 
 import os
+import warnings
 from collections.abc import Callable
 from functools import cache
+from importlib.util import find_spec
 
 import numpy as np
 
+from benchmarks._race import race
 from byre.records import Floats
-from byre.statespace import Dlm
+from byre.statespace import Dlm, compose, kalman_filter, level, smooth
 from byre.statespace.local_level import local_level
 
 Work = Callable[[], object]
 EYE = np.eye(3)
+PEER_WORK = 400_000  # beyond this their cost a tick only rises, with their memory
 
 
 def _statsmodels_model(samples: Floats, ours: Dlm, univariate: bool):
@@ -30,11 +34,64 @@ def _statsmodels_model(samples: Floats, ours: Dlm, univariate: bool):
     return model
 
 
-def statsmodels_smoother(series: Floats, ours: Dlm, univariate: bool) -> Work:
+@cache
+def _load_kernels() -> None:
+    smooth(kalman_filter(compose(level(1)), np.zeros(100_000)))
+
+
+def race_smoothers(name: str, model: Dlm, series: Floats) -> float:
+    """Means and covariances of (series, ticks, channels). Peers get only the first part of it."""
+    _load_kernels()
+    import statsmodels.tools.sm_exceptions  # noqa: F401  (it sets its warnings to "always")
+
+    warnings.filterwarnings("ignore", "The univariate filtering")
+    work = 40 + max(model.channels, model.states) ** 2
+    part = series[:100, : max(PEER_WORK // work, 200)]
+    observed, size = series if model.channels > 1 else series[..., 0], part[..., 0].size
+    methods = ["conventional", "univariate", *["collapsed"] * (model.channels > model.states)]
+    peers = {
+        f"statsmodels {how}": (statsmodels_smoother(part, model, how), size) for how in methods
+    }
+    if find_spec("dynamax"):
+        peers["dynamax"] = dynamax_smoother(part, model), size
+    ours = (lambda: smooth(kalman_filter(model, observed))), series[..., 0].size
+    return race(name, ours, peers)
+
+
+def statsmodels_smoother(series: Floats, ours: Dlm, method: str) -> Work:
+    """Its models are built beforehand."""
     from statsmodels.tsa.statespace.kalman_smoother import SMOOTHER_STATE, SMOOTHER_STATE_COV
 
-    wanted = SMOOTHER_STATE | SMOOTHER_STATE_COV
-    return lambda: [_statsmodels_model(one, ours, univariate).smooth(wanted) for one in series]
+    models = [_statsmodels_model(one, ours, method == "univariate") for one in series]
+    for model in models:
+        model.filter_collapsed = method == "collapsed"
+    return lambda: [model.smooth(SMOOTHER_STATE | SMOOTHER_STATE_COV) for model in models]
+
+
+def _jax():
+    os.environ["XLA_FLAGS"] = "--xla_cpu_multi_thread_eigen=false"
+    import jax
+
+    jax.config.update("jax_enable_x64", True)
+    return jax
+
+
+def dynamax_smoother(series: Floats, ours: Dlm) -> Work:
+    """A missing cell is given a design of zeros, which flatters it where V is not diagonal."""
+    jax = _jax()
+    from dynamax.linear_gaussian_ssm.inference import lgssm_smoother, make_lgssm_params
+
+    gaps, start = np.isnan(series).any(), (np.zeros(ours.states), np.eye(ours.states))
+
+    def one(values):
+        design = ~jax.numpy.isnan(values)[:, :, None] * ours.F if gaps else ours.F
+        V = np.diag(ours.V) if ours.V.ndim == 1 else ours.V
+        params = make_lgssm_params(*start, *map(jax.numpy.asarray, (ours.G, ours.W, design, V)))
+        run = lgssm_smoother(params, jax.numpy.nan_to_num(values))
+        return run.smoothed_means, run.smoothed_covariances
+
+    compiled = jax.jit(jax.vmap(one)).lower(series).compile()
+    return lambda: jax.block_until_ready(compiled(series))
 
 
 def statsmodels(samples: Floats, V: Floats, W: Floats, univariate: bool = False) -> Work:
@@ -49,10 +106,7 @@ def statsmodels_univariate(samples: Floats, V: Floats, W: Floats) -> Work:
 
 @cache
 def _dynamax_bank(gaps: bool):
-    os.environ["XLA_FLAGS"] = "--xla_cpu_multi_thread_eigen=false"
-    import jax
-
-    jax.config.update("jax_enable_x64", True)
+    jax = _jax()
     from dynamax.linear_gaussian_ssm.inference import lgssm_filter, make_lgssm_params
 
     def one(samples, V, W):

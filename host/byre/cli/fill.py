@@ -1,5 +1,7 @@
 """`byre fill` and `byre forecast`: the missing and the coming values of any table."""
 
+import atexit
+import gc
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -19,7 +21,16 @@ BY = click.option(
 SHOW = click.option("--show", multiple=True, metavar="NAME", help="Columns to draw.")
 
 
+def spare_the_collector() -> None:
+    """Searching all of numba's objects for garbage would cost a short command 0.3 s."""
+    usual = gc.get_threshold()
+    gc.set_threshold(1_000_000)
+    click.get_current_context().call_on_close(lambda: gc.set_threshold(*usual))
+    atexit.register(gc.freeze)
+
+
 def read_and_describe(file: Path, options: ReadOptions, by: str | None) -> "Channels":
+    spare_the_collector()
     from byre.files.channels import read_channels
 
     channels = read_channels(file, options, by)

@@ -6,6 +6,7 @@ from typing import Any
 import click
 from click.core import ParameterSource
 
+from byre.cli.fill import spare_the_collector
 from byre.cli.reading import table_options
 from byre.cli.site import INPUT_FILE, OUT, PLOT, NumberRange, refuse_overwriting, tell
 from byre.files.options import ReadOptions
@@ -98,7 +99,7 @@ def monitor(file: Path, options: ReadOptions, method: str, plot: Path | None, **
         in_use = {method, given["chart"]} if method in FORECASTERS else {method}
     _refuse_idle_options(method, in_use, given)
     refuse_overwriting([file], plot, given["out"])
-
+    spare_the_collector()
     from byre.series.monitor_report import report
 
     report(

@@ -41,7 +41,7 @@ def fill_tables(fill: Callable[..., int], count: int, most_rows: int, states: in
     """Hand a kernel `count` tables, and longer ones if need be: a long run may well settle."""
     rows = FIRST_TABLE_CELLS // states**2 + 1
     while True:
-        tables = [np.empty((min(rows, most_rows), states, states)) for _ in range(count)]
+        tables = [np.zeros((min(rows, most_rows), states, states)) for _ in range(count)]
         if (used := fill(*tables)) >= 0:
             for table in tables:
                 table.resize((used, states, states), refcheck=False)

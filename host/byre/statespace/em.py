@@ -11,6 +11,7 @@ from byre.records import Flags, Floats, Indices
 from byre.statespace.kalman import kalman_filter, with_channels
 from byre.statespace.model import Dlm, symmetric
 from byre.statespace.smoother import Smoothed, smooth
+from byre.statespace.threads import one_blas_thread
 
 # From V and W: their log-likelihood, and a better V and W.
 Improve = Callable[[Floats, Floats], tuple[float, Floats, Floats]]
@@ -47,7 +48,7 @@ def fit_em(
             filtered = kalman_filter(
                 current, values if model.channels > 1 else values[..., 0], start
             )
-            smoothed = smooth(filtered)
+            smoothed = smooth(filtered, lags=True)
             loglik += filtered.loglik.sum()
             noise += _noise_squares(current, values, smoothed)
             drift += _drift_squares(model.G, smoothed)
@@ -59,6 +60,7 @@ def fit_em(
     return climb(model, improve, iterations, tolerance)
 
 
+@one_blas_thread()
 def climb(start: Dlm, improve: Improve, iterations: int, tolerance: float) -> Fit:
     V, W = start.V, start.W
     logliks: list[float] = []

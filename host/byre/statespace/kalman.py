@@ -1,5 +1,6 @@
 """The Kalman filter and its forecasts, for one series or a stack of them."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property, partial
 
@@ -93,7 +94,8 @@ def kalman_filter(
     *stack, ticks, channels = values.shape
     belief, states = start or model.vague_start(values), model.states
     means, start_covs = np.empty((*stack, 1 + ticks, states)), np.empty((*stack, states, states))
-    check_start(belief, means[..., 0, :].shape)
+    if start:
+        check_start(start, (*stack, states))
     means[..., 0, :], start_covs[...] = belief.mean, belief.cov
     forecast, signal = np.empty(values.shape), np.empty(values.shape)
     density, index = np.empty((*stack, ticks)), np.empty((*stack, 1 + ticks), np.intp)
@@ -102,7 +104,8 @@ def kalman_filter(
     stacked = values, weight, start_covs, means, forecast, signal, density, index
     run = partial(
         kernels.kalman_filter,
-        *(F, F[:, :, : _collapsed_size(model)], model.G, np.atleast_2d(model.V), *model.drift),
+        *(F, F.mT, F[:, :, : _collapsed_size(model)], model.G, model.G.T),
+        *(np.atleast_2d(model.V), *model.drift),
         *(each.reshape(-1, *each.shape[len(stack) :]) for each in stacked),
         plain_s=index.size
         * (40 + (states + channels) ** 2 * (1 + min(states, channels) / 8))
@@ -127,16 +130,17 @@ def _collapsed_size(model: Dlm) -> int:
 
 def check_start(start: Belief, shape: tuple[int, ...]) -> None:
     """`shape` is that of the means which are needed."""
-    mean, cov = np.shape(start.mean), np.shape(start.cov)
-    fits = all(
-        len(found) <= len(wanted)
-        and all(one in (1, other) for one, other in zip(found[::-1], wanted[::-1], strict=False))
-        for found, wanted in ((mean, shape), (cov, (*shape, shape[-1])))
-    )
-    if not fits or not (np.isfinite(start.mean).all() and np.isfinite(start.cov).all()):
-        raise ByreError(
-            f"the start has a mean {mean} and a cov {cov}; they must be finite, and fit {shape}"
+    with suppress(ValueError):
+        mean, cov = (
+            np.broadcast_to(start.mean, shape),
+            np.broadcast_to(start.cov, shape + shape[-1:]),
         )
+        if np.isfinite(mean).all() and np.isfinite(cov).all():
+            return
+    raise ByreError(
+        f"the start has a mean {np.shape(start.mean)} and a cov {np.shape(start.cov)}; "
+        f"they must be finite, and fit {shape}"
+    )
 
 
 def with_channels(

@@ -1,7 +1,5 @@
 """Exact likelihoods under a bank of local-level models, in which F = G = I."""
 
-from dataclasses import replace
-
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -9,9 +7,9 @@ from byre.errors import ByreError
 from byre.records import Floats
 from byre.statespace.arrays import as_floats
 from byre.statespace.diagonal import diagonalise
-from byre.statespace.kalman import kalman_filter, with_channels
-from byre.statespace.kernels.levels import level_bank
-from byre.statespace.model import Belief, Dlm, check_noise
+from byre.statespace.kernels.levels import level_bank, ragged_bank
+from byre.statespace.kernels.matrices import TILE_WIDTH
+from byre.statespace.model import VAGUE, Dlm, check_noise
 
 
 def bank_loglik(samples: ArrayLike, V: ArrayLike, W: ArrayLike) -> Floats:
@@ -29,7 +27,7 @@ def bank_loglik(samples: ArrayLike, V: ArrayLike, W: ArrayLike) -> Floats:
     if not len(noise) == len(drift) > 0 or not np.isfinite(noise + drift).all():
         raise ByreError("V and W must be finite, with one of each for every model")
     check_noise(noise, drift)
-    scores = np.zeros((*values.shape[:-1], len(noise)))
+    scores = np.empty((*values.shape[:-1], len(noise)))
     if scores.size:
         series = np.ascontiguousarray(values).reshape(-1, *values.shape[-2:])
         _score(series, noise, drift, scores.reshape(len(series), -1, len(noise)))
@@ -38,30 +36,30 @@ def bank_loglik(samples: ArrayLike, V: ArrayLike, W: ArrayLike) -> Floats:
 
 def _score(series: Floats, V: Floats, W: Floats, scores: Floats) -> None:
     models, ragged = diagonalise(V, W), np.zeros(len(series), bool)
-    basis, ratio = models.basis.T.reshape(series.shape[2], -1), models.ratio.T.ravel()
-    plain_s = series.size * len(V) * 3e-6
-    level_bank(series, basis, ratio, models.constant, scores, ragged, plain_s=plain_s)
-    if ragged.any():
-        scores[ragged] = _score_in_general(list(map(local_level, V, W)), series[ragged])
+    count, axes = models.ratio.shape
+    # Idle filters and sums fill up the processor's vectors.
+    filters, sums = (-(-size // TILE_WIDTH) * TILE_WIDTH for size in (count * axes, count))
+    order = np.arange(filters) % (count * axes)
+    totals = np.eye(filters, sums)[np.arange(filters) // axes]
+    parts = models.basis.reshape(-1, axes)[order].T, models.ratio.ravel()[order], totals
+    plain_s = ragged.size * series.shape[1] * filters * 4e-6
+    level_bank(series, *parts, models.constant, scores, ragged, plain_s=plain_s)
+    for one in np.flatnonzero(ragged):
+        _score_ragged(series[one], V, W, scores[one])
 
 
 def local_level(V: Floats, W: Floats) -> Dlm:
     return Dlm(np.eye(len(V)), np.eye(len(V)), V, W)
 
 
-def _score_in_general(models: list[Dlm], series: Floats) -> Floats:
-    """For single missing axes: the full filter, from each series' second observed sample."""
-    scores = np.zeros((*series.shape[:2], len(models)))
-    for values, out in zip(with_channels(models[0], series)[0], scores, strict=True):
-        first = int(np.isnan(values).argmin()) // values.shape[1]
-        seen, later = ~np.isnan(values[first]), values[first + 1 :]
-        for at, model in enumerate(models if len(later) else []):
-            if seen.all():
-                run = kalman_filter(model, later, Belief(values[first], model.V))
-            else:
-                # An axis that the first sample lacks is started by a later one, which scores 0.
-                vague = model.vague_start(values)
-                start = Belief(vague.mean, np.where(seen & seen[:, None], model.V, vague.cov))
-                run = replace(kalman_filter(model, later, start), started_vague=True)
-            out[first + 1 :, at] = run.loglik
-    return scores
+def _score_ragged(samples: Floats, V: Floats, W: Floats, scores: Floats) -> None:
+    """An axis that the first sample lacks is started by a later one, which also scores 0."""
+    if np.isinf(samples).any():
+        raise ByreError("a sample is infinite; use NaN for one that is missing")
+    first = int(np.isnan(samples).argmin()) // samples.shape[1]
+    seen = ~np.isnan(samples[first])
+    vague = VAGUE * (V + W).max(axis=(1, 2), keepdims=True) * np.eye(len(seen))
+    parts = (np.moveaxis(each, 0, -1) for each in (V, W, np.where(seen & seen[:, None], V, vague)))
+    ragged_bank(
+        samples[first:], *parts, scores[first:], plain_s=scores.size * len(seen) ** 2 * 1e-5
+    )

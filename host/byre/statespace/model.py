@@ -4,6 +4,7 @@ y[t] = F state[t] + noise(V)        state[t] = G state[t-1] + noise(W)
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -53,9 +54,7 @@ class Dlm:
         self.scale = float((self.noise + reach @ np.diag(self.W)).max())
         largest = reach.max(axis=0)
         self.state_scale: Floats = self.scale / np.where(largest > 0, largest, 1)
-        inflation = np.broadcast_to(1 / self.discount - 1, self.G.shape).copy()
-        # What a tick adds to the state's covariance, as the kernels take it.
-        self.drift = self.W, inflation, UNINFORMED * self.state_scale
+        self._inflation = np.zeros(self.G.shape) + 1 / self.discount - 1
 
     def _check(self) -> None:
         square = (self.states, self.states)
@@ -74,6 +73,11 @@ class Dlm:
         if not ((self.discount > 0) & (self.discount <= 1)).all():
             raise ByreError("a discount factor must be above 0 and at most 1")
 
+    @property
+    def drift(self) -> tuple[Floats, Floats, Floats]:
+        """What a tick adds to the state's covariance, as `add_drift` takes it."""
+        return self.W, self._inflation, UNINFORMED * self.state_scale
+
     def observe(self, state: Floats) -> Floats:
         """The expected observations, (..., ticks, channels), of states (..., ticks, states)."""
         if self.F.ndim == 2:
@@ -84,12 +88,17 @@ class Dlm:
 
     def vague_start(self, observed: Floats) -> Belief:
         """Knows nothing. It is centred on each series' first values only to limit rounding."""
-        seen = ~np.isnan(observed)
-        first = np.take_along_axis(observed, seen.argmax(axis=-2, keepdims=True), axis=-2)
-        design = self.F if self.F.ndim == 2 else self.F[0]
-        spread = np.sqrt(self.state_scale)
-        mean = np.nan_to_num(first[..., 0, :]) @ np.linalg.pinv(design @ self.G * spread).T
-        return Belief(mean * spread, np.diag(VAGUE * self.state_scale))
+        first = observed[..., 0, :]
+        if np.isnan(first).any():
+            at = np.isnan(observed).argmin(axis=-2, keepdims=True)
+            first = np.take_along_axis(observed, at, axis=-2)[..., 0, :]
+            first[np.isnan(first)] = 0
+        return Belief(first @ self._unobserve, np.diag(VAGUE * self.state_scale))
+
+    @cached_property
+    def _unobserve(self) -> Floats:
+        design, spread = self.F if self.F.ndim == 2 else self.F[0], np.sqrt(self.state_scale)
+        return np.asarray(np.linalg.pinv(design @ self.G * spread).T * spread)
 
 
 def check_noise(V: Floats, W: Floats) -> None:

@@ -142,7 +142,8 @@ def multiprocess_filter(
 
     by_regime = zip(*((each.model.noise[0], *each.model.drift) for each in regimes), strict=True)
     mixture_filter(
-        *(base.F.reshape(-1, 1, states), base.G, prior, *map(np.array, by_regime)),
+        *(base.F.reshape(-1, states, 1), base.G, base.G.T),
+        *(prior, *map(np.array, by_regime)),
         *(UNINFORMED * base.scale, WILDEST_SD * base.scale**0.5),
         *flat(values[..., 0], last.probability, last.mean, last.cov),
         probability.reshape(memory + 1, -1, ticks, count),

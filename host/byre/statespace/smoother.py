@@ -1,7 +1,6 @@
 """The backward (Rauch-Tung-Striebel) smoother, and the sums that EM needs from it."""
 
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 
@@ -26,7 +25,8 @@ class Moments:
 class Smoothed(States):
     """The state at each tick, given all observations."""
 
-    lags: Floats  # by the rows of `covs`: the covariance of the next state with this one
+    filtered: Filtered
+    lags: Floats | None  # by the rows of `covs`: the covariance of the next state with this one
 
     @property
     def start(self) -> Belief:
@@ -35,6 +35,8 @@ class Smoothed(States):
 
     def lag_one(self) -> Covariances:
         """The covariance of each tick's state with that of the tick before."""
+        if self.lags is None:
+            return smooth(self.filtered, lags=True).lag_one()
         return Covariances(self.lags, self.covs.index[..., :-1])
 
     def moments(self) -> Moments:
@@ -49,15 +51,21 @@ class Smoothed(States):
         )
 
 
-def smooth(filtered: Filtered) -> Smoothed:
-    model, means = filtered.model, filtered.means.copy()
-    index = np.empty(means.shape[:-1], np.intp)
-    ticks = means.shape[-2]
-    run = partial(
-        smoother,
-        *(model.G, *model.drift, filtered.covs.index.reshape(-1, ticks), filtered.covs.table),
-        *(means.reshape(-1, ticks, model.states), index.reshape(-1, ticks)),
-        plain_s=index.size * (25 + (3 + model.states / 2) * model.states**2) / 1e6,
-    )
-    covs, lags = fill_tables(run, 2, index.size, model.states)
-    return Smoothed(means, Covariances(covs, index), lags)
+def smooth(filtered: Filtered, lags: bool = False) -> Smoothed:
+    """`lags` saves `lag_one` and `moments` a second run."""
+    model, means = filtered.model, np.empty(filtered.means.shape)
+    index, states = np.empty(means.shape[:-1], np.intp), model.states
+    stacked = -1, filtered.covs.index.shape[-1]
+
+    def run(covs: Floats, lag_table: Floats | None = None) -> int:
+        means[:] = filtered.means
+        used: int = smoother(
+            *(model.G, model.G.T, *model.drift, filtered.covs.index.reshape(stacked)),
+            *(filtered.covs.table, means.reshape(*stacked, states), index.reshape(stacked)),
+            *(covs, np.empty((1, states, states)) if lag_table is None else lag_table),
+            plain_s=index.size * (25 + (3 + states / 2) * states**2) / 1e6,
+        )
+        return used
+
+    covs, *more = fill_tables(run, 1 + lags, index.size, states)
+    return Smoothed(means, Covariances(covs, index), filtered, more[0] if lags else None)

@@ -15,6 +15,7 @@ from byre.records import Floats, Indices
 from byre.statespace.dynammo.filling import BLOCK_TICKS, MARGIN_TICKS, blocks, fill
 from byre.statespace.dynammo.learning import System, learn
 from byre.statespace.dynammo.scaling import find_scaling
+from byre.statespace.threads import one_blas_thread
 
 Stored = NDArray[np.float32]
 BYTES = 4  # of each stored number
@@ -122,6 +123,7 @@ def fixed_hop(coder: Coder, count: int) -> Indices:
     return np.arange(count) * len(coder.values) // count
 
 
+@one_blas_thread()
 def threshold(coder: Coder, count: int) -> Indices:
     """A state whenever the error since the last passes a limit, the lowest that `count` allows."""
 
@@ -145,6 +147,7 @@ def threshold(coder: Coder, count: int) -> Indices:
     return np.array(best)
 
 
+@one_blas_thread()
 def optimal(coder: Coder, count: int) -> Indices:
     """The least error from at most `count` states.
 
@@ -213,6 +216,7 @@ class Compressor:
         return sorted({self.measure(self.summarise(method, share)) for share in shares})
 
 
+@one_blas_thread()
 def best_coder(values: Floats, size: float) -> Coder:
     """Of the system that leaves the least error in `size` bytes."""
     scaling = find_scaling(values)

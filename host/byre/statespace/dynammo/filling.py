@@ -6,10 +6,12 @@ import numpy as np
 
 from byre.errors import ByreError
 from byre.records import Flags, Floats, Indices
+from byre.statespace.arrays import as_floats
 from byre.statespace.dynammo.blend import blend
 from byre.statespace.dynammo.gaps import draw_trials, find_gaps, interpolate, past_forecasts
 from byre.statespace.dynammo.scaling import find_scaling
 from byre.statespace.dynammo.smoothing import Estimate
+from byre.statespace.threads import one_blas_thread
 
 # Our choices. Each block has a model of its own, which also follows a table that drifts.
 BLOCK_TICKS = 4500
@@ -18,8 +20,10 @@ FEWEST_VALUES = 8  # a channel with fewer shows no dynamics
 MOST_AHEAD = 5000
 
 
+@one_blas_thread()
 def fill(values: Floats, progress: Callable[[float], None] | None = None) -> Estimate:
     """Observed cells come back as they were, with an sd of 0. An empty channel stays NaN."""
+    values = as_floats(values)
     seen = ~np.isnan(values)
     filled, sd = values.copy(), np.where(seen, 0.0, np.nan)
     for block in blocks(len(values)):
@@ -32,10 +36,12 @@ def fill(values: Floats, progress: Callable[[float], None] | None = None) -> Est
     return Estimate(filled, sd)
 
 
+@one_blas_thread()
 def forecast(values: Floats, ahead: int) -> Estimate:
     """The next `ahead` ticks, as a black-out at the end."""
     if not 1 <= ahead <= MOST_AHEAD:
         raise ByreError(f"a forecast reaches 1 to {MOST_AHEAD:,} steps ahead, not {ahead:,}")
+    values = as_floats(values)
     rows = _rows_for(np.arange(len(values))[-BLOCK_TICKS:], ~np.isnan(values))
     found = _estimate(_take(values, np.append(rows, np.full(ahead, -1))), ahead)
     return Estimate(found.values[-ahead:], found.sd[-ahead:])

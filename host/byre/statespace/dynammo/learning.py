@@ -34,10 +34,12 @@ class System:
     factors: int
     start: Belief
 
-    def smooth(self, values: Floats) -> Smoothed:
+    def smooth(self, values: Floats, lags: bool = False) -> Smoothed:
         observed = values - self.offset
         single = self.dlm.channels == 1
-        return smooth(kalman_filter(self.dlm, observed[:, 0] if single else observed, self.start))
+        return smooth(
+            kalman_filter(self.dlm, observed[:, 0] if single else observed, self.start), lags
+        )
 
 
 def learn(values: Floats, guess: Floats, states: int, effort: float = 1) -> System:
@@ -82,7 +84,7 @@ def first_system(values: Floats, guess: Floats, states: int) -> System:
 
 def improve(system: System, values: Floats) -> System:
     """One EM iteration. Each channel is regressed on the factors over its own observed ticks."""
-    smoothed, factors, seen = system.smooth(values), system.factors, ~np.isnan(values)
+    smoothed, factors, seen = system.smooth(values, lags=True), system.factors, ~np.isnan(values)
     sums = smoothed.moments()
     after = sums.after[:factors, :factors]
     G, W = _dynamics(sums.before, sums.across[:factors], after, sums.count)

@@ -12,9 +12,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from byre.records import Floats, Indices
+from byre.statespace.arrays import as_floats
 from byre.statespace.dynammo.filling import fill
 from byre.statespace.dynammo.learning import principal_axes
 from byre.statespace.dynammo.scaling import find_scaling
+from byre.statespace.threads import one_blas_thread
 
 # Our choices, from simulation.
 FACTORS = 4
@@ -64,8 +66,10 @@ class Stretches:
         return int(near[(self.cost(start, near, 0) + self.cost(near, end, 0)).argmin()])
 
 
+@one_blas_thread()
 def find_segments(values: Floats, count: int | None = None) -> Segmentation:
     """With `count`, the strongest so many cuts, if the table has room for them."""
+    values = as_floats(values)
     scaled = find_scaling(values).apply(values)
     seen = ~np.isnan(scaled)
     lags = PAST_VALUES // int(np.clip(seen.shape[1], 1, FACTORS))

@@ -8,6 +8,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import cache
 from importlib import import_module
 from pathlib import Path
 from pickle import UnpicklingError
@@ -23,10 +24,9 @@ log = logging.getLogger(__name__)
 PATIENCE_S, DAEMON_PATIENCE_S, FORGIVEN_SHARE = 0.1, 5.0, 0.02
 SLOWER_THAN_COMPILING_S = 10.0
 # Not the whole of "fast maths", which would take NaN for a number.
-OPTIONS: dict[str, Any] = {"fastmath": {"contract", "reassoc", "nsz"}, "error_model": "numpy"}
-HELPER_OPTIONS: dict[str, Any] = OPTIONS | dict.fromkeys(
-    ["forceinline", "no_cpython_wrapper", "no_cfunc_wrapper"], True
-)
+OPTIONS: dict[str, Any] = {"fastmath": {"contract", "nsz"}, "error_model": "numpy"}
+# A helper allocates nothing and is not called from Python, so it is spared the means for both.
+LEAN = {"_nrt": False, "no_cpython_wrapper": True, "no_cfunc_wrapper": True, "forceinline": True}
 
 
 class _Account:
@@ -80,25 +80,21 @@ class Kernel:
 
     def load(self, signature: str) -> None:
         """From numba's cache: beside this file or, if that is read-only, in the user's own."""
-        import numba
-
-        function = _with_compiled_helpers(self.plain, files := set[str]())
+        name, function = self.plain.__name__, _with_compiled_helpers(self.plain)
         # numba would notice a change in the kernel's own file only.
-        sources = b"".join(Path(file).read_bytes() for file in sorted({*files, __file__}))
+        sources = b"".join(map(Path.read_bytes, sorted(Path(__file__).parent.glob("*.py"))))
         function.__qualname__ += "_" + hashlib.sha256(sources).hexdigest()[:8]
-        compiled: Any = numba.njit(function, nogil=True, **OPTIONS)
-        with numba.core.event.install_listener("numba:compile", _notice(self.plain.__name__)):
-            try:
-                compiled.enable_caching()
-                try:
-                    compiled.compile(signature)
-                except (EOFError, UnpicklingError):  # a power cut spoilt the cache
-                    compiled.recompile()
-                    compiled.compile(signature)
-            except (RuntimeError, OSError) as error:
-                log.warning("Compiled code cannot be kept; set NUMBA_CACHE_DIR. %s", error)
-                compiled.compile(signature)
-        compiled.disable_compile()
+        compiled = import_module("numba").njit(function, nogil=True, **OPTIONS)
+        try:
+            compiled.enable_caching()
+            if not any(Path(compiled.stats.cache_path).glob(f"*{function.__qualname__}*.nbc")):
+                log.warning("Compiling %s for this computer; that is needed only once.", name)
+            compiled.compile(signature)
+        except (EOFError, UnpicklingError):  # a power cut spoilt the cache
+            compiled.recompile()
+        except (RuntimeError, OSError) as error:
+            log.warning("Compiling %s, which cannot be kept; set NUMBA_CACHE_DIR. %s", name, error)
+        compiled.compile(signature)
         self.compiled, _account.has_numba = compiled, True
 
     def _ask_aside(self, signature: str, wait: bool) -> None:
@@ -131,40 +127,19 @@ def _signature(arguments: list[Any]) -> str:
     return f"({', '.join(types)},)"
 
 
-def _with_compiled_helpers(function: Any, files: set[str]) -> Any:
-    """A copy that calls compiled helpers, and in which `COMPILED` is true. Notes their files."""
-    files.add(function.__code__.co_filename)
-    scope = function.__globals__ | {"COMPILED": True}
-    for name in function.__code__.co_names:
-        if isinstance(helper := scope.get(name), FunctionType):
-            if helper not in _helpers:
-                import numba
+def _with_compiled_helpers(function: Any) -> Any:
+    from byre.statespace.kernels.tiles import multiply_tile
 
-                copy = _with_compiled_helpers(helper, own := set[str]())
-                _helpers[helper] = numba.njit(copy, **HELPER_OPTIONS), own
-            scope[name] = _helpers[helper][0]
-            files |= _helpers[helper][1]
+    scope = function.__globals__ | {"COMPILED": True, "multiply_tile": multiply_tile}
+    for name in function.__code__.co_names:
+        if isinstance(scope.get(name), FunctionType):
+            scope[name] = _helper(scope[name])
     return FunctionType(function.__code__, scope)
 
 
-_helpers: dict[Any, tuple[Any, set[str]]] = {}
-
-
-def _notice(name: str) -> Any:
-    from numba.core.event import Listener
-
-    class Notice(Listener):
-        told = False
-
-        def on_start(self, event: object) -> None:
-            if not self.told:
-                log.warning("Compiling %s for this computer; that is needed only once.", name)
-            self.told = True
-
-        def on_end(self, event: object) -> None:
-            pass
-
-    return Notice()
+@cache
+def _helper(function: Any) -> Any:
+    return import_module("numba").njit(_with_compiled_helpers(function), **(OPTIONS | LEAN))
 
 
 if __name__ == "__main__":

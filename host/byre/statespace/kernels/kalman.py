@@ -12,6 +12,7 @@ import numpy as np
 from byre.records import Floats, Indices
 from byre.statespace.kernels.compiling import Kernel
 from byre.statespace.kernels.matrices import (
+    TILE_HEIGHT,
     add,
     copy,
     factor,
@@ -39,17 +40,18 @@ def add_drift(carried: Floats, W: Floats, inflation: Floats, vague: Floats, R: F
 def _add_noise(V: Floats, weights: Floats, Q: Floats) -> None:
     """Make F R F' the forecast's covariance, with zeros for the missing channels."""
     for i in range(len(Q)):
-        for j in range(i, len(Q)):
+        for j in range(i + 1, len(Q)):
             both = weights[i] * weights[j]
             if not both:
                 Q[i, j] = 0
-            elif i == j:
-                Q[i, i] += V[i % len(V), i] / weights[i]
             elif len(V) > 1:
-                Q[i, j] += V[i, j] / sqrt(both)
+                Q[i, j] += V[i, j] if both == 1 else V[i, j] / sqrt(both)
+        Q[i, i] = Q[i, i] + V[min(i, len(V) - 1), i] / weights[i] if weights[i] else 0.0
 
 
-def _collapse(F: Floats, V: Floats, weights: Floats, pull: Floats, U: Floats, H: Floats) -> float:
+def _collapse(
+    F: Floats, V: Floats, weights: Floats, pull: Floats, U: Floats, Ht: Floats, spare: Floats
+) -> float:
     """Find a few channels H of unit noise that tell as much of the state as the many of F.
 
     `pull` becomes inv(V) F, and U'U = H'H = F' inv(V) F. Returns ln det 2 pi V of those observed.
@@ -62,19 +64,21 @@ def _collapse(F: Floats, V: Floats, weights: Floats, pull: Floats, U: Floats, H:
         for j in range(F.shape[1]):
             pull[i, j] = precision * F[i, j]
     multiply(pull.T, F, U)
-    factor(U)
+    factor(U, spare)
     for i in range(len(U)):
         for j in range(i, len(U)):
-            H[i, j] = U[i, j]
-        H[i, i] = 1 / U[i, i] if U[i, i] else 0.0
+            Ht[j, i] = U[i, j]
+        Ht[i, i] = 1 / U[i, i] if U[i, i] else 0.0
     return log_det
 
 
 @Kernel
 def kalman_filter(
     F: Floats,  # (1 or ticks, channels, states)
+    Ft: Floats,  # each transposed
     reaching: Floats,  # F up to the last state that it reaches, to collapse the channels; or empty
     G: Floats,
+    Gt: Floats,
     V: Floats,  # one row if it is diagonal
     W: Floats,
     inflation: Floats,
@@ -93,10 +97,11 @@ def kalman_filter(
     states, reached = len(G), reaching.shape[2]
     size = reached or channels
     GC, carried, R = np.zeros((states, states)), np.zeros(G.shape), np.zeros(G.shape)
-    H, X, Q = np.zeros((size, states)), np.zeros((size, states)), np.zeros((size, size))
+    Ht, X, Q = np.zeros((states, size)), np.zeros((size, states)), np.zeros((size, size))
     FR, pull, U = np.zeros(F[0].shape), np.zeros((channels, reached)), np.zeros(Q.shape)
     a, step = np.zeros((1, states)), np.zeros((1, states))
     errors, white = np.zeros((1, channels)), np.zeros((1, size))
+    narrow, wide = np.zeros((TILE_HEIGHT, size)), np.zeros((TILE_HEIGHT, states))
     row, log_det_V, log_det = -1, 0.0, 0.0
     for one in range(series):
         row += 1
@@ -105,7 +110,8 @@ def kalman_filter(
         copy(start_covs[one], covs[row])
         index[one, 0], settled = row, False
         for t in range(ticks):
-            design, weight = F[t % len(F)], weights[one, t]
+            at = t if len(F) > 1 else 0
+            design, turned, weight = F[at], Ft[at], weights[one, t]
             changed = t == 0 or len(F) > 1
             for i in range(0 if changed else channels):
                 changed |= weight[i] != weights[one, t - 1, i]
@@ -117,7 +123,7 @@ def kalman_filter(
                 if row == len(covs):
                     return -1
                 multiply(G, covs[row - 1], GC)
-                multiply(GC, G.T, carried)
+                multiply(GC, Gt, carried)
                 add_drift(carried, W, inflation, vague, R)
                 multiply(design, R, FR)
                 for i in range(channels):
@@ -127,17 +133,17 @@ def kalman_filter(
                     signal[one, t, i] = total
                 if reached:
                     if changed:
-                        log_det_V = _collapse(reaching[t % len(F)], V, weight, pull, U, H)
-                    multiply(H, R, X)
-                    multiply(X, H.T, Q)
+                        log_det_V = _collapse(reaching[at], V, weight, pull, U, Ht, narrow)
+                    multiply(Ht.T, R, X)
+                    multiply(X, Ht, Q)
                     for i in range(size):
                         Q[i, i] += 1
                 else:
                     copy(FR, X)
-                    multiply(X, design.T, Q)
+                    multiply(X, turned, Q)
                     _add_noise(V, weight, Q)
-                factor(Q)
-                solve_forwards(Q, X)
+                factor(Q, narrow)
+                solve_forwards(Q, X, wide)
                 multiply(X.T, X, carried)
                 add(R, -1.0, carried, covs[row])
                 settled, log_det = have_settled(covs[row], covs[row - 1]), log_det_V
@@ -145,8 +151,8 @@ def kalman_filter(
                     if Q[i, i]:
                         log_det += (0 if reached else LOG_2PI) - 2 * log(Q[i, i])
 
-            multiply(means[one, t : t + 1], G.T, a)
-            multiply(a, design.T, forecast[one, t : t + 1])
+            multiply(means[one, t : t + 1], Gt, a)
+            multiply(a, turned, forecast[one, t : t + 1])
             for i in range(channels):
                 errors[0, i] = values[one, t, i] - forecast[one, t, i] if weight[i] else 0.0
             distance = 0.0
@@ -167,6 +173,7 @@ def kalman_filter(
 @Kernel
 def smoother(
     G: Floats,
+    Gt: Floats,
     W: Floats,
     inflation: Floats,
     vague: Floats,
@@ -175,43 +182,41 @@ def smoother(
     means: Floats,  # the filtered ones, which become the smoothed
     index: Indices,
     covs: Floats,
-    lags: Floats,  # by the same index: the covariance of the next state with this one
+    lags: Floats,  # by the same index: the covariance of the next state with this one; or one row
 ) -> int:
     series, last = len(index), index.shape[1] - 1
     GC, R, J, work = np.zeros(G.shape), np.zeros(G.shape), np.zeros(G.shape), np.zeros(G.shape)
     surprise, step = np.zeros((1, len(G))), np.zeros((1, len(G)))
-    row = -1
+    row, spare = -1, np.zeros((TILE_HEIGHT, len(G)))
     for one in range(series):
         row += 1
         if row == len(covs):
             return -1
         copy(filtered_covs[filtered_index[one, last]], covs[row])
-        add(G, -1.0, G, lags[row])
         index[one, last], settled = row, False
         for t in range(last - 1, -1, -1):
             C = filtered_covs[filtered_index[one, t]]
             if t == last - 1 or filtered_index[one, t] != filtered_index[one, t + 1]:
                 multiply(G, C, GC)
-                multiply(GC, G.T, work)
+                multiply(GC, Gt, work)
                 add_drift(work, W, inflation, vague, R)
-                factor(R)
+                factor(R, spare)
                 copy(GC, J)  # the gain, transposed
-                solve_forwards(R, J)
-                solve_backwards(R, J)
+                solve_forwards(R, J, spare)
+                solve_backwards(R, J, spare)
                 settled = False
             if not settled:
                 row += 1
                 if row == len(covs):
                     return -1
-                multiply(covs[row - 1], J, lags[row])
-                add(lags[row], -1.0, GC, work)
+                lag = lags[min(row, len(lags) - 1)]
+                multiply(covs[row - 1], J, lag)
+                add(lag, -1.0, GC, work)
                 multiply(J.T, work, R)
-                for i in range(len(G)):
-                    for j in range(i + 1):
-                        covs[row, i, j] = covs[row, j, i] = C[i, j] + (R[i, j] + R[j, i]) / 2
+                add(C, 1.0, R, covs[row])
                 settled = have_settled(covs[row], covs[row - 1])
             mean = means[one, t : t + 1]
-            multiply(mean, G.T, step)
+            multiply(mean, Gt, step)
             add(means[one, t + 1 : t + 2], -1.0, step, surprise)
             multiply(surprise, J, step)
             add(mean, 1.0, step, mean)

@@ -1,64 +1,110 @@
 """A bank of local-level models whose axes have been made independent: scalar filters in a row."""
 
-from math import isfinite, isnan, log
+from math import isfinite, isnan, log, pi
 
 import numpy as np
 
 from byre.records import Flags, Floats
 from byre.statespace.kernels.compiling import Kernel
+from byre.statespace.kernels.matrices import multiply
 
-NEAR = 1e-7  # this close to a known logarithm, the tangent is exact to rounding
+BLOCK = 64
+NEAR = 2e-3  # this close to a known logarithm, four terms of its series are exact to rounding
 
 
 @Kernel
 def level_bank(
     samples: Floats,  # (series, ticks, axes)
-    basis: Floats,  # (axes, filters): each model's first axis, then each one's second...
+    basis: Floats,  # (axes, filters)
     ratio: Floats,  # (filters,): W / V
+    totals: Floats,  # (filters, models or more): 1 where a filter belongs to a model
     constant: Floats,  # (models,)
-    scores: Floats,  # (series, ticks, models), zeros
-    ragged: Flags,  # set for a series that is given up, since a sample is only partly there
+    scores: Floats,  # (series, ticks, models)
+    ragged: Flags,  # set for a series in which a sample is only partly there
 ) -> None:
-    series, ticks, axes = samples.shape
-    filters, models = len(ratio), len(constant)
-    level, variance, error = np.zeros(filters), np.zeros(filters), np.zeros(filters)
-    misfit, precision = np.zeros(filters), np.zeros(filters)
-    known, known_inverse, known_log = np.zeros(models), np.zeros(models), np.zeros(models)
-    for one in range(series):
+    filters = len(ratio)
+    level, variance = np.zeros(filters), np.zeros(filters)
+    known, known_log = np.zeros(filters), np.zeros(filters)  # an earlier Q, and its logarithm
+    strayed, scored = np.zeros(filters), np.zeros(BLOCK)
+    costs, sums = np.zeros((BLOCK, filters)), np.zeros((BLOCK, totals.shape[1]))
+    for one in range(len(samples)):
         last = -1
-        for t in range(ticks):
-            whole, missing = 0, 0
-            for axis in range(axes):
-                whole += isfinite(samples[one, t, axis])
-                missing += isnan(samples[one, t, axis])
-            if missing == axes:
-                continue
-            if whole < axes:
-                ragged[one] = True
-                break
-            for k in range(filters):
-                error[k] = basis[0, k] * samples[one, t, 0]
-            for axis in range(1, axes):
-                value = samples[one, t, axis]
+        for first in range(0, samples.shape[1], BLOCK):
+            block = samples[one, first : first + BLOCK]
+            multiply(block, basis, costs[: len(block)])  # each value gives way to its cost
+            for t in range(len(block)):
+                scored[t] = 0
+                if not isfinite(costs[t, 0]):
+                    for value in block[t]:
+                        ragged[one] |= not isnan(value)
+                    continue
+                if last < 0:
+                    for k in range(filters):
+                        level[k], variance[k], last = costs[t, k], 1.0, first + t
+                    continue
+                apart, last, scored[t], any_strayed = float(first + t - last), first + t, 1, 0.0
                 for k in range(filters):
-                    error[k] += basis[axis, k] * value
-            if last < 0:
-                for k in range(filters):
-                    level[k], variance[k] = error[k], 1.0
-                last = t
+                    e, kept = costs[t, k] - level[k], 1 / (1 + variance[k] + apart * ratio[k])
+                    level[k], variance[k] = costs[t, k] - e * kept, 1 - kept
+                    x = kept * known[k] - 1
+                    log_Q = known_log[k] - x * (1 - x * (1 / 2 - x * (1 / 3 - x / 4)))
+                    costs[t, k] = e * e * kept + (log_Q if abs(x) < NEAR else 0.0)
+                    strayed[k] = 0.0 if abs(x) < NEAR else kept
+                    any_strayed += strayed[k]
+                for k in range(filters if any_strayed else 0):
+                    if strayed[k]:
+                        known[k], known_log[k] = 1 / strayed[k], -log(strayed[k])
+                        costs[t, k] += known_log[k]
+            multiply(costs, totals, sums)
+            for t in range(len(block)):
+                for model in range(len(constant)):
+                    cost = sums[t, model] + constant[model] if scored[t] else 0.0
+                    scores[one, first + t, model] = 0.0 - cost / 2
+
+
+@Kernel
+def ragged_bank(
+    samples: Floats,  # (ticks, axes), from the first that is not wholly missing
+    V: Floats,  # this, W and the start's covariance C are (axes, axes, models)
+    W: Floats,
+    C: Floats,
+    scores: Floats,  # (ticks, models)
+) -> None:
+    """Where axes go missing alone they stay coupled, so the models are run side by side instead."""
+    axes, _, models = V.shape
+    # Of the sample and then the level. Each observed axis is eliminated from those after it.
+    mean, cov = np.zeros((2 * axes, models)), np.zeros((2 * axes, 2 * axes, models))
+    begun, gain, spread = np.zeros(axes), np.zeros(models), np.zeros(models)
+    for t in range(len(samples)):
+        scored = True
+        for i in range(axes):
+            starts = not begun[i] and not isnan(samples[t, i])
+            begun[i], scored = begun[i] + starts, scored and not starts
+            for k in range(models):
+                mean[i, k] = mean[axes + i, k] = samples[t, i] if starts else mean[axes + i, k]
+                scores[t, k], spread[k] = 0.0, 1.0
+            for j in range(i, axes):
+                for k in range(models):
+                    R = cov[axes + i, axes + j, k] + W[i, j, k] if t else C[i, j, k]
+                    cov[axes + i, axes + j, k] = cov[i, axes + j, k] = cov[j, axes + i, k] = R
+                    cov[i, j, k] = R + V[i, j, k]
+        for i in range(axes if t else 0):
+            if isnan(samples[t, i]):
                 continue
-            apart, last = float(t - last), t
-            for k in range(filters):
-                e, kept = error[k] - level[k], 1 / (1 + variance[k] + apart * ratio[k])
-                level[k], variance[k] = error[k] - e * kept, 1 - kept
-                misfit[k], precision[k] = e * e * kept, kept
-            for model in range(models):
-                cost, product = constant[model], 1.0
-                for axis in range(axes):
-                    cost += misfit[axis * models + model]
-                    product *= precision[axis * models + model]
-                off = product - known[model]
-                if not abs(off) < NEAR * product:
-                    known[model], known_inverse[model] = product, 1 / product
-                    known_log[model], off = log(product), 0.0
-                scores[one, t, model] = (known_log[model] + off * known_inverse[model] - cost) / 2
+            for k in range(models):
+                mean[i, k] -= samples[t, i]
+                spread[k] *= 2 * pi * cov[i, i, k]
+                cov[i, i, k] = 1 / cov[i, i, k]
+                scores[t, k] -= mean[i, k] * mean[i, k] * cov[i, i, k] / 2
+            for row in range(i + 1, 2 * axes):
+                for k in range(models):
+                    gain[k] = cov[i, row, k] * cov[i, i, k]
+                    mean[row, k] -= gain[k] * mean[i, k]
+                for j in range(row, 2 * axes):
+                    for k in range(models):
+                        cov[row, j, k] -= gain[k] * cov[i, j, k]
+            for k in range(models if i % 3 == 2 else 0):  # lest the product overflow
+                scores[t, k], spread[k] = scores[t, k] - log(spread[k]) / 2, 1.0
+        for k in range(models):
+            rest = log(spread[k]) / 2 if spread[k] != 1 else 0.0
+            scores[t, k] = scores[t, k] - rest if scored else 0.0

@@ -58,8 +58,9 @@ def _describe_forecast(prior: Floats, chance: Floats, f: Floats, Q: Floats, part
 
 @Kernel
 def mixture_filter(
-    F: Floats,  # (1 or ticks, 1, states)
+    F: Floats,  # (1 or ticks, states, 1)
     G: Floats,
+    Gt: Floats,
     prior: Floats,  # this and the next four are stacked by regime
     V: Floats,
     W: Floats,
@@ -84,21 +85,21 @@ def mixture_filter(
     for one in range(series):
         chance, mean, cov = chances[one], means[one], covs[one]
         for t in range(values.shape[1]):
-            design, y = F[t % len(F)], values[one, t]
-            multiply(mean, G.T, a)
-            multiply(a, design.T, f)
+            design, y = F[min(t, len(F) - 1)], values[one, t]
+            multiply(mean, Gt, a)
+            multiply(a, design, f)
             for old in range(histories):
                 multiply(G, cov[old], GC)
-                multiply(GC, G.T, carried)
+                multiply(GC, Gt, carried)
                 for now in range(regimes):
                     add_drift(carried, W[now], inflation[now], vague[now], C[old, now])
                     Q[old, now] = V[now]
                     for i in range(states):
                         total = 0.0
                         for j in range(states):
-                            total += C[old, now, i, j] * design[0, j]
+                            total += C[old, now, i, j] * design[j, 0]
                         m[old, now, i] = total  # R F', until the mean takes its place
-                        Q[old, now] += total * design[0, i]
+                        Q[old, now] += total * design[i, 0]
             seen, informed = not isnan(y), Q[0, 0] - V[0] < uninformed
             _describe_forecast(prior, chance, f, Q, parts[one, t])
             for at in range(0 if informed else regimes * regimes):
