@@ -2,10 +2,14 @@
 
 import shutil
 import tempfile
+import timeit
 from datetime import UTC
+from functools import partial
 from pathlib import Path
+from zoneinfo import ZoneInfo
 
 import pandas
+import polars
 
 from benchmarks._timing import best_cpu_s, command_cost
 from byre.files.options import ReadOptions
@@ -62,10 +66,20 @@ def time_commands(folder: Path, hours: int) -> None:
 
 def time_peer(folder: Path) -> None:
     """pandas only parses; byre also checks, converts and sorts out animals."""
-    path = write_recording(folder / "sow.csv", 48)
-    own_s = best_cpu_s(lambda: read_recording(path, ReadOptions(UTC)))
-    peer_s = best_cpu_s(lambda: pandas.read_csv(path, parse_dates=["time"], date_format="ISO8601"))
-    print(f"two days of CSV: pandas.read_csv takes {peer_s / own_s:.1f} times as long")
+    labelled, bare = write_recording(folder / "sow.csv", 48), folder / "bare.csv"
+    cells = polars.read_csv(labelled, infer_schema=False)
+    cells.select(polars.col("time").str.head(23), "x", "y", "z").write_csv(bare)
+    for title, path in ("with animal, zone and label", labelled), ("of time,x,y,z", bare):
+        works = (
+            partial(read_recording, path, ReadOptions(ZoneInfo("Europe/Oslo"))),
+            partial(pandas.read_csv, path, parse_dates=["time"], date_format="ISO8601"),
+        )
+        own_s, peer_s = (min(timeit.repeat(work, number=1, repeat=7)) for work in works)
+        own_cpu_s, peer_cpu_s = map(best_cpu_s, works)
+        print(
+            f"two days of CSV {title}: pandas.read_csv takes {peer_s / own_s:.1f} times as long "
+            f"({peer_cpu_s / own_cpu_s:.1f} times the CPU)"
+        )
 
 
 def measure_growth() -> None:

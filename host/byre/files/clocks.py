@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
-from itertools import zip_longest
+from itertools import chain, repeat
 
 import numpy as np
 import polars as pl
@@ -64,9 +64,15 @@ def read_clock(cells: pl.Series, date_order: Callable[[], DateOrder]) -> Reading
         zoned = getattr(cells.dtype, "time_zone", None) is not None
         return _readings(_epoch_ms(cells), zoned, cells.dtype == pl.Date)
     cells = cells.cast(pl.String)
+    if len(cells) > FEW_ROWS and not cells.null_count():
+        sizes = cells.str.len_bytes().to_numpy()
+        if sizes.min() == sizes.max() <= LONGEST_BYTES:
+            readings = _read_alike(cells, date_order)
+            if readings.ms.min() != NO_TIME:
+                return readings
     readings = _readings(np.full(len(cells), NO_TIME), False, False)
 
-    def read(rows: Indices | slice, alike: pl.Series) -> None:
+    def read(rows: Indices, alike: pl.Series) -> None:
         part = _read_alike(alike, date_order)
         readings.ms[rows], readings.exact[rows] = part.ms, part.exact
         readings.date_only[rows] = part.date_only
@@ -74,8 +80,7 @@ def read_clock(cells: pl.Series, date_order: Callable[[], DateOrder]) -> Reading
     # In a clean column the cells of one length share a spelling, and need no tidying.
     lengths = cells.str.len_bytes().fill_null(0).clip(0, LONGEST_BYTES + 1).to_numpy()
     for length in np.flatnonzero(np.bincount(lengths)[1 : LONGEST_BYTES + 1]) + 1:
-        same = lengths == length
-        read(*((slice(None), cells) if same.all() else (np.flatnonzero(same), cells.filter(same))))
+        read(np.flatnonzero(lengths == length), cells.filter(lengths == length))
     odd = np.flatnonzero((readings.ms == NO_TIME) & (lengths > 0))
     if len(odd):
         text = _tidy_times(cells[odd])
@@ -178,28 +183,32 @@ def _parse_by_minute(cells: pl.Series, pattern: str, parts: re.Match[str]) -> Ti
     The cells are as many bytes long as the spelling.
     """
     width, seconds_at = len(parts.string), parts.start("seconds") + 1
-    text = cells.str.join("").cast(pl.Binary)[0]
-    grid = np.frombuffer(text, np.uint8).reshape(-1, width).copy()
+    text = cells.cast(pl.Binary).bin.reinterpret(dtype=pl.Array(pl.UInt8, width))
+    grid = np.ascontiguousarray(text.to_numpy())
     places = [
         seconds_at,
         seconds_at + 1,
         *range(parts.start("fraction") + 1, parts.end("fraction")),
     ]
-    within_ms, unread = np.zeros(len(grid), np.int32), grid[:, seconds_at] > ord("5")
-    for place, worth_ms in zip_longest(
-        places, (10_000, 1000, 100, 10, 1)[: len(places)], fillvalue=0
-    ):
+    within_ms, unread = np.zeros(len(grid), np.uint16), grid[:, seconds_at] > ord("5")
+    for place, worth_ms in zip(places, chain((10_000, 1000, 100, 10, 1), repeat(0)), strict=False):
         digits = grid[:, place] - np.uint8(ord("0"))
         unread |= digits > 9
-        within_ms += digits * np.int32(worth_ms)
-        grid[:, place] = ord("0")
-    changed = np.r_[True, np.zeros(len(grid) - 1, bool)]
-    changed[np.flatnonzero(grid[1:] != grid[:-1]) // width + 1] = True
-    firsts = np.flatnonzero(changed)
+        within_ms += digits * np.uint16(worth_ms)
+    # The other bytes are compared with those of the row before, eight at a time.
+    others, changed = np.full(width, 255, np.uint8), np.zeros(len(grid) - 1, bool)
+    others[places] = 0
+    for at in [*range(0, width - 8, 8), width - 8]:
+        words = grid[:, at : at + 8].view(np.uint64)[:, 0] & others[at : at + 8].view(np.uint64)
+        changed |= words[1:] != words[:-1]
+    firsts = np.r_[0, np.flatnonzero(changed) + 1]
     # No time holds a byte past ASCII, and half of a letter would not be text.
-    minutes = pl.Series(grid[firsts].clip(max=127).view(f"S{width}").ravel()).cast(pl.String)
-    minute_ms = np.repeat(_parse(minutes, pattern), np.diff(firsts, append=len(grid)))
-    return np.where(unread | (minute_ms == NO_TIME), NO_TIME, minute_ms + within_ms)
+    minutes = np.where(others, grid[firsts].clip(max=127), ord("0")).astype(np.uint8)
+    minute_ms = _parse(pl.Series(minutes.view(f"S{width}").ravel()).cast(pl.String), pattern)
+    time_ms = np.repeat(minute_ms, np.diff(firsts, append=len(grid)))
+    time_ms += within_ms  # NO_TIME stays far below any time
+    time_ms[unread] = NO_TIME
+    return time_ms
 
 
 def _date_format(parts: re.Match[str], date_order: Callable[[], DateOrder]) -> str:
@@ -226,7 +235,8 @@ def _time_format(parts: re.Match[str]) -> str:
 
 
 def _readings(ms: Times, exact: bool, date_only: bool) -> Readings:
-    ms[(ms < EARLIEST_MS) | (ms > LATEST_MS)] = NO_TIME
+    if len(ms) and not EARLIEST_MS <= ms.min() <= ms.max() <= LATEST_MS:
+        ms[(ms < EARLIEST_MS) | (ms > LATEST_MS)] = NO_TIME
     return Readings(ms, np.full(len(ms), exact), np.full(len(ms), date_only))
 
 

@@ -89,10 +89,11 @@ def find_column(header: Row, names: Names) -> int | None:
 
 def text_layout(lines: list[str], expect: Sequence[Names]) -> Layout:
     declared = re.fullmatch(r'"?sep=(.)"?\s*', lines[0], re.IGNORECASE)
+    present = [mark for mark in SEPARATORS if mark == "," or mark in "".join(lines)]
     splits = {
         separator: [next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
                     for line in lines]
-        for separator in (declared[1] if declared else SEPARATORS)
+        for separator in (declared[1] if declared else present)
     }  # fmt: skip
     separator = max(splits, key=lambda each: _fit(splits[each], expect))
     if not declared and _is_one_column_with_commas(lines):

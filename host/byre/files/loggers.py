@@ -67,6 +67,8 @@ def find_sample_columns(table: Table) -> SampleColumns | None:
 
 def elapsed_unit_ms(table: Table, time: int) -> float | None:
     """The unit of a time column that counts from the start, or None if it holds clock times."""
+    if table.raw(time).dtype.is_temporal() or ":" in str(table.raw(time).first()):
+        return None
     numbers = table.take(np.arange(min(len(table), 100))).numbers(time, strict=False)
     numbers, given = numbers[~np.isnan(numbers)], table.options.time_format or ""
     if len(numbers) < min(len(table), 100) / 2 or not len(numbers) or "%" in given:

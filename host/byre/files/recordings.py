@@ -86,7 +86,7 @@ def _read(
 
 def _pieces(source: Source, options: ReadOptions, progress: Progress) -> Iterator[Table]:
     """Each piece is split into cells on another core while the one before it is converted."""
-    pieces = read_in_pieces(source, options, EXPECTED)
+    pieces = read_in_pieces(source, options, EXPECTED, numbers=AXES)
     with ThreadPoolExecutor(1) as reader:
         coming = reader.submit(next, pieces, None)
         while (piece := coming.result()) is not None:

@@ -115,7 +115,7 @@ class _Reader:
         if (asleep := usable & (axes == 0).all(axis=0)).any():
             table.skip(asleep, "of 0,0,0, as a gap")
             usable &= ~asleep
-        columns = {"ms": clock_ms, "exact": exact, "mg": np.zeros((len(table), 3), np.int16)}
+        columns = {"ms": clock_ms, "exact": exact, "mg": np.empty((len(table), 3), np.int16)}
         if usable.all():
             columns["mg"] = self.scale.to_mg(axes)
         elif usable.any():
@@ -185,7 +185,7 @@ class _Reader:
             own["ms"], own["exact"] = own["ms"] + shift_ms, np.ones(len(usable), bool)
         if not usable.all():
             own = {name: column[usable] for name, column in own.items()}
-        step_ms = resample.usual_step_ms(own["ms"])
+        step_ms = resample.usual_step_ms(own["ms"][:10_000])
         if step_ms < SAMPLE_MS / 2 and len(own["ms"]) > 1000:
             animal.step_ms = step_ms
             # The ends stay, so that the span is still that of the file.
@@ -233,5 +233,5 @@ class _Reader:
         if self.labels:
             names = self.labels.names()
             names[np.isin(np.char.lower(names), ("na", "n/a", "#n/a", "nan", "null"))] = ""
-            labels = names[own["label"][chosen]]
+            labels = names.take(own["label"][chosen])
         return Samples(time_ms, own["mg"][chosen], labels)

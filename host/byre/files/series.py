@@ -113,7 +113,7 @@ class Tally:
                 f"{self.path}: column {table.header[table.position(ANIMAL)]!r} names more animals "
                 f"than the limit of {MAX_ANIMALS:,}"
             )
-        return codes, (names == "")[codes] & (len(names) > 1)
+        return codes, np.isin(codes, np.flatnonzero((names == "") & (len(names) > 1)))
 
     def animals(self, codes: Collection[int]) -> dict[int, str]:
         """The names for those of the codes that are wanted."""

@@ -1,24 +1,28 @@
 """The cells of a file or data frame, in pieces that keep memory small."""
 
+import codecs
 import csv
 import io
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
+from itertools import chain, islice
 from pathlib import Path
-from typing import TextIO
+from typing import IO, Any
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
 from byre.errors import ByreError
-from byre.files.layout import HEAD_LINES, Layout, Names, named_layout, text_layout
+from byre.files.layout import HEAD_LINES, Layout, Names, find_column, named_layout, text_layout
 from byre.files.opening import container_of, open_text
 from byre.files.options import ReadOptions
 from byre.files.workbooks import read_sheet
 
-PIECE_CHARS = 6_000_000
+PIECE_CHARS = 4_000_000
 PIECE_CELLS = 1_000_000
 MAX_LINE_CHARS = 1_000_000
 MAX_COLUMNS = 10_000
@@ -33,7 +37,7 @@ FRAME = Path("table")  # what messages call a data frame
 class Piece:
     """Data rows. Columns are named by position, and hold text unless the file has types.
 
-    Text has one column more than the header, which catches rows that were split too often.
+    Text may have one column more than the header, which catches rows that were split too often.
     """
 
     layout: Layout
@@ -43,9 +47,13 @@ class Piece:
 
 
 def read_pieces(
-    path: Source, options: ReadOptions, expect: Sequence[Names], keep_empty: bool
+    path: Source,
+    options: ReadOptions,
+    expect: Sequence[Names],
+    keep_empty: bool,
+    numbers: Sequence[Names],
 ) -> Iterator[Piece]:
-    """Yield at least one piece, which may have no rows."""
+    """Yield at least one piece, which may have no rows. Columns of `numbers` may come typed."""
     if isinstance(path, pl.DataFrame):
         yield from _typed_pieces(FRAME, path.lazy())
     elif (container := container_of(path)) == "parquet":
@@ -62,74 +70,95 @@ def read_pieces(
         yield from _logger_pieces(path, container)
     else:
         with open_text(path, options.encoding) as (text, share_read):
-            for layout, cells, lines in _text_pieces(path, text, expect, keep_empty):
+            # Decoding is left to the parser, where that can do it.
+            plain = text.encoding == "utf-8-sig" and b"\n" in text.buffer.peek(4096)  # type: ignore[attr-defined]
+            blocks = iter(partial(_read_block, path, text.buffer if plain else text), b"")
+            typed = () if options.decimal else numbers
+            for layout, cells, lines in _text_pieces(path, blocks, expect, keep_empty, typed):
                 yield Piece(layout, cells, lines, share_read())
 
 
 def _text_pieces(
-    path: Path, text: TextIO, expect: Sequence[Names], keep_empty: bool
+    path: Path,
+    blocks: Iterator[bytes],
+    expect: Sequence[Names],
+    keep_empty: bool,
+    numbers: Sequence[Names],
 ) -> Iterator[tuple[Layout, pl.DataFrame, NDArray[np.int64]]]:
-    block = _read_block(path, text)
-    if not block.strip('\n\t ,;"'):
+    start = io.BytesIO(next(blocks, b"").removeprefix(codecs.BOM_UTF8))
+    head = [line.decode().rstrip("\r\n") for line in islice(start, HEAD_LINES)]
+    if not "".join(head).strip('\t ,;"'):
         raise ByreError(f"{path} is empty")
-    if "\0" in block[:4]:
+    if "\0" in head[0][:4]:
         raise ByreError(f"{path} is not a table: it holds binary data")
-    head = block.split("\n", HEAD_LINES)[:HEAD_LINES]
     try:
         layout = text_layout(head, expect)
     except (csv.Error, StopIteration):
         raise ByreError(f"{path} is not a table: no row of cells in its first lines") from None
-    _check_width(path, len(layout.header))
-    first_line = len(layout.above) + 1
-    block = block[sum(len(line) + 1 for line in head[: len(layout.above)]) :]
-    while True:
-        line_count = block.count("\n")
-        if line_count * len(layout.header) > MAX_CELLS:
+    _check_width(path, width := len(layout.header))
+    # Between semicolons a point may group thousands, which only the text can show.
+    typed = {find_column(layout.header, names) for names in numbers if layout.separator != ";"}
+    schema = {str(at): pl.Float64 if at in typed else pl.String for at in range(width)}
+    start.seek(0)
+    first_line = len([*islice(start, len(layout.above))]) + 1
+    for block in chain([start.read()], blocks):
+        line_count = _count(block, "\n")
+        if line_count * width > MAX_CELLS:
             raise ByreError(
                 f"{path}: from line {first_line} on, rows are far shorter than the header"
             )
-        cells = None if keep_empty else _split_quickly(block, layout, line_count)
+        cells = None if keep_empty else _split_quickly(block, layout, schema, line_count)
         lines = np.arange(first_line, first_line + line_count)
         if cells is None:
-            cells, lines = _split_carefully(path, block, layout, first_line)
+            cells, lines = _split_carefully(path, block.decode(), layout, first_line)
         yield layout, cells, lines
         first_line += line_count
-        if not (block := _read_block(path, text)):
-            return
 
 
-def _read_block(path: Path, text: TextIO) -> str:
-    """Whole lines, ending outside quotes."""
-    block = text.read(PIECE_CHARS) + (rest := text.readline(MAX_LINE_CHARS))
+def _read_block(path: Path, stream: IO[Any]) -> bytes:
+    """Whole lines in UTF-8, ending outside quotes."""
+
+    def read(text: str | bytes) -> bytes:
+        return text.encode() if isinstance(text, str) else text
+
+    block = read(stream.read(PIECE_CHARS) + (rest := stream.readline(MAX_LINE_CHARS)))
     if len(rest) == MAX_LINE_CHARS:
         raise ByreError(f"{path}: a line is longer than the limit of {MAX_LINE_CHARS:,} characters")
-    if '"' in block and block.count('"') % 2:
+    if b'"' in block and _count(block, '"') % 2:
         for _ in range(HEAD_LINES):
-            block += (line := text.readline(MAX_LINE_CHARS))
-            if not line or line.count('"') % 2:
+            block += (line := read(stream.readline(MAX_LINE_CHARS)))
+            if not line or line.count(b'"') % 2:
                 break
-    return block if not block or block.endswith("\n") else block + "\n"
+    if b"\r" in block and (len(block) < PIECE_CHARS or _count(block, "\r") != _count(block, "\n")):
+        block = block.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    return block if not block or block.endswith(b"\n") else block + b"\n"
+
+
+def _count(block: bytes, character: str) -> int:
+    """Five times as fast as `bytes.count`."""
+    parts = np.array_split(np.frombuffer(block, np.uint8), len(block) // 250_000 + 1)
+    return sum(int(np.count_nonzero(part == ord(character))) for part in parts)
 
 
 def _schema(layout: Layout) -> dict[str, type[pl.String]]:
     return {str(column): pl.String for column in range(len(layout.header) + 1)}
 
 
-def _split_quickly(block: str, layout: Layout, line_count: int) -> pl.DataFrame | None:
-    """None unless each line is one row, quoted by the book."""
+def _split_quickly(
+    block: bytes, layout: Layout, typed: Mapping[str, type[pl.DataType]], line_count: int
+) -> pl.DataFrame | None:
+    """None unless each line is one row, quoted by the book. Most also fit `typed` exactly."""
     separator, schema = layout.separator or ",", _schema(layout)
-    if not separator.isascii() or ('"' in block and separator + ' "' in block):
+    if not separator.isascii() or (b'"' in block and f'{separator} "'.encode() in block):
         return None
-    try:
-        cells = pl.read_csv(
-            f"{separator.join(schema)}\n{block}".encode(),
-            separator=separator,
-            schema=schema,
-            truncate_ragged_lines=True,
-        )
-    except pl.exceptions.PolarsError:
-        return None
-    return cells if len(cells) == line_count else None
+    read, cells = partial(pl.read_csv, separator=separator), None
+    with suppress(pl.exceptions.PolarsError):
+        cells = read(block, schema=typed, has_header=False)
+    with suppress(pl.exceptions.PolarsError):
+        if cells is None:
+            names = f"{separator.join(schema)}\n".encode()
+            cells = read(names + block, schema=schema, truncate_ragged_lines=True)
+    return cells if cells is not None and len(cells) == line_count else None
 
 
 def _split_carefully(
@@ -137,7 +166,10 @@ def _split_carefully(
 ) -> tuple[pl.DataFrame, NDArray[np.int64]]:
     schema, rows, lines, line = _schema(layout), [], [], first_line
     reader = csv.reader(
-        io.StringIO(block), delimiter=layout.separator or ",", skipinitialspace=True, strict=True
+        io.StringIO(block, None),
+        delimiter=layout.separator or ",",
+        skipinitialspace=True,
+        strict=True,
     )
     try:
         for row in reader:

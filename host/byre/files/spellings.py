@@ -25,10 +25,10 @@ class Spellings:
     def encode(self, cells: pl.Series) -> NDArray[np.int32]:
         if cells.dtype.is_float():
             cells = cells.fill_nan(None)
-        firsts = np.arange(min(len(cells), 1))
-        if len(cells) and not cells.eq_missing(cells[:1]).all():
-            firsts = np.flatnonzero(np.r_[True, cells[1:].ne_missing(cells[:-1]).to_numpy()])
-        runs, lengths = cells[firsts], np.diff(firsts, append=len(cells))
+        runs, lengths = cells[:1], np.array([len(cells)] * bool(len(cells)), int)
+        if len(cells) and not cells.eq_missing(runs).all():
+            counts, runs = cells.rle().struct.unnest()
+            lengths = counts.to_numpy()
         which = np.arange(len(runs))
         if len(runs) > FEW_RUNS:
             distinct = runs.unique(maintain_order=True)
@@ -37,7 +37,7 @@ class Spellings:
         values = runs.to_list()
         self._learn([cell for cell in dict.fromkeys(values) if cell not in self._known], runs.dtype)
         known = [self._known[cell] for cell in values]
-        for (code, text), rows in zip(known, np.bincount(which, lengths), strict=True):
+        for (code, text), rows in zip(known, np.bincount(which, lengths).tolist(), strict=True):
             self._counts[code][text] += int(rows)
         return np.repeat(np.array([code for code, _ in known], np.int32)[which], lengths)
 

@@ -27,7 +27,7 @@ from byre.times import DAY_MS, to_local
 MAX_EMPTY_ROWS = 20_000_000
 CELLS_THAT_SHOW_DECIMALS = 5000
 SHOWS_POINT = re.compile(cells.ONLY_POINT).match
-CLOSING_ROWS = 20
+CLOSING_ROWS, SHORT_ROWS = 20, 1000
 NOT_CHOSEN = "that --only leaves out"
 
 ANIMAL = ("animal", "animal id", "sow", "sow id", "cow", "cow id", "subject", "ear tag", "id")
@@ -324,7 +324,8 @@ class Table:
         if self.options.decimal or not self.layout.separator:
             return self.options.decimal or "point"
         step = max(len(self) * self.cells.width // CELLS_THAT_SHOW_DECIMALS, 1)
-        shown = cells.decimal_mark(pl.concat(self.cells.gather_every(step).get_columns()))
+        some = self.cells.gather_every(step).cast(pl.String)
+        shown = cells.decimal_mark(pl.concat(some.get_columns()))
         if shown is None and self.layout.separator == ";":
             numeric = (column.str.contains(r"^\s*-?\d+,\d+\s*$").any() for column in self.cells)
             return "comma" if any(numeric) else None
@@ -396,17 +397,17 @@ def read_in_pieces(
     expect: Sequence[Names] = (),
     *,
     keep_empty: bool = False,
-    footers: int = CLOSING_ROWS,
+    numbers: Sequence[Names] = (),
 ) -> Iterator[Table]:
     """Yield a long table's rows piece by piece.
 
-    Rows that are no data are looked for among the last `footers` of each piece.
+    A long run of `numbers` is a logger's, and has remarks only at its end.
     """
     path = FRAME if isinstance(source, pl.DataFrame) else source
     named = chain(options.columns, *options.remembered.values())
     expect = [*expect, *dict.fromkeys(header for _, header in named if not header.isdecimal())]
     account, empty = None, 0
-    for piece in read_pieces(source, options, expect, keep_empty):
+    for piece in read_pieces(source, options, expect, keep_empty, numbers):
         if account is None:
             earlier = () if options.columns else options.remembered.get(piece.layout.header, ())
             options = replace(options, columns=options.columns or earlier)
@@ -415,7 +416,7 @@ def read_in_pieces(
         table = Table(
             path, options, piece.layout, piece.cells, piece.lines, account, piece.share_read
         )
-        table = table if keep_empty else _without_noise(table, footers)
+        table = table if keep_empty else _without_noise(table, numbers)
         if (empty := empty + len(piece.lines) - len(table)) > MAX_EMPTY_ROWS:
             raise ByreError(f"{path} is over the limit of {MAX_EMPTY_ROWS:,} empty rows")
         table = _chosen_rows(_without_surplus(table), keep_empty)
@@ -432,7 +433,7 @@ def read_table(
 
     Empty rows, totals and remarks are dropped, unless `keep_empty`.
     """
-    pieces = read_in_pieces(source, options, expect, keep_empty=keep_empty, footers=MAX_CELLS)
+    pieces = read_in_pieces(source, options, expect, keep_empty=keep_empty)
     return join_pieces(pieces)
 
 
@@ -494,11 +495,13 @@ def _place_of(layout: Layout, header: str) -> int | None:
     return int(header) - 1 if numbered else at
 
 
-def _without_noise(table: Table, footers: int) -> Table:
-    if not len(table):
+def _without_noise(table: Table, numbers: Sequence[Names]) -> Table:
+    typed = [table.raw(at) for at in map(table.find, numbers) if at is not None]
+    logged = len(table) > SHORT_ROWS and bool(typed)
+    if not len(table) or (logged and typed[0].dtype.is_numeric() and not typed[0].null_count()):
         return table
     keep = _filled_rows(table)
-    last = np.flatnonzero(keep)[-footers:]
+    last = np.flatnonzero(keep)[-CLOSING_ROWS * logged :]
     keep[last] = ~_pass_over(table.take(last))
     return table if keep.all() else table.take(keep)
 
@@ -515,7 +518,7 @@ def _pass_over(table: Table) -> Flags:
 
 
 def _without_surplus(table: Table) -> Table:
-    if not table.layout.separator:
+    if table.cells.width == len(table.header):
         return table
     surplus = table.cells[:, -1]
     if surplus.null_count() < len(surplus):
