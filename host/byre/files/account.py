@@ -13,8 +13,11 @@ class Account:
     header: tuple[str, ...]
     source: str = ""  # the format and the sheet
     rows: int = 0
+    first_rows: list[tuple[object, ...]] = field(default_factory=list)
     summary: str = ""  # what came of the read
     used: dict[int, str] = field(default_factory=dict)  # by position: as what
+    named: tuple[tuple[str, str], ...] = ()  # the columns as given or remembered
+    sheets: tuple[str, ...] = ()  # the one that was read comes first
     followed: set[str] = field(default_factory=set)  # the NAME=HEADER options that were used
     passed_over: dict[str, tuple[int, str]] = field(default_factory=dict)  # rows, and the first
     warnings: list[str] = field(default_factory=list)

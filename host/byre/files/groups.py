@@ -71,7 +71,8 @@ def refuse_hidden(
             and ((by_name and owners is None) or (test and test(codes.astype(int))))
         ):
             apart = f"--columns 'animal={header}' to keep them apart, " * (owners is None)
-            raise ByreError(f"{found} animals or farms ({some}); give {apart}{ways}")
+            what = "animals" if owners is None else "animals or farms"
+            raise ByreError(f"{found} {what} ({some}); give {apart}{ways}")
 
 
 def side_by_side(when: Times | Floats, owners: Indices) -> Test:

@@ -5,7 +5,7 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import lru_cache
 
 from byre.files.cells import MISSING
@@ -46,6 +46,8 @@ class Layout:
     separator: str | None  # None for Excel and Parquet
     format: Format
     facts: dict[str, str]  # what the file says of itself; see `formats`
+    # This one first, then the others, with whether each has the same header.
+    sheets: dict[str, bool] = field(default_factory=dict)
 
 
 @lru_cache(20_000)
@@ -89,7 +91,7 @@ def find_column(header: Row, names: Names) -> int | None:
 
 def text_layout(lines: list[str], expect: Sequence[Names]) -> Layout:
     declared = re.fullmatch(r'"?sep=(.)"?\s*', lines[0], re.IGNORECASE)
-    present = [mark for mark in SEPARATORS if mark == "," or mark in "".join(lines)]
+    present = [mark for mark in SEPARATORS if mark in ",;" or mark in "".join(lines)]
     splits = {
         separator: [next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
                     for line in lines]

@@ -117,7 +117,7 @@ class Tally:
 
     def animals(self, codes: Collection[int]) -> dict[int, str]:
         """The names for those of the codes that are wanted."""
-        names, wanted = self._animals.names().tolist() or [""], self.options.animal
+        names, wanted = self._animals.names().tolist() or [""], (self.options.animal or "").strip()
         if len(codes) == 1:
             stem = Path(re.sub(r"(?i)\.gz$", "", self.path.name)).stem
             return {code: wanted or names[code] or stem for code in codes}

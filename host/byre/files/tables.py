@@ -421,6 +421,7 @@ def read_in_pieces(
             raise ByreError(f"{path} is over the limit of {MAX_EMPTY_ROWS:,} empty rows")
         table = _chosen_rows(_without_surplus(table), keep_empty)
         account.rows += len(table)
+        account.first_rows = account.first_rows or table.cells.head(3).cast(pl.String).rows()
         yield table
     if account and not account.rows and NOT_CHOSEN in account.passed_over:
         raise ByreError(f"{path} has no row with {', '.join(map('='.join, options.only))}")
@@ -468,9 +469,13 @@ def _open_account(path: Path, layout: Layout, options: ReadOptions) -> Account:
     if refusal := facts.get("refusal"):
         raise ByreError(f"{path} {refusal}")
     account = Account(path, layout.header, f" from {maker}" if maker else "")
-    if others := facts.get("other sheets"):
-        account.source += f" on sheet {facts['sheet']!r}"
-        account.warn(f"sheets that were not read: {others}; --sheet reads another")
+    account.named, account.sheets = options.columns, tuple(layout.sheets)
+    if len(account.sheets) > 1:
+        own, *others = (
+            repr(name) + " (same columns)" * same for name, same in layout.sheets.items()
+        )
+        account.source += f" on sheet {own}"
+        account.warn(f"sheets that were not read: {listed(others)}; --sheet reads another")
     if damage := facts.get("damage"):
         account.warn(f"parts of the file are damaged ({damage})")
     titles = [row for row in layout.above if "".join(row).strip() and row != layout.header]

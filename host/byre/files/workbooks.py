@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING
 import polars as pl
 
 from byre.errors import ByreError
-from byre.files.account import listed
 from byre.files.layout import HEAD_LINES, VALUE, Layout, Names, find_column, find_layout
 
 if TYPE_CHECKING:
@@ -57,12 +56,8 @@ def read_sheet(
     except fastexcel.FastExcelError as error:
         cause = str(error).partition("\n")[0]
         raise ByreError(f"{path} cannot be read as an Excel workbook ({cause})") from None
-    others = [
-        repr(name) + " (with the same columns)" * (fits.get(name) == fits[sheet] and bool(expect))
-        for name in book.sheet_names
-        if name != sheet
-    ]
-    layout.facts.update({"sheet": sheet, "other sheets": listed(others)})
+    same = {name for name, other in layouts.items() if other.header == layout.header} - {sheet}
+    layout.sheets.update({name: name in same for name in (sheet, *book.sheet_names)})
     # Excel holds a time of day as that time on its day zero, and a date as its midnight.
     return layout, cells.select(
         pl.all().str.strip_prefix("1899-12-31 ").str.strip_suffix(" 00:00:00")

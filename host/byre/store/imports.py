@@ -26,6 +26,13 @@ def count(db: Database, animal: str, start_ms: int, end_ms: int) -> tuple[int, i
 def remove_samples(db: Database, animal: str, start_ms: int, end_ms: int) -> None:
     """The raw samples go first, so that after a power cut the rest is still listed."""
     source, samples_db = activity.file_source(animal), raw.raw_database(db)
+    # In short transactions, since the tags' samples wait meanwhile.
+    while samples_db.execute(
+        "DELETE FROM segments WHERE rowid IN (SELECT rowid FROM segments"
+        " WHERE source = ?1 AND start_ms >= ?2 AND start_ms < ?3 - ?4 LIMIT ?5)",
+        *(source, start_ms, end_ms, raw.ROW_MS, raw.REMOVED_AT_ONCE),
+    ).rowcount:
+        samples_db.connection.executescript("PRAGMA incremental_vacuum")
     # A stored row may reach past either end, so whole ones are taken out and the ends put back.
     first_ms, last_ms = start_ms // raw.ROW_MS * raw.ROW_MS, -(-end_ms // raw.ROW_MS) * raw.ROW_MS
     with samples_db.transaction():
@@ -37,7 +44,6 @@ def remove_samples(db: Database, animal: str, start_ms: int, end_ms: int) -> Non
         )
         for samples in ends:
             raw.add_samples(db, source, samples)
-    samples_db.connection.executescript("PRAGMA incremental_vacuum")
     activity.remove_summaries(db, source, start_ms, end_ms)
 
 

@@ -5,22 +5,21 @@ back. Apart, running out of it cannot stop the alarms either.
 """
 
 import logging
-import re
 import subprocess
 import sys
 import threading
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import msgspec
 
 from byre.errors import ByreError
-from byre.files.options import DateOrder, ReadOptions, Units, no_progress
+from byre.files.options import no_progress
 from byre.settings.file import load_settings
 from byre.settings.sections import Settings
 from byre.store.database import Database
-from byre.times import wall_clock_ms
+from byre.web.import_jobs import Answer, ImportHerd, ImportRecording
 
 if TYPE_CHECKING:
     from byre.files.writing import Columns
@@ -30,41 +29,6 @@ log = logging.getLogger(__name__)
 # What a spreadsheet opens. It also keeps a careless tap from filling the disk.
 MAX_ROWS = 1_000_000
 ONE_AT_A_TIME = threading.Lock()
-# The reader's advice names the command's options; these are boxes on the page.
-OPTIONS_ON_THE_PAGE = re.compile(r"--(date-order|encoding|units)\b")
-
-
-class Upload(msgspec.Struct, tag=True):
-    """A file, and what the person said of how to read it."""
-
-    path: str
-    date_order: DateOrder | None
-    encoding: str
-
-    def options(self, settings: Settings, **more: Any) -> ReadOptions:
-        return ReadOptions(settings.zone, self.date_order, encoding=self.encoding, **more)
-
-
-class ImportHerd(Upload):
-    def run(self, db: Database, settings: Settings) -> list[str]:
-        from byre.transfer.herd_book import import_herd
-
-        imported = import_herd(db, Path(self.path), self.options(settings), wall_clock_ms())
-        return ["\n".join(imported.lines())]
-
-
-class ImportRecording(Upload):
-    units: Units | None
-    animal: str | None
-
-    def run(self, db: Database, settings: Settings) -> list[str]:
-        from byre.transfer.importing import import_file
-
-        options = self.options(settings, units=self.units, animal=self.animal)
-        path, now_ms = Path(self.path), wall_clock_ms()
-        recording, outcomes = import_file(db, settings, path, options, now_ms, manifests=False)
-        notes = [note.replace(self.path, Path(self.path).name) for note in recording.notes]
-        return [f"Read {recording.rows:,} rows.", *map(str, outcomes), *notes]
 
 
 class Export(msgspec.Struct, tag=True):
@@ -74,7 +38,7 @@ class Export(msgspec.Struct, tag=True):
     start_ms: int
     end_ms: int
 
-    def run(self, db: Database, settings: Settings) -> list[str]:
+    def run(self, db: Database, settings: Settings) -> Answer:
         from byre.files.writing import write_pieces, write_table
         from byre.transfer.export import with_rows
         from byre.transfer.exported_tables import TABLES, Source
@@ -88,14 +52,14 @@ class Export(msgspec.Struct, tag=True):
             write_pieces(Path(self.path), _within_limit(pieces))
         else:
             raise ByreError(f"there are no {self.table} for those animals and days")
-        return []
+        return {}
 
 
 Job = ImportHerd | ImportRecording | Export
 
 
-def run_apart(db: Database, job: Job) -> list[str]:
-    """Returns the job's lines for the user, or raises its error."""
+def run_apart(db: Database, job: Job) -> Answer:
+    """Returns the job's answer, or raises its error."""
     with ONE_AT_A_TIME:
         done = subprocess.run(
             [sys.executable, "-P", "-m", __name__, db.home],
@@ -105,13 +69,13 @@ def run_apart(db: Database, job: Job) -> list[str]:
     if done.returncode:
         log.error("An import or export failed. %s", done.stderr.decode(errors="replace"))
         raise ByreError("that failed, perhaps for lack of memory; byre's log has the details")
-    outcome = msgspec.json.decode(done.stdout, type=list[str] | str)
+    outcome: Answer | str = msgspec.json.decode(done.stdout)
     if isinstance(outcome, str):
-        raise ByreError(OPTIONS_ON_THE_PAGE.sub(lambda flag: flag[1].replace("-", " "), outcome))
-    return list(outcome)
+        raise ByreError(outcome)
+    return outcome
 
 
-def _work(home: Path) -> list[str] | str:
+def _work(home: Path) -> Answer | str:
     job: Job = msgspec.json.decode(sys.stdin.buffer.read(), type=Job)
     try:
         return job.run(Database(home), load_settings(home))
