@@ -90,6 +90,7 @@ def writes(mail_url: str, turn: int) -> dict[str, dict[str, Any]]:
         "/api/nodes/remove": {"node": "Spare"},
         "/api/import/herd": {"file": book.encode()},
         "/api/import/recording": {"file": shares.encode()},
+        "/api/import/remove": {"animal": "Logged"},
         "/api/activity": {"animal": "Filmed", "time": f"{day}T{turn:02}:00", "active": 0.2},
         "/api/cat/set": {"state": "in"},
         "/api/cat/undo": {},
