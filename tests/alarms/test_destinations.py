@@ -3,7 +3,6 @@ import pytest
 from byre.errors import ByreError
 from byre.notify.destinations import send, server_of
 from byre.settings.file import load_settings
-from byre.settings.sections import Destination
 from byre.store.outbox import Message
 from rig.smtp import PASSWORD, MailServer
 
@@ -34,7 +33,7 @@ def test_stopped_server_is_named(byre):
 
 
 def test_name_stays_text_in_a_mail(mail):
-    send(Destination("mail", mail.url()), Message("Sow <script>", "<script> is restless"))
+    send(mail.url(), "", Message("Sow <script>", "<script> is restless"))
     assert mail.mails[-1]["Subject"] == "Sow <script>"
     html = mail.mails[-1].get_body(("html",))
     assert html is None or "<script>" not in html.get_content()

@@ -6,12 +6,12 @@ from datetime import UTC, time
 import pytest
 
 from byre.monitors.reconcile import hold, reconcile
-from byre.notify.digest import plan_digest
-from byre.notify.planner import plan_alarms
-from byre.records import Alarm, Forecast
+from byre.notify.outcomes import Outcome
+from byre.records import Alarm
 from byre.settings.sections import Destination, Notify, Settings
-from byre.store import alarms, forecasts, herd, outbox, tags
+from byre.store import alarms, herd
 from byre.times import DAY_MS, HOUR_MS, MINUTE_MS, parse_time
+from rig.phones import receive
 
 NOON = parse_time("2027-03-01T12:00", UTC)
 NIGHT = NOON + 11 * HOUR_MS
@@ -19,19 +19,15 @@ FARROWING = Alarm("farrowing", "101", NOON, "She is restless.", NOON + 9 * HOUR_
 DISK = Alarm("disk_low", "", NIGHT, "Two days are left.")
 PEOPLE = (Destination("phone", ""), Destination("neighbour", "", escalation=True))
 SETTINGS = Settings(timezone="UTC", notify=Notify(PEOPLE, time(22), time(6), digest_at=time(7)))
+NO_DIGEST = Settings(timezone="UTC", notify=Notify(PEOPLE, time(22), time(6)))
 
 
 def find(db, found, now_ms=NOON, **options):
     reconcile(db, "101", ["farrowing"], found, NOON - DAY_MS, now_ms, **options)
 
 
-def sent(db, now_ms, to="phone", settings=SETTINGS):
-    plan_alarms(db, settings, now_ms)
-    messages = []
-    while waiting := outbox.first(db, to):
-        outbox.delivered(db, waiting[0])
-        messages.append(waiting[1])
-    return messages
+def sent(db, now_ms, to="phone", settings=NO_DIGEST):
+    return [each for each in receive(db, settings, now_ms) if each.to == to]
 
 
 def titles(*arguments, **options):
@@ -49,7 +45,7 @@ def test_alarm_found_again_is_logged_and_sent_once(db):
 
 def test_late_message_carries_the_true_time(db):
     find(db, [FARROWING], NOON + 3 * HOUR_MS)
-    assert "2027-03-01T12:00:00+00:00" in sent(db, NOON + 3 * HOUR_MS)[0].body
+    assert "Raised Mon 1 Mar 12:00." in sent(db, NOON + 3 * HOUR_MS)[0].body
 
 
 def test_alarm_moved_by_late_data_is_replaced_without_a_second_message(db):
@@ -60,7 +56,7 @@ def test_alarm_moved_by_late_data_is_replaced_without_a_second_message(db):
     old, new = alarms.after(db, 0)
     assert (old.alarm, old.state(NOON)) == (FARROWING, "withdrawn")
     assert new.state(NOON) == "acknowledged" and not new.is_news
-    assert sent(db, NOON + DAY_MS) == []
+    assert sent(db, NOON + HOUR_MS) == []
 
 
 def test_those_who_were_told_hear_of_a_withdrawal(db):
@@ -97,13 +93,26 @@ def test_alarm_that_ended_before_the_span_is_left_alone(db):
     assert [logged.state(NOON) for logged in alarms.after(db, 0)] == ["open", "closed"]
 
 
-def test_cat_alarm_that_applies_again_is_sent_again(db):
+@pytest.mark.parametrize("reached", [True, False])
+def test_alarm_that_applies_again_is_sent_only_if_it_never_arrived(db, reached):
     out = Alarm("cat_out_long", "", NOON, "Out for 12 h.")
+    reconcile(db, "", ["cat_out_long"], [out], NOON, NOON)
+    receive(db, SETTINGS, NOON, {} if reached else {"phone": Outcome("passing", "down")})
     counts = []
-    for alarm in out, replace(out, ended_ms=NOON + 1), out:
-        reconcile(db, "", ["cat_out_long"], [alarm], NOON, NOON + HOUR_MS)
-        counts.append(len(sent(db, NOON + HOUR_MS)))
-    assert counts == [1, 0, 1]
+    for alarm in replace(out, ended_ms=NOON + 1), out:
+        reconcile(db, "", ["cat_out_long"], [alarm], NOON, NOON + MINUTE_MS)
+        counts.append(len(sent(db, NOON + MINUTE_MS)))
+    assert counts == [0, not reached]
+
+
+def test_alarm_that_was_seen_and_reopened_is_not_sent_as_it_closes(db):
+    out = Alarm("cat_curfew", "", NOON, "Out during the curfew.")
+    reconcile(db, "", ["cat_curfew"], [out], NOON, NOON)
+    sent(db, NOON)
+    alarms.acknowledge(db, 1, NOON)
+    for alarm in replace(out, ended_ms=NOON + 1), out, replace(out, ended_ms=NOON + 2):
+        reconcile(db, "", ["cat_curfew"], [alarm], NOON, NOON + MINUTE_MS)
+        assert sent(db, NOON + MINUTE_MS) == []
 
 
 def test_history_is_sent_to_nobody(db):
@@ -141,24 +150,11 @@ def test_quiet_hours_hold_back_all_but_the_chosen_kinds(db):
 def test_condition_that_passes_in_the_night_is_only_in_the_digest(db):
     for current in [DISK], [DISK], []:
         hold(db, ["disk_low"], current, NIGHT)
-        assert sent(db, NIGHT) == []
-    herd.save_sow(db, "7", pen="3")
+        assert sent(db, NIGHT, settings=SETTINGS) == []
     morning = NIGHT + 8 * HOUR_MS
-    forecasts.save(db, "7", Forecast(morning, "watching", 0.1, 0.4, 0.8, morning), 0, None)
-    for now_ms in morning - 1, morning, morning + HOUR_MS:
-        plan_digest(db, SETTINGS, now_ms)
-    (digest,) = sent(db, morning)
-    assert "Disk is nearly full: 1" in digest.body and "Sow 7 (pen 3): 80%" in digest.body
-
-
-def test_digest_names_the_tagged_sows_of_whom_it_cannot_tell(db):
-    old = Forecast(NOON - DAY_MS, "watching", 0.1, 0.4, 0.8, NOON)
-    for sow, forecast in ("1", old), ("2", Forecast(NOON, "learning")), ("3", old):
-        forecasts.save(db, herd.ensure_sow(db, sow), forecast, 0, None)
-    tags.fit(db, "tag1", "1", 0)
-    tags.fit(db, "tag2", "2", 0)
-    plan_digest(db, SETTINGS, NOON)
-    assert sent(db, NOON)[0].body == "Still learning, or no data:\n- Sow 1\n- Sow 2"
+    assert sent(db, morning - 1, settings=SETTINGS) == []
+    assert "Disk is nearly full: 1" in sent(db, morning, settings=SETTINGS)[0].body
+    assert sent(db, morning + HOUR_MS, settings=SETTINGS) == []
 
 
 def test_open_alarm_reaches_a_destination_that_is_added_later(db):

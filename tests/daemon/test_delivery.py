@@ -73,13 +73,16 @@ def test_every_alarm_arrives_once_through_outages_and_a_kill(db, broker):
         with Running("run", "--no-web") as daemon:
             daemon.wait_for(lambda: len(events()) == 3)
             mail.start()
-            daemon.wait_for(lambda: len(mail.mails) == 3 and not outbox.backlogs(db))
+            daemon.wait_for(lambda: len(mail.mails) == 2 and not outbox.backlogs(db))
             daemon.kill()
             wait_until(lambda: heard["byre/status"][-1] == "offline")
 
     assert events() == ["first", "second", "third"]
-    subjects = sorted(each["Subject"] for each in mail.mails)
-    assert subjects == [f"Sow {name}: Farrowing expected" for name in events()]
+    assert [each["Subject"] for each in mail.mails] == [
+        "Sow first: Farrowing expected",
+        "Sow second: Farrowing expected, and 1 more",
+    ]
+    assert "Sow third" in mail.mails[1].get_body(("plain",)).get_content()
 
 
 def test_daemon_beats_follows_its_settings_and_stops_cleanly(db, broker, byre):

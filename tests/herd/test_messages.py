@@ -8,16 +8,17 @@ from msgspec.structs import replace
 from byre.herd.entries import enter_event
 from byre.herd.scores import farm_score, use_model
 from byre.herd.undoing import undo_entries
+from byre.kinds import KINDS
 from byre.monitors.sows import check_sows
-from byre.notify.planner import plan_alarms
 from byre.settings.sections import Destination, Notify, Settings
 from byre.sim.barn import SimulatedSow
 from byre.sim.barn_bouts import Truth
 from byre.sow.herd_model import HerdModel
-from byre.store import activity, alarms, forecasts, herd, outbox, tags
+from byre.store import activity, alarms, forecasts, herd, tags
 from byre.times import DAY_MS, HOUR_MS, parse_time
+from rig.phones import receive
 
-SETTINGS = Settings(timezone="UTC", notify=Notify((Destination("phone", ""),)))
+SETTINGS = Settings(timezone="UTC", notify=Notify((Destination("phone", ""),), evening=False))
 START_MS, ONSET_MS = (parse_time(text, UTC) for text in ("2026-03-02T09:00", "2026-03-06T23:00"))
 SOW = SimulatedSow("7", START_MS, ONSET_MS + DAY_MS, UTC, 1, Truth(onset_ms=ONSET_MS))
 MORNING_MS = ONSET_MS + 8 * HOUR_MS
@@ -28,12 +29,12 @@ def messages(db, now_ms):
     """Her data arrives up to now, and the monitor and the planner take a turn."""
     activity.add_summaries(db, "tag", SOW.summaries(0, now_ms))
     check_sows(db, SETTINGS, now_ms)
-    plan_alarms(db, SETTINGS, now_ms)
-    titles = []
-    while waiting := outbox.first(db, "phone"):
-        outbox.delivered(db, waiting[0])
-        titles.append(waiting[1].title)
-    return titles
+    received = receive(db, SETTINGS, now_ms)
+    return [
+        title
+        for each in received
+        for title in [f"Sow 7: {KINDS[alarm.kind].title}" for alarm in each.alarms] or [each.title]
+    ]
 
 
 @pytest.fixture
@@ -72,7 +73,7 @@ def test_a_tag_that_is_off_for_charging_repeats_nothing(db, alarmed):
 def test_a_wrong_clock_withdraws_and_repeats_nothing(db, alarmed, behind_ms):
     forecasts.request_recheck(db, "7", MORNING_MS)
     check_sows(db, SETTINGS, MORNING_MS - behind_ms)
-    plan_alarms(db, SETTINGS, MORNING_MS - behind_ms)
+    assert receive(db, SETTINGS, MORNING_MS - behind_ms) == []
     forecasts.request_recheck(db, "7", MORNING_MS)
     assert messages(db, MORNING_MS) == []
     assert states(db)[:2] == ["open", "open"] and len(alarms.open_alarms(db)) == 2

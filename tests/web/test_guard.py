@@ -59,7 +59,7 @@ def test_with_a_password_every_route_but_the_login_is_closed(home, connect):
     for client in connect(), connect(PHONE, HOST):
         for route in (route for view in VIEWS for route in view.routes):
             method = "POST" if "POST" in route.methods else "GET"
-            if "login" not in route.path:
+            if route.path not in ("/login", "/api/login", "/answer", "/api/answer"):
                 wanted = 401 if route.path.startswith("/api/") else 303
                 assert client.request(method, route.path).status_code == wanted, route.path
 

@@ -35,6 +35,8 @@ def logged_json(logged: LoggedAlarm, zone: tzinfo, now_ms: int) -> dict[str, Any
         "state": logged.state(now_ms),
         "verdict": logged.verdict,
         "withdrawn_reason": logged.withdrawn_reason,
+        "answered_by": logged.answered_by,
+        "answered": logged.acknowledged_ms and iso(logged.acknowledged_ms, zone),
     }
 
 
@@ -61,8 +63,13 @@ def message_body(alarm: Alarm, zone: tzinfo) -> str:
     if alarm.earliest_ms is not None and alarm.latest_ms is not None:
         earliest, latest = clock_words(alarm.earliest_ms, zone), clock_words(alarm.latest_ms, zone)
         lines.append(f"Four times in five it is between {earliest} and {latest}.")
-    return "\n".join([*lines, f"Raised {iso(alarm.time_ms // 1000 * 1000, zone)}."])
+    return "\n".join([*lines, f"Raised {date_words(alarm.time_ms, zone)}."])
 
 
 def clock_words(time_ms: int, zone: tzinfo) -> str:
     return f"{to_local(time_ms, zone):%a %H:%M}"
+
+
+def date_words(time_ms: int, zone: tzinfo) -> str:
+    then = to_local(time_ms, zone)
+    return f"{then:%a} {then.day} {then:%b %H:%M}"

@@ -9,6 +9,7 @@ from byre.cli.site import open_site, print_table, tell
 from byre.times import DAY_MS, iso, wall_clock_ms
 
 ALARM_IDS = click.argument("ids", nargs=-1, required=True, type=int)
+BY = click.option("--by", metavar="PERSON", help="Who answers, for the record.")
 
 
 @click.group(invoke_without_command=True)
@@ -36,7 +37,7 @@ def alarms(context: click.Context, days: int | None, as_json: bool) -> None:
             (
                 logged.id,
                 iso(logged.alarm.time_ms, zone),
-                logged.state(now_ms),
+                logged.state(now_ms) + f" ({logged.answered_by})" * bool(logged.answered_by),
                 f"{headline(logged.alarm, name_of(db, settings, logged.alarm))}."
                 f" {logged.alarm.reason}",
             )
@@ -49,21 +50,23 @@ def alarms(context: click.Context, days: int | None, as_json: bool) -> None:
 
 @alarms.command()
 @ALARM_IDS
-def acknowledge(ids: tuple[int, ...]) -> None:
+@BY
+def acknowledge(ids: tuple[int, ...], by: str | None) -> None:
     """Say that you have seen them, so that nobody else is called."""
     from byre.monitors import answers
 
-    answers.acknowledge(open_site()[0], ids, wall_clock_ms())
+    answers.acknowledge(open_site()[0], ids, wall_clock_ms(), by)
 
 
 @alarms.command()
 @ALARM_IDS
 @click.option("--hours", type=float, default=2, show_default=True)
-def snooze(ids: tuple[int, ...], hours: float) -> None:
+@BY
+def snooze(ids: tuple[int, ...], hours: float, by: str | None) -> None:
     """Silence them for a while; those still open are then sent again."""
     from byre.monitors import answers
 
-    answers.snooze(open_site()[0], ids, hours, wall_clock_ms())
+    answers.snooze(open_site()[0], ids, hours, wall_clock_ms(), by)
 
 
 @alarms.command()

@@ -18,8 +18,8 @@ def password(lan: bool | None, remove: bool) -> None:
 
     It is asked for, or read from standard input. A running daemon follows at once.
     """
+    from byre.settings.addresses import is_loopback, machine_name
     from byre.settings.file import find_home
-    from byre.web.addresses import is_loopback, machine_name
     from byre.web.passwords import remove_password, set_password
 
     if remove:

@@ -20,9 +20,8 @@ def settings(changes: tuple[str, ...]) -> None:
     byre settings timezone=Europe/Copenhagen cat.names=Mika
     byre settings notify.quiet_start=22:00 notify.quiet_end=06:00
     """
-    from byre.kinds import check_kinds
     from byre.settings.file import SETTINGS_FILE, find_home
-    from byre.settings.keys import RINGING, SECRETS, change_settings, flatten
+    from byre.settings.keys import SECRETS, change_settings, flatten
 
     if not changes:
         values = flatten(site_settings())
@@ -33,9 +32,7 @@ def settings(changes: tuple[str, ...]) -> None:
     for change in changes:
         if "=" not in change:
             raise ByreError(f"{change!r} is not KEY=VALUE with a key that `byre settings` lists")
-    texts = dict(change.split("=", 1) for change in changes)
-    check_kinds(texts.get(RINGING, ""))
-    change_settings(find_home(), texts)
+    change_settings(find_home(), dict(change.split("=", 1) for change in changes))
 
 
 def _shown(value: Any, is_secret: bool) -> Any:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from byre.alarms.life import LoggedAlarm
 from byre.kinds import KINDS, AlarmKind
 from byre.records import Alarm
-from byre.store import alarms
+from byre.store import alarms, calls
 from byre.store.database import Database
 from byre.times import HOUR_MS
 
@@ -41,7 +41,9 @@ def reconcile(
             logged = standing.pop(_identity(alarm), None)
             if logged is None:
                 new.append(alarm)
-            elif logged.alarm.ended_ms != alarm.ended_ms:
+            elif logged.alarm.ended_ms != alarm.ended_ms and (
+                _reaches(logged.alarm, since_ms) or _reaches(alarm, since_ms)
+            ):
                 _set_ended(db, logged, alarm.ended_ms, now_ms)
 
         vanished = [old for old in standing.values() if _reaches(old.alarm, since_ms)]
@@ -76,12 +78,15 @@ def hold(db: Database, kinds: Collection[AlarmKind], current: list[Alarm], now_m
 
 def _set_ended(db: Database, logged: LoggedAlarm, ended_ms: int | None, now_ms: int) -> None:
     alarms.set_ended(db, logged.id, ended_ms)
-    # It applies again. People may have heard meanwhile that the cat was home, but of a sow whose
-    # tag is back from charging they know already.
-    known = KINDS[logged.alarm.kind].about == "sow" and logged.told_ms is not None
+    if ended_ms is not None or logged.notice != "done":
+        return
+    # It applies again, as when a tag is back from charging. Those whom it reached know already.
+    # Release 0.1.0 kept no calls.
+    known = calls.has_reached(db, logged.id) or (
+        logged.told_ms is not None and not calls.of_alarm(db, logged.id)
+    )
     snoozed = now_ms < (logged.snoozed_until_ms or 0)
-    if ended_ms is None and logged.notice == "done" and (snoozed or not known):
-        alarms.set_notice(db, logged.id, "due")
+    alarms.set_notice(db, logged.id, "told" if known and not snoozed else "due")
 
 
 def _identity(alarm: Alarm) -> Alarm:

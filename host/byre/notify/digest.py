@@ -1,67 +1,122 @@
-"""One message a day: what is open, who is likely to farrow, and of whom byre cannot tell."""
+"""The daily messages: a digest of what is open, and in the evening tonight's sows."""
 
 from collections import Counter
-from datetime import date
+from datetime import datetime, time, timedelta
+
+import msgspec
 
 from byre.alarms.wording import clock_words, headline
+from byre.herd.status import LIKELY, SowStatus, herd_statuses, spoken_chance, tonight
 from byre.kinds import KINDS
-from byre.notify.planner import announce
-from byre.settings.sections import Settings
-from byre.store import alarms, documents, forecasts, herd, tags
+from byre.notify.people import contacts, looks_after, person_named
+from byre.notify.planner import room_of
+from byre.settings.sections import Person, Settings
+from byre.store import alarms, documents, outbox
 from byre.store.database import Database
-from byre.store.outbox import Message
+from byre.store.outbox import Letter, Message, Says
 from byre.store.subjects import name_of
-from byre.times import DAY_MS, to_local
+from byre.times import DAY_MS, HOUR_MS, to_local, to_ms
 
-# Our choice: a one-in-four chance is worth a look on the round.
-LIKELY = 0.25
-# Keeps a digest within what a push service takes.
-MOST_LINES = 25
+# A host that was off at the time still sends it this much later.
+LATE_BY_MS: dict[Says, int] = {"digest": 12 * HOUR_MS, "evening": 2 * HOUR_MS}
 
 
-def plan_digest(db: Database, settings: Settings, now_ms: int) -> None:
-    """Queue today's digest once its time has come."""
-    now = to_local(now_ms, settings.zone)
-    at = settings.notify.digest_at
-    if at is None or now.time() < at or documents.load(db, "last digest", date) == now.date():
+class Appointment(msgspec.Struct, frozen=True):
+    at: time | None
+    kept_until_ms: int  # when it was last sent, or its time was set
+
+
+def plan_daily(db: Database, settings: Settings, now_ms: int) -> None:
+    notify = settings.notify
+    _plan(db, settings, "digest", notify.digest_at, now_ms)
+    _plan(db, settings, "evening", notify.evening_at if notify.evening else None, now_ms)
+
+
+def digest_message(db: Database, settings: Settings, name: str, now_ms: int) -> Message:
+    person = person_named(settings.notify, name)
+    statuses = _sows_of(db, settings, person, now_ms)
+    chances = [(each, each.forecast.chance_24h or 0) for each in statuses if each.forecast]
+    body = _listing(
+        {
+            "Open alarms": _open_alarms(db, settings, person, now_ms),
+            "May farrow in the next 24 h": [
+                _sow_line(settings, status, chance)
+                for status, chance in chances
+                if chance >= LIKELY
+            ],
+            "Cannot tell": _unknown(statuses, now_ms),
+            "Closed since yesterday": _closed_alarms(db, now_ms),
+        }
+    )
+    today = to_local(now_ms, settings.zone)
+    return Message(f"Digest for {today:%a} {today.day} {today:%b}", body or "No alarm is open.")
+
+
+def evening_message(db: Database, settings: Settings, name: str, now_ms: int) -> Message | None:
+    """None if no sow of theirs is likely tonight, and byre can tell for each that it watches."""
+    statuses = _sows_of(db, settings, person_named(settings.notify, name), now_ms)
+    likely, unknown = tonight(statuses, now_ms, settings.zone).likely, _unknown(statuses, now_ms)
+    watched = [status for status in statuses if status.outlook != "no_tag"]
+    if not likely and not _unknown(watched, now_ms):
+        return None
+    title = f"Tonight: {len(likely)} likely to farrow" + f", {len(unknown)} unknown" * bool(unknown)
+    lines = [_sow_line(settings, status, chance) for status, chance in likely]
+    return Message(title, _listing({"Likely tonight": lines, "Cannot tell": unknown}))
+
+
+def _plan(db: Database, settings: Settings, says: Says, at: time | None, now_ms: int) -> None:
+    document = f"{says} appointment"
+    last = documents.load(db, document, Appointment)
+    if last is None or last.at != at or last.kept_until_ms > now_ms + DAY_MS:
+        documents.save(db, document, Appointment(at, now_ms))
         return
-    likely, unknown = _sows(db, settings, now_ms)
-    sections = {
-        "Open alarms": _open_alarms(db, settings),
-        "May farrow in the next 24 h": likely,
-        "Still learning, or no data": unknown,
-        "Closed since yesterday": _closed_alarms(db, now_ms),
-    }
-    body = "\n\n".join(_listing(title, lines) for title, lines in sections.items() if lines)
-    with db.transaction():
-        message = Message(f"Digest for {now.date()}", body or "No alarm is open.")
-        announce(db, settings, message, now_ms)
-        documents.save(db, "last digest", now.date())
+    if at is None:
+        return
+    now = to_local(now_ms, settings.zone)
+    day = now.date() - timedelta(days=now.time() < at)
+    due_ms = to_ms(datetime.combine(day, at, settings.zone))
+    if last.kept_until_ms < due_ms <= now_ms < due_ms + LATE_BY_MS[says]:
+        with db.transaction():
+            outbox.queue(db, _readers(settings, says), Letter(says, queued_ms=now_ms))
+            documents.save(db, document, Appointment(at, now_ms))
 
 
-def _open_alarms(db: Database, settings: Settings) -> list[str]:
+def _readers(settings: Settings, says: Says) -> list[str]:
+    """Those who are called first, on duty or not: the day's plan comes before the shift."""
+    everybody = [contact for contact in contacts(settings.notify) if contact.destinations]
+    return [
+        name
+        for contact in everybody
+        if contact.person.call == everybody[0].person.call
+        and (says == "digest" or "farrowing" in (contact.person.kinds or ["farrowing"]))
+        for name in contact.destinations
+    ]
+
+
+def _sows_of(db: Database, settings: Settings, person: Person, now_ms: int) -> list[SowStatus]:
+    statuses = herd_statuses(db, settings, now_ms)
+    return [status for status in statuses if looks_after(person, status.sow.room)]
+
+
+def _open_alarms(db: Database, settings: Settings, person: Person, now_ms: int) -> list[str]:
     found = [logged.alarm for logged in alarms.open_alarms(db)]
+    found = [alarm for alarm in found if looks_after(person, room_of(db, alarm, now_ms))]
     found.sort(key=lambda alarm: not KINDS[alarm.kind].urgent)
     return [headline(alarm, name_of(db, settings, alarm)) for alarm in found]
 
 
-def _sows(db: Database, settings: Settings, now_ms: int) -> tuple[list[str], list[str]]:
-    """Those who are likely to farrow, and the tagged ones who might without byre knowing."""
-    latest, tagged = forecasts.of_herd(db), {tag.sow for tag in tags.worn(db, now_ms).values()}
-    likely, unknown = [], []
-    for sow in herd.list_sows(db):
-        forecast = latest.get(sow.name)
-        if forecast is None or forecast.state == "not_expecting":
-            continue
-        if (
-            forecast.expected_ms is None
-            or abs(now_ms - forecast.time_ms) > forecasts.FORECAST_LASTS_MS
-        ):
-            unknown += [sow.label] if sow.name in tagged else []
-        elif (chance := forecast.chance_24h or 0) >= LIKELY:
-            expected = clock_words(forecast.expected_ms, settings.zone)
-            likely.append(f"{sow.label}: {min(chance, 0.99):.0%}, around {expected}")
-    return likely, unknown
+def _sow_line(settings: Settings, status: SowStatus, chance: float) -> str:
+    expected_ms = status.forecast and status.forecast.expected_ms
+    around = f", around {clock_words(expected_ms, settings.zone)}" if expected_ms else ""
+    return f"{status.sow.label}: {spoken_chance(chance)}{around}"
+
+
+def _unknown(statuses: list[SowStatus], now_ms: int) -> list[str]:
+    return [
+        f"{status.sow.label}: {status.words.label.lower()}"
+        for status in statuses
+        if status.cannot_tell(now_ms)
+    ]
 
 
 def _closed_alarms(db: Database, now_ms: int) -> list[str]:
@@ -70,7 +125,7 @@ def _closed_alarms(db: Database, now_ms: int) -> list[str]:
     return [f"{KINDS[kind].title}: {count}" for kind, count in kinds.items()]
 
 
-def _listing(title: str, lines: list[str]) -> str:
-    if len(lines) > MOST_LINES:
-        lines = [*lines[:MOST_LINES], f"and {len(lines) - MOST_LINES} more on the dashboard"]
-    return "\n- ".join([f"{title}:", *lines])
+def _listing(lists: dict[str, list[str]]) -> str:
+    return "\n\n".join(
+        "\n- ".join([f"{title}:", *lines]) for title, lines in lists.items() if lines
+    )

@@ -2,9 +2,8 @@
 
 from concurrent.futures import ThreadPoolExecutor
 
-from byre.errors import ByreError
-from byre.notify.destinations import send
-from byre.notify.planner import labelled
+from byre.notify.composing import fitted, labelled
+from byre.notify.destinations import room_in, send
 from byre.settings.sections import Destination, Settings
 from byre.store.outbox import Message
 
@@ -14,11 +13,8 @@ def tell_everybody(settings: Settings, title: str, body: str) -> dict[str, str |
     message = labelled(Message(title, body, urgent=True), settings)
 
     def problem(destination: Destination) -> str | None:
-        try:
-            send(destination, message)
-        except ByreError as error:
-            return str(error)
-        return None
+        outcome = send(destination.url, "", fitted(message, room_in(destination.url)))
+        return None if outcome.fate == "sent" else outcome.problem
 
     destinations = settings.notify.destinations
     with ThreadPoolExecutor(len(destinations) or 1) as pool:

@@ -1,72 +1,152 @@
-"""Decides which messages are due, and puts them in the outbox in the same transaction."""
+"""Decides who is told of what, and puts the letters in the outbox in the same transaction."""
 
-from byre.alarms.life import LoggedAlarm, Step, next_step
-from byre.alarms.wording import headline, message_body
+from byre.alarms.life import LoggedAlarm, next_step
 from byre.kinds import KINDS
+from byre.notify import urgency
+from byre.notify.people import Contact, contacts, waves
+from byre.records import Alarm
 from byre.settings.sections import Settings
-from byre.store import alarms, outbox
+from byre.store import alarms, calls, herd, outbox, recipients, tags
 from byre.store.database import Database
-from byre.store.outbox import Message
-from byre.store.subjects import name_of
-from byre.times import spoken_duration
+from byre.store.outbox import Letter, Message, Says
+from byre.times import MINUTE_MS, to_local
+
+# After an outage of the network, each destination gets this long to come back before the others
+# hear that it is dead.
+RECOVERY_MS = 2 * MINUTE_MS
 
 
 def plan_alarms(db: Database, settings: Settings, now_ms: int) -> None:
-    zone = settings.zone
     for logged in alarms.to_tell(db):
-        step = next_step(logged, settings.notify, zone, now_ms)
-        if step != "wait":
-            _take_step(db, settings, logged, step, now_ms)
+        _plan(db, settings, logged, now_ms)
 
 
-def announce(db: Database, settings: Settings, message: Message, now_ms: int) -> None:
-    """Queue a message for the first destinations."""
-    outbox.queue(db, _first(settings), labelled(message, settings), now_ms)
-
-
-def _take_step(
-    db: Database, settings: Settings, logged: LoggedAlarm, step: Step, now_ms: int
+def announce(
+    db: Database, settings: Settings, message: Message, now_ms: int, kind: str = ""
 ) -> None:
-    alarm, second = logged.alarm, _second(settings)
-    if (step == "escalate" and not second) or (step == "tell" and not _first(settings)):
-        # It waits for a destination to be set.
-        if logged.notice == "due":
-            alarms.set_notice(db, logged.id, "held")
+    """Queue a message for those who are called first."""
+    first = waves(settings.notify, kind, "", to_local(now_ms, settings.zone).time())[0]
+    letter = Letter("text", kind, None, message.title, message.body, message.urgent, now_ms)
+    outbox.queue(db, _destinations(first), letter)
+
+
+def room_of(db: Database, alarm: Alarm, now_ms: int) -> str:
+    """That of the sow whom it is about, or whose tag it is about."""
+    about = KINDS[alarm.kind].about
+    name = tags.wearer(db, alarm.subject, now_ms) if about == "node" else alarm.subject
+    sow = herd.find_sow(db, name) if name and about in ("sow", "node") else None
+    return sow.room if sow else ""
+
+
+def _plan(db: Database, settings: Settings, logged: LoggedAlarm, now_ms: int) -> None:
+    step = next_step(logged, now_ms)
+    if step == "wait":
         return
-    title = headline(alarm, name_of(db, settings, alarm))
-    body = message_body(alarm, settings.zone)
+    if step == "finish":
+        alarms.set_notice(db, logged.id, "done")
+        return
+    if logged.told_ms is not None and not calls.of_alarm(db, logged.id):
+        _assume_calls(db, settings, logged, logged.told_ms)
+    if urgency.waits_for_morning(db, settings, logged.alarm, now_ms):
+        return
+    says: Says
+    if step == "retract":
+        says, names = "withdrawal", [call.destination for call in calls.of_alarm(db, logged.id)]
+    elif step == "tell":
+        says, names = "alarm", _first_call(db, settings, logged, now_ms)
+    else:
+        says, names = "escalation", _next_call(db, settings, logged, now_ms)
+    if names:
+        _send(db, settings, logged, says, names, now_ms)
+
+
+def _send(
+    db: Database, settings: Settings, logged: LoggedAlarm, says: Says, names: list[str], now_ms: int
+) -> None:
+    alarm = logged.alarm
+    urgent = says != "withdrawal" and urgency.is_urgent(db, settings, alarm, now_ms)
+    subject = f"{KINDS[alarm.kind].about} {alarm.subject}"
     with db.transaction():
-        if step == "tell":
-            announce(db, settings, Message(title, body, KINDS[alarm.kind].urgent), now_ms)
-            alarms.set_notice(db, logged.id, "told", now_ms)
-        elif step == "escalate":
-            waited = spoken_duration(now_ms - (logged.told_ms or now_ms))
-            message = Message(title, f"Nobody has acknowledged this for {waited}.\n{body}", True)
-            outbox.queue(db, second, labelled(message, settings), now_ms)
-            alarms.set_notice(db, logged.id, "escalated")
-        elif step == "retract":
-            message = Message(f"Withdrawn: {title}", f"{logged.withdrawn_reason}\n\n{body}")
-            told = _first(settings) + (second if logged.notice == "escalated" else [])
-            outbox.queue(db, told, labelled(message, settings), now_ms)
+        # An answer or a monitor may have come between; the next turn sees what it did.
+        if alarms.get(db, logged.id) != logged:
+            return
+        outbox.queue(db, names, Letter(says, subject, logged.id, urgent=urgent, queued_ms=now_ms))
+        if says == "withdrawal":
             alarms.set_notice(db, logged.id, "done")
+            return
+        calls.note_called(db, logged.id, names, now_ms)
+        if says == "alarm":
+            alarms.set_notice(db, logged.id, "told", now_ms)
         else:
-            alarms.set_notice(db, logged.id, "held" if step == "hold" else "done")
+            alarms.note_escalated(db, logged.id, now_ms)
 
 
-def _first(settings: Settings) -> list[str]:
-    """Who hears at once. If only a second person is named, that person does."""
+def _first_call(db: Database, settings: Settings, logged: LoggedAlarm, now_ms: int) -> list[str]:
+    alarm = logged.alarm
+    if alarm.kind == "destination_dead":
+        return _working(db, settings, now_ms)
+    called = _awake(db, settings, alarm, _waves(db, settings, alarm, now_ms)[0], now_ms)
+    # Whoever snoozed it asked to hear of it again.
+    called += [each for each in contacts(settings.notify) if each.person.name == logged.answered_by]
+    return _destinations(called)
+
+
+def _next_call(db: Database, settings: Settings, logged: LoggedAlarm, now_ms: int) -> list[str]:
+    """The next wave, once the last has had its time, or at once if nobody called can be reached."""
+    alarm = logged.alarm
+    called = {
+        call.destination: call
+        for call in calls.of_alarm(db, logged.id)
+        if call.called_ms >= (logged.told_ms or 0)
+    }
+    everybody = {each.name for each in settings.notify.destinations}
+    if everybody <= called.keys() or not urgency.is_urgent(db, settings, alarm, now_ms):
+        return []
+    alive = everybody - recipients.dead_destinations(db)
+    order = _waves(db, settings, alarm, now_ms)
+    if any(name in alive or call.reached_ms is not None for name, call in called.items()):
+        waited_ms = now_ms - max(call.called_ms for call in called.values())
+        is_early = 0 <= waited_ms < settings.notify.escalate_after_minutes * MINUTE_MS
+        if is_early or urgency.has_had_its_escalation(db, logged):
+            return []
+    else:
+        order.append(contacts(settings.notify))
+    for wave in order:
+        names = _destinations(_awake(db, settings, alarm, wave, now_ms))
+        if uncalled := [name for name in names if name not in called]:
+            return uncalled
+    return []
+
+
+def _waves(db: Database, settings: Settings, alarm: Alarm, now_ms: int) -> list[list[Contact]]:
+    clock = to_local(now_ms, settings.zone).time()
+    return waves(settings.notify, alarm.kind, room_of(db, alarm, now_ms), clock)
+
+
+def _awake(
+    db: Database, settings: Settings, alarm: Alarm, wave: list[Contact], now_ms: int
+) -> list[Contact]:
+    awake = [contact for contact in wave if not contact.person.wake_late]
+    sleeps = awake != wave and urgency.may_be_slept_through(db, settings, alarm, now_ms)
+    return awake if sleeps else list(wave)
+
+
+def _working(db: Database, settings: Settings, now_ms: int) -> list[str]:
+    names = {
+        each.destination
+        for each in recipients.listed(db)
+        if each.problem is None and not 0 <= now_ms - each.since_ms < RECOVERY_MS
+    }
+    return [each.name for each in settings.notify.destinations if each.name in names]
+
+
+def _assume_calls(db: Database, settings: Settings, logged: LoggedAlarm, told_ms: int) -> None:
+    """An alarm that release 0.1.0 sent has no record of who got it."""
     destinations = settings.notify.destinations
-    first = [destination.name for destination in destinations if not destination.escalation]
-    return first or [destination.name for destination in destinations]
+    first = [each for each in destinations if not each.escalation or logged.notice == "escalated"]
+    for destination in first or destinations:
+        calls.note_reached(db, logged.id, destination.name, told_ms)
 
 
-def _second(settings: Settings) -> list[str]:
-    first = _first(settings)
-    return [each.name for each in settings.notify.destinations if each.name not in first]
-
-
-def labelled(message: Message, settings: Settings) -> Message:
-    site = "Simulated" if settings.simulated else settings.site
-    title = f"[{site}] {message.title}" if site else message.title
-    # A title becomes a mail header, where a line break would start another.
-    return Message(" ".join(title.split()), message.body, message.urgent)
+def _destinations(called: list[Contact]) -> list[str]:
+    return list(dict.fromkeys(name for contact in called for name in contact.destinations))

@@ -3,7 +3,8 @@
 import threading
 from collections.abc import Callable
 
-from byre.notify.digest import plan_digest
+from byre.notify.digest import plan_daily
+from byre.notify.health import check_destinations, follow_settings
 from byre.notify.passages import plan_passages
 from byre.notify.planner import plan_alarms
 from byre.notify.sending import Sender
@@ -11,10 +12,19 @@ from byre.settings.sections import Settings
 from byre.store import alarms, passages
 from byre.store.cursors import Cursor
 from byre.store.database import Database
+from byre.store.settings_history import note_settings
 from byre.times import SECOND_MS
 
 # A new alarm goes at once; quiet hours, snoozes and escalation can wait this long.
 REVIEW_MS = 10 * SECOND_MS
+
+
+def review(db: Database, settings: Settings, now_ms: int) -> None:
+    """Queue what the alarm log and the time of day call for."""
+    follow_settings(db, settings)
+    check_destinations(db, now_ms)
+    plan_alarms(db, settings, now_ms)
+    plan_daily(db, settings, now_ms)
 
 
 class Messenger:
@@ -24,14 +34,18 @@ class Messenger:
         self._db = db
         self._passages = Cursor(db, "announced passages", passages.last_change(db))
         self._reviewed_ms = 0
-        self._reviewed_id = 0
+        self._reviewed: tuple[int, Settings] | None = None
         self.sender = Sender(db, settings, stopping)
 
     def work(self, settings: Settings, now_ms: int) -> None:
-        last_id = alarms.last_id(self._db)
-        if last_id != self._reviewed_id or not 0 <= now_ms - self._reviewed_ms < REVIEW_MS:
-            plan_alarms(self._db, settings, now_ms)
-            plan_digest(self._db, settings, now_ms)
-            self._reviewed_ms, self._reviewed_id = now_ms, last_id
-        plan_passages(self._db, settings, self._passages, now_ms)
-        self.sender.dispatch()
+        db = self._db
+        state = alarms.last_id(db), settings
+        try:
+            if state != self._reviewed or not 0 <= now_ms - self._reviewed_ms < REVIEW_MS:
+                review(db, settings, now_ms)
+                note_settings(db, settings, now_ms)
+                self._reviewed_ms, self._reviewed = now_ms, state
+            plan_passages(db, settings, self._passages, now_ms)
+        finally:
+            follow_settings(db, settings)
+            self.sender.dispatch(now_ms)

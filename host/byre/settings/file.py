@@ -16,6 +16,9 @@ LAST_GOOD_FILE = "settings-last-good.toml"
 # With it, a file of nothing but defaults differs from one that was emptied.
 HEADING = b"# byre's settings. `byre settings` lists them all.\n"
 
+# Each change reads the file and writes it back, so a process with threads makes one at a time.
+CHANGING = threading.Lock()
+
 
 def find_home() -> Path:
     return Path(os.environ.get("BYRE_HOME") or platformdirs.user_data_path("byre", False))

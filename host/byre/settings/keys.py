@@ -3,21 +3,24 @@
 from collections.abc import Mapping
 from datetime import time
 from pathlib import Path
-from typing import Annotated, Any, get_type_hints
+from typing import Any, get_type_hints
 
 import msgspec
 
 from byre.errors import ByreError
+from byre.kinds import check_kinds
 from byre.settings.file import load_settings, save_settings
 from byre.settings.sections import Settings
-from byre.settings.typed_values import typed_value
+from byre.settings.typed_values import listed, time_of_day, typed_value
 
 SECRETS = {"mqtt.password", "notify.heartbeat_url", "web.password_hash"}
-HAVE_A_COMMAND = {"notify.destinations": "byre notify", "web.password_hash": "byre password"}
+HAVE_A_COMMAND = {
+    "notify.destinations": "byre notify",
+    "notify.people": "byre notify person",
+    "web.password_hash": "byre password",
+}
 RINGING = "notify.ring_in_quiet_hours"
 FILES = {"herd.activity_model"}
-PERIODS = "cat.curfew", "notify.quiet"
-TIME_OF_DAY = Annotated[time, msgspec.Meta(tz=False)]
 
 
 def flatten(section: Any, prefix: str = "") -> dict[str, Any]:
@@ -48,7 +51,7 @@ def change_settings(home: Path, changes: Mapping[str, str]) -> None:
             annotation = get_type_hints(owner, include_extras=True)[name]
             table[name] = _typed(key, text, values[key], annotation)
     changed = msgspec.convert(document, Settings)
-    _check_periods(flatten(changed), changes)
+    _check_together(changed, changes)
     save_settings(home, changed)
 
 
@@ -61,15 +64,22 @@ def _typed(key: str, text: str, before: Any, annotation: Any) -> Any:
             raise ByreError(f"there is no file {path}")
         return str(path)
     if isinstance(before, tuple):
-        return typed_value(key, [*filter(None, map(str.strip, text.split(",")))], annotation)
-    if annotation == time | None:
-        return typed_value(key, text.zfill(5) + ":00" * (text.count(":") == 1), TIME_OF_DAY)
+        return typed_value(key, listed(text), annotation)
+    if annotation in (time, time | None):
+        return time_of_day(key, text)
     return typed_value(key, text, annotation)
 
 
-def _check_periods(values: Mapping[str, Any], changes: Mapping[str, str]) -> None:
-    """Half a period would do nothing, and nobody would know."""
-    for period in PERIODS:
-        start, end = f"{period}_start", f"{period}_end"
-        if {start, end} & set(changes) and (values[start] is None) != (values[end] is None):
-            raise ByreError(f"give both the start and the end, or neither ({start}, {end})")
+def _check_together(settings: Settings, changes: Mapping[str, str]) -> None:
+    """Refuse what would do nothing, since nobody would know."""
+    cat, notify = settings.cat, settings.notify
+    if RINGING in changes:
+        check_kinds(",".join(set(notify.ring_in_quiet_hours) - {"passage"}))
+    if _touches(changes, "cat.curfew") and cat.curfew_end and not cat.curfew_start:
+        raise ByreError("with cat.curfew_end, give cat.curfew_start too")
+    if _touches(changes, "notify.quiet") and bool(notify.quiet_start) != bool(notify.quiet_end):
+        raise ByreError("give both notify.quiet_start and notify.quiet_end, or neither")
+
+
+def _touches(changes: Mapping[str, str], period: str) -> bool:
+    return f"{period}_start" in changes or f"{period}_end" in changes

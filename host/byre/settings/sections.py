@@ -14,6 +14,7 @@ Positive = Annotated[float, msgspec.Meta(gt=0, le=100_000)]
 Port = Annotated[int, msgspec.Meta(ge=0, le=65535)]
 Money = Annotated[float, msgspec.Meta(ge=0, le=1e9)]
 Share = Annotated[float, msgspec.Meta(ge=0, le=1)]
+WebAddress = Annotated[str, msgspec.Meta(pattern=r"^(https?://[^/\s]+\S*)?$")]
 SharesByParity = Annotated[tuple[Share, ...], msgspec.Meta(min_length=1)]
 
 
@@ -71,7 +72,22 @@ class Nodes(Section, frozen=True):
 class Destination(Section, frozen=True):
     name: str
     url: str  # an Apprise URL; secret
-    escalation: bool = False  # told only when nobody acknowledges
+    escalation: bool = False  # told only when nobody acknowledges, unless its person says otherwise
+    person: str = ""  # empty: it is a person of its own name
+
+    @property
+    def owner(self) -> str:
+        return self.person or self.name
+
+
+class Person(Section, frozen=True):
+    name: str
+    call: Annotated[int, msgspec.Meta(ge=1, le=9)] = 1  # 2 is called when 1 does not answer
+    rooms: tuple[str, ...] = ()  # empty: all
+    kinds: tuple[str, ...] = ()  # empty: all
+    duty_start: time | None = None  # None: always
+    duty_end: time | None = None
+    wake_late: bool = False  # at night, a first farrowing alarm waits until her window opens
 
 
 class Notify(Section, frozen=True):
@@ -86,7 +102,10 @@ class Notify(Section, frozen=True):
     )
     digest_at: time | None = None
     escalate_after_minutes: Positive = 30
-    heartbeat_url: Annotated[str, msgspec.Meta(pattern=r"^(https?://[^/\s]+\S*)?$")] = ""  # secret
+    heartbeat_url: WebAddress = ""  # secret
+    people: tuple[Person, ...] = ()
+    evening: bool = True  # a message with tonight's sows, if there are any
+    evening_at: time = time(20)
 
 
 class Broker(Section, frozen=True):
@@ -106,6 +125,7 @@ class Web(Section, frozen=True):
     port: Port = 8420
     password_hash: str = ""  # secret
     host_names: tuple[str, ...] = ()
+    address: WebAddress = ""  # for the links in messages; empty: this machine's name and port
 
 
 class Storage(Section, frozen=True):
@@ -127,6 +147,7 @@ class Settings(Section, frozen=True):
     mqtt: Broker = Broker()
     web: Web = Web()
     storage: Storage = Storage()
+    set_up: bool = False  # the first run was finished with no node and no sow
 
     @property
     def zone(self) -> ZoneInfo:

@@ -1,6 +1,7 @@
 """Turns typed text into a value of a given type, or says in plain words what was wanted."""
 
-from typing import Any
+from datetime import time
+from typing import Annotated, Any
 
 import msgspec
 from msgspec import inspect as types
@@ -21,6 +22,17 @@ def typed_value(name: str, given: object, annotation: Any) -> Any:
         return msgspec.convert(given, annotation, strict=False)
     except msgspec.ValidationError:
         raise ByreError(f"{name} must be {_wanted(types.type_info(annotation))}") from None
+
+
+def time_of_day(name: str, text: str) -> time | None:
+    """Such as 6:30. None for empty text."""
+    text = text.strip()
+    padded = text.zfill(5) + ":00" * (text.count(":") == 1)
+    return typed_value(name, padded, Annotated[time, msgspec.Meta(tz=False)]) if text else None
+
+
+def listed(text: str) -> tuple[str, ...]:
+    return tuple(filter(None, map(str.strip, text.split(","))))
 
 
 def _wanted(kind: types.Type) -> str:

@@ -1,6 +1,6 @@
 """The alarm log."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from typing import Any
 
 from byre.alarms.life import Judgement, LoggedAlarm, Notice
@@ -12,7 +12,7 @@ from byre.store.database import Database
 FINDING = "kind, subject, time_ms, reason, expected_ms, earliest_ms, latest_ms, ended_ms"
 LIFE = (
     "withdrawn_ms, withdrawn_reason, acknowledged_ms, snoozed_until_ms, verdict,"
-    " notice, told_ms, is_news"
+    " notice, told_ms, is_news, answered_by, replaced_by, escalated_ms"
 )
 IS_OPEN = "ended_ms IS NULL AND withdrawn_ms IS NULL"
 
@@ -33,6 +33,15 @@ def get(db: Database, alarm_id: int) -> LoggedAlarm:
     if not found:
         raise ByreError(f"there is no alarm {alarm_id}")
     return found[0]
+
+
+def present_versions(db: Database, ids: Iterable[int]) -> list[LoggedAlarm]:
+    """Each of those alarms, or the one that has taken its place."""
+    found = []
+    for alarm_id in ids:
+        for logged in _select(db, "id = ?", alarm_id):
+            found += present_versions(db, [logged.replaced_by]) if logged.replaced_by else [logged]
+    return found
 
 
 def open_alarms(db: Database, kinds: Collection[AlarmKind] | None = None) -> list[LoggedAlarm]:
@@ -75,22 +84,31 @@ def withdraw(db: Database, alarm_id: int, reason: str, now_ms: int) -> None:
 
 def hand_over(db: Database, old: LoggedAlarm, new_id: int) -> None:
     """Let a new alarm for the same event carry on where the old one stood."""
-    fields = "acknowledged_ms = ?, snoozed_until_ms = ?, verdict = ?, notice = ?, told_ms = ?"
-    life = old.acknowledged_ms, old.snoozed_until_ms, old.verdict, old.notice, old.told_ms
-    _update(db, new_id, f"{fields}, is_news = 0", *life)
-    set_notice(db, old.id, "done")
+    life = "acknowledged_ms, snoozed_until_ms, verdict, notice, told_ms, answered_by, escalated_ms"
+    _update(db, new_id, f"({life}) = (SELECT {life} FROM alarms WHERE id = ?), is_news = 0", old.id)
+    _update(db, old.id, "notice = 'done', replaced_by = ?", new_id)
+    for table in "calls", "outbox":
+        db.execute(f"UPDATE {table} SET alarm_id = ? WHERE alarm_id = ?", new_id, old.id)
 
 
-def acknowledge(db: Database, alarm_id: int, now_ms: int) -> None:
-    fields = "acknowledged_ms = coalesce(acknowledged_ms, ?), snoozed_until_ms = NULL"
-    _update(db, alarm_id, fields, now_ms)
+def acknowledge(db: Database, alarm_id: int, now_ms: int, person: str | None = None) -> None:
+    """The first to answer stays on record."""
+    fields = (
+        "answered_by = CASE WHEN acknowledged_ms IS NULL THEN ? ELSE answered_by END,"
+        " acknowledged_ms = coalesce(acknowledged_ms, ?), snoozed_until_ms = NULL"
+    )
+    _update(db, alarm_id, fields, person, now_ms)
 
 
-def snooze(db: Database, alarm_id: int, until_ms: int) -> None:
+def snooze(db: Database, alarm_id: int, until_ms: int, person: str | None = None) -> None:
     """Silence an alarm. If it is still open at that time, it is sent again."""
     if get(db, alarm_id).withdrawn_ms is None:
-        fields = "snoozed_until_ms = ?, acknowledged_ms = NULL, notice = 'held'"
-        _update(db, alarm_id, fields, until_ms)
+        fields = "snoozed_until_ms = ?, acknowledged_ms = NULL, notice = 'held', answered_by = ?"
+        _update(db, alarm_id, fields, until_ms, person)
+
+
+def note_escalated(db: Database, alarm_id: int, now_ms: int) -> None:
+    _update(db, alarm_id, "notice = 'escalated', escalated_ms = ?", now_ms)
 
 
 def judge(db: Database, alarm_id: int, verdict: Judgement, now_ms: int) -> None:

@@ -10,13 +10,13 @@ from starlette.requests import Request
 from starlette.responses import PlainTextResponse, RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from byre.settings.addresses import is_loopback, machine_name
 from byre.settings.sections import Web
 from byre.times import wall_clock_ms
-from byre.web.addresses import is_loopback, machine_name
-from byre.web.passwords import TooManyGuesses, is_session
+from byre.web.passwords import TooManyGuesses, is_session, is_signed_out
 from byre.web.routing import json_response
 
-OPEN_PATHS = ("/login", "/api/login")
+OPEN_PATHS = ("/login", "/api/login", "/answer", "/api/answer")
 HEADERS = {
     "content-security-policy": (
         "default-src 'self'; base-uri 'none'; form-action 'self'; frame-ancestors 'none'"
@@ -70,7 +70,9 @@ async def _refusal(request: Request) -> Response | None:
         return PlainTextResponse("Other machines need a password: `byre password --lan`.", 403)
 
     token = request.cookies.get(session_cookie(request), "")
-    if is_session(token, web.password_hash, wall_clock_ms()):
+    if is_session(token, web.password_hash, wall_clock_ms()) and not is_signed_out(
+        request.app.state.db.home, token
+    ):
         return None
     if path in OPEN_PATHS or path.startswith("/static/"):
         return None

@@ -10,13 +10,14 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from byre.errors import ByreError
-from byre.settings.file import load_settings, save_settings
+from byre.settings.file import load_settings, save_settings, write_private
 from byre.settings.sections import Web
 from byre.times import DAY_MS, HOUR_MS, MINUTE_MS, SECOND_MS, spoken_duration
 
 SHORTEST, LONGEST = 8, 1000
 EVERY_ADDRESS = "0.0.0.0"
 SESSION_MS = 180 * DAY_MS
+SIGNED_OUT_FOLDER = "signed-out"
 
 # Our choices: a few slips cost nothing, and then the wait doubles.
 FREE_GUESSES = 5
@@ -46,6 +47,23 @@ def remove_password(home: Path) -> None:
     settings = load_settings(home)
     web = replace(settings.web, password_hash="", listen=Web().listen)
     save_settings(home, replace(settings, web=web))
+
+
+def sign_out(home: Path, token: str, now_ms: int) -> None:
+    """A copy of the cookie stops working too. The note is kept for as long as the cookie lasts."""
+    for note in (home / SIGNED_OUT_FOLDER).glob("*.ended"):
+        if int(note.name.partition(".")[0]) < now_ms:
+            note.unlink(missing_ok=True)
+    write_private(_sign_out_note(home, token), b"")
+
+
+def is_signed_out(home: Path, token: str) -> bool:
+    """Of a token that `is_session`."""
+    return _sign_out_note(home, token).exists()
+
+
+def _sign_out_note(home: Path, token: str) -> Path:
+    return home / SIGNED_OUT_FOLDER / f"{token[:32]}.ended"
 
 
 def new_session(password_hash: str, now_ms: int) -> str:

@@ -6,19 +6,23 @@ from starlette.exceptions import HTTPException
 from starlette.responses import Response
 
 from byre.alarms.life import Judgement, State
-from byre.alarms.wording import logged_json
+from byre.alarms.wording import headline, logged_json
 from byre.errors import ByreError
 from byre.kinds import KINDS, check_kinds
 from byre.monitors import answers
-from byre.store import alarms
+from byre.notify.replies import ACTIONS, read_reply, take_reply
+from byre.store import alarms, calls
 from byre.store.overview import alarm_kinds
+from byre.store.subjects import name_of
 from byre.times import DAY_MS, parse_time
 from byre.web.cards import card_of
-from byre.web.rendering import render, sheet_of
+from byre.web.rendering import render, render_bare, sheet_of
 from byre.web.routing import Days, PageNumber, Routes, Visit
 from byre.web.words import Clock
 
 routes = Routes()
+
+DONE = {"seen": "Marked as seen", "snooze": "Snoozed"}
 
 
 @routes.get("/alarms")
@@ -32,6 +36,7 @@ def log_page(visit: Visit, kind: str = "", days: Days = 30, page: PageNumber = 1
         sheet=sheet,
         cards=[card_of(visit, alarms.get(visit.db, number)) for number in sheet.rows],
         kinds={name: each.title for name, each in KINDS.items() if name in kinds},
+        calls={number: calls.of_alarm(visit.db, number) for number in sheet.rows},
         kind=kind,
         days=days,
     )
@@ -68,14 +73,14 @@ def one_alarm(visit: Visit, id: int) -> dict[str, Any]:
 
 
 @routes.post("/api/alarms/acknowledge")
-def acknowledge(visit: Visit, id: list[int]) -> str:
-    answers.acknowledge(visit.db, id, visit.now_ms)
+def acknowledge(visit: Visit, id: list[int], by: str = "") -> str:
+    answers.acknowledge(visit.db, id, visit.now_ms, by.strip() or None)
     return "Marked as seen. Nobody else will be called."
 
 
 @routes.post("/api/alarms/snooze")
-def snooze(visit: Visit, id: list[int], hours: float = 2) -> str:
-    until_ms = answers.snooze(visit.db, id, hours, visit.now_ms)
+def snooze(visit: Visit, id: list[int], hours: float = 2, by: str = "") -> str:
+    until_ms = answers.snooze(visit.db, id, hours, visit.now_ms, by.strip() or None)
     return f"Snoozed until {Clock(visit.zone, visit.now_ms).when(until_ms)}."
 
 
@@ -83,3 +88,24 @@ def snooze(visit: Visit, id: list[int], hours: float = 2) -> str:
 def mark(visit: Visit, id: list[int], verdict: Judgement) -> str:
     answers.judge(visit.db, id, verdict, visit.now_ms)
     return f"Marked as {verdict}."
+
+
+@routes.get("/answer")
+def answer_page(visit: Visit, t: str = "") -> Response:
+    """Where a message's link leads. The token stands in for the password."""
+    reply = read_reply(visit.db, t, visit.now_ms)
+    shown = [
+        (
+            headline(each.alarm, name_of(visit.db, visit.settings, each.alarm)),
+            each.state(visit.now_ms),
+        )
+        for each in reply.alarms
+    ]
+    if reply.is_used:
+        return render_bare("answer", label=DONE[reply.action], alarms=shown, token=None)
+    return render_bare("answer", label=ACTIONS[reply.action], alarms=shown, token=t)
+
+
+@routes.post("/api/answer")
+def answer(visit: Visit, t: str) -> str:
+    return f"{DONE[take_reply(visit.db, t, visit.now_ms).action]}."

@@ -6,13 +6,13 @@ from starlette.exceptions import HTTPException
 from starlette.responses import RedirectResponse, Response
 
 from byre.errors import ByreError
+from byre.settings.addresses import is_loopback
+from byre.settings.file import CHANGING
 from byre.settings.sections import Web
-from byre.web.addresses import is_loopback
 from byre.web.guard import password_fits, session_cookie
-from byre.web.passwords import SESSION_MS, new_session, set_password
+from byre.web.passwords import SESSION_MS, is_session, new_session, set_password, sign_out
 from byre.web.rendering import render_bare
 from byre.web.routing import Routes, Visit, json_response
-from byre.web.views.settings import CHANGING
 
 routes = Routes()
 
@@ -35,7 +35,10 @@ def sign_in(visit: Visit, password: str) -> Response:
 
 
 @routes.post("/api/logout")
-def sign_out(visit: Visit) -> Response:
+def log_out(visit: Visit) -> Response:
+    token = visit.request.cookies.get(session_cookie(visit.request), "")
+    if is_session(token, visit.settings.web.password_hash, visit.now_ms):
+        sign_out(visit.db.home, token, visit.now_ms)
     response = json_response({"message": "Signed out."})
     response.delete_cookie(session_cookie(visit.request))
     return response

@@ -1,32 +1,37 @@
 """The first-run and settings pages. No secret is ever sent back."""
 
 import threading
-from functools import cache
+from functools import cache, partial
+from pathlib import Path
 from typing import Any
 from zoneinfo import available_timezones
 
+from msgspec.structs import asdict
 from starlette.responses import Response
 
+from byre.alarms.life import ALWAYS_RINGING
 from byre.errors import ByreError
-from byre.kinds import KINDS, check_kinds
-from byre.notify.address_book import add_destination, find_destination, remove_destination
-from byre.notify.destinations import TEST_MESSAGE, send, server_of
-from byre.settings.keys import RINGING, SECRETS, change_settings, flatten
-from byre.settings.sections import Destination
+from byre.kinds import KINDS
+from byre.notify.address_book import standings
+from byre.notify.heartbeat import heartbeat_problem
+from byre.notify.people import contacts
+from byre.settings.addresses import is_loopback, machine_name
+from byre.settings.file import CHANGING
+from byre.settings.keys import SECRETS, change_settings, flatten
 from byre.settings.typed_values import typed_value
-from byre.store import backups, flaps, links, nodes, outbox
+from byre.store import backups, flaps, links, nodes
 from byre.store.space import RAW_BYTES_A_DAY, disk_report
 from byre.store.subjects import node_name
+from byre.transfer.backup import backup_name, check_folder, make_backup
 from byre.transfer.enrolments import MAX_BYTES
-from byre.web.addresses import is_loopback, machine_name
 from byre.web.passwords import SHORTEST
 from byre.web.rendering import animals_of, render
 from byre.web.routing import Routes, Visit
+from byre.web.views import destinations
 
-routes = Routes()
+routes = Routes(destinations.routes)
 
-# Each change reads the file and writes it back.
-CHANGING = threading.Lock()
+BACKING_UP = threading.Lock()
 
 
 @routes.get("/settings")
@@ -43,17 +48,8 @@ def setup_page(visit: Visit) -> Response:
 def show_settings(visit: Visit) -> dict[str, Any]:
     """A secret is given only as whether it is set."""
     values = flatten(visit.settings)
-    backlogs = outbox.backlogs(visit.db)
-    values["notify.destinations"] = [
-        {
-            "name": each.name,
-            "server": _server(each.url),
-            "escalation": each.escalation,
-            "waiting": backlogs[each.name].waiting if each.name in backlogs else 0,
-            "problem": backlogs[each.name].error if each.name in backlogs else None,
-        }
-        for each in visit.settings.notify.destinations
-    ]
+    values["notify.destinations"] = standings(visit.db, visit.settings)
+    values["notify.people"] = [asdict(each.person) for each in contacts(visit.settings.notify)]
     return values | {key: bool(values[key]) for key in SECRETS}
 
 
@@ -68,30 +64,26 @@ def change(visit: Visit, /, **fields: list[Any]) -> str:
         key: ",".join(values) + "," if isinstance(before.get(key), tuple) else values[-1]
         for key, values in texts.items()
     }
-    check_kinds(changes.get(RINGING, ""))
     with CHANGING:
         change_settings(visit.db.home, changes)
     return "Saved."
 
 
-@routes.post("/api/destinations/add")
-def add(visit: Visit, name: str, url: str, escalation: bool = False) -> str:
-    with CHANGING:
-        server = add_destination(visit.db, Destination(name.strip(), url.strip(), escalation))
-    return f"Alarms for {name.strip()} will go to {server}. Now send a test."
-
-
-@routes.post("/api/destinations/remove")
-def remove(visit: Visit, name: str) -> str:
-    with CHANGING:
-        remove_destination(visit.db, name)
-    return f"Removed {name}."
-
-
-@routes.post("/api/destinations/test")
-def send_test(visit: Visit, name: str) -> str:
-    send(find_destination(visit.settings, name), TEST_MESSAGE)
-    return f"Test message sent to {name}."
+@routes.post("/api/backup")
+def back_up_now(visit: Visit) -> str:
+    if not visit.settings.storage.backup_folder:
+        raise ByreError("choose a folder for backups first")
+    if not BACKING_UP.acquire(blocking=False):
+        raise ByreError("a backup is being made already")
+    try:
+        folder = Path(visit.settings.storage.backup_folder).expanduser()
+        check_folder(visit.db, folder)
+        is_whole = make_backup(visit.db, path := folder / backup_name(visit.now_ms), visit.now_ms)
+    except OSError as error:
+        raise ByreError(f"no backup was made: {error}") from None
+    finally:
+        BACKING_UP.release()
+    return f"Saved {path}" + ("." if is_whole else ", without the raw samples, which are damaged.")
 
 
 def _page(visit: Visit, template: str) -> Response:
@@ -108,7 +100,13 @@ def _page(visit: Visit, template: str) -> Response:
         zones=_zones(),
         enrolled=len(enrolled),
         flaps=[(flap, node_name(db, flap)) for flap in sorted(known_flaps)],
-        ringing=_kinds_offered(visit),
+        ringing=[
+            (name, title)
+            for name, title in _kinds_offered(visit, settings.notify.ring_in_quiet_hours)
+            if name not in ALWAYS_RINGING
+        ],
+        kinds_for=partial(_kinds_offered, visit),
+        heartbeat_problem=heartbeat_problem(db, settings, visit.now_ms),
         broker=links.states(db).get("broker"),
         disk=disk,
         tag_days=disk.room_bytes // RAW_BYTES_A_DAY,
@@ -117,28 +115,22 @@ def _page(visit: Visit, template: str) -> Response:
         lan_url=f"http://{machine_name()}:{visit.request.scope['server'][1]}",
         shortest_password=SHORTEST,
         most_bytes=MAX_BYTES,
+        **destinations.page_values(visit),
     )
 
 
-def _kinds_offered(visit: Visit) -> list[tuple[str, str]]:
+def _kinds_offered(visit: Visit, chosen: tuple[str, ...]) -> list[tuple[str, str]]:
     """Those of animals that the site does not keep are left out, unless they are chosen."""
-    animals, chosen = animals_of(visit), visit.settings.notify.ring_in_quiet_hours
+    animals = animals_of(visit)
     absent = {"sow": not animals.sows, "cat": not animals.cat}
+    kinds = [(name, kind.about, kind.title) for name, kind in KINDS.items()]
     return [
-        (name, kind.title)
-        for name, kind in KINDS.items()
-        if not kind.rings and (name in chosen or not absent.get(kind.about))
+        (name, title)
+        for name, about, title in [*kinds, ("passage", "cat", "Comings and goings")]
+        if name in chosen or not absent.get(about)
     ]
 
 
 @cache
 def _zones() -> list[str]:
     return sorted(available_timezones())
-
-
-def _server(url: str) -> str:
-    """A URL typed into the settings file has not been checked, and must not break the page."""
-    try:
-        return server_of(url)
-    except ByreError as error:
-        return f"nowhere: {error}"
