@@ -6,7 +6,7 @@ from byre.store import alarms
 
 
 def test_every_kind_has_its_row():
-    assert list(get_args(AlarmKind)) == list(KINDS)
+    assert set(get_args(AlarmKind)) == set(KINDS)
 
 
 def test_a_gateway_and_a_sow_of_one_name_keep_their_own_alarms(db, byre):

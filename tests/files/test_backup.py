@@ -84,7 +84,7 @@ def test_a_backup_is_private_and_brings_back_settings_models_and_keys(
     save_settings(db.home, Settings(site="Hill farm", timezone="UTC"))
     (db.home / "models").mkdir()
     (db.home / "models" / "a.json").write_text("{}")
-    outbox.queue(db, ["phone"], outbox.Message("Sow 101", "Last week's news"), 0)
+    outbox.queue(db, ["phone"], outbox.Letter("text", title="Last week's news"))
     byre("backup", path := tmp_path / "site.zip")
     assert path.stat().st_mode & 0o077 == 0
     assert {file.name for file in tmp_path.iterdir()} == {"home", "site.zip"}

@@ -8,10 +8,11 @@ from msgspec.structs import replace
 from byre.mqtt.states import cat_messages, site_messages
 from byre.notify.passages import plan_passages
 from byre.settings.sections import Destination, Notify
-from byre.store import nodes, outbox
+from byre.store import nodes
 from byre.store.cursors import Cursor
 from byre.times import HOUR_MS
 from rig.flap_site import IN, KNOCKS, OUT, PEEK_OUT, Site
+from rig.phones import receive
 
 
 @pytest.fixture
@@ -23,11 +24,7 @@ def site(db):
 
 def sent(site):
     plan_passages(site.db, site.settings, Cursor(site.db, "announced", 0), site.now_ms)
-    messages = []
-    while waiting := outbox.first(site.db, "phone"):
-        outbox.delivered(site.db, waiting[0])
-        messages.append(waiting[1])
-    return messages
+    return receive(site.db, site.settings, site.now_ms)
 
 
 def test_late_messages_come_once_each_with_their_flap_and_true_time(site):
@@ -35,8 +32,8 @@ def test_late_messages_come_once_each_with_their_flap_and_true_time(site):
         site.play(runs, flap)
         site.wait(HOUR_MS)
     assert [(message.title, message.body) for message in sent(site)] == [
-        ("Mika: Went out", "At door, 2027-01-10T12:00:06+00:00."),
-        ("Mika: Came in", "At patio, 2027-01-10T13:00:29+00:00."),
+        ("Mika: Went out", "At door, Sun 10 Jan 12:00."),
+        ("Mika: Came in", "At patio, Sun 10 Jan 13:00."),
     ]
     assert sent(site) == []
 

@@ -190,7 +190,7 @@ def test_settings_change_only_what_is_sent(home, client, post):
     assert saved.nodes.ble
     for bad in (
         {"timezone": "Mars"},
-        {"cat.curfew_end": ""},
+        {"cat.curfew_start": ""},
         {"sight": "x"},
         {"web.listen": "0.0.0.0"},
     ):
@@ -205,7 +205,7 @@ def test_destination_names_its_server_and_is_tested(post):
         assert "mail through 127.0.0.1" in post("destinations/add", name="me", url=server.url())
         post("destinations/test", name="me")
         assert len(server.mails) == 1
-        post("destinations/add", name="me", url=server.url("other"))
+        post("destinations/add", name="me", url=server.url("other"), edit="me")
         assert "password" in post("destinations/test", fails=True, name="me")
 
 
@@ -310,7 +310,7 @@ def test_misspelt_or_wrong_field_is_named(db, post):
         ("notify.heartbeat_url", "example.org", "must be a web address"),
         ("prices.forced_culling", "0.1, x", "each a number from 0 up to 1"),
         ("notify.ring_in_quiet_hours", "farowing", "'farowing' is no kind of alarm"),
-        ("cat.curfew_start", "22:00", "both the start and the end"),
+        ("notify.quiet_start", "22:00", "give both"),
     ],
 )
 def test_page_and_command_refuse_a_setting_in_the_same_plain_words(post, byre, key, text, words):

@@ -10,7 +10,7 @@ import pytest
 from byre.herd.status import hours_to_morning
 from byre.records import Gap, SowEvent
 from byre.settings.keys import change_settings
-from byre.store import gaps, herd, links, nodes, outbox
+from byre.store import gaps, herd, links, nodes, outbox, recipients
 from byre.times import DAY_MS, HOUR_MS, wall_clock_ms
 from byre.web.app import VIEWS
 from byre.web.words import Clock
@@ -20,7 +20,8 @@ PAGES = [
     route.path
     for view in VIEWS
     for route in view.routes
-    if not route.path.startswith("/api/") and route.path not in ("/sow", "/node", "/login")
+    if not route.path.startswith("/api/")
+    and route.path not in ("/sow", "/node", "/login", "/answer")
 ]
 
 
@@ -122,8 +123,8 @@ def test_form_offers_her_next_event_but_not_at_a_second_tap(db, client, event, d
 
 def test_failing_destination_is_shown_on_today(db, client):
     add_barn(db)
-    outbox.queue(db, ["phone"], outbox.Message("", ""), wall_clock_ms())
-    outbox.failed(db, outbox.first(db, "phone")[0], "wrong password")
+    outbox.queue(db, ["phone"], outbox.Letter("text"))
+    recipients.save(db, recipients.Recipient("phone", "", "", "wrong password"))
     assert "1 message for phone not delivered: wrong password" in words_of(client.get("/"))
 
 

@@ -9,7 +9,9 @@ from typing import Any
 import httpx2
 
 from benchmarks._big_site import WATCHED, WITH_GAP, build
+from byre.notify.replies import token_of
 from byre.settings.sections import Web
+from byre.store import tickets
 from byre.store.database import Database, scratch_database
 from byre.store.nodes import Enrolment
 from byre.times import wall_clock_ms
@@ -40,6 +42,7 @@ READS = (
     "/setup",
     "/data",
     "/login",
+    "/answer?t=TOKEN",
     "/api/alarms",
     "/api/alarms?days=365",
     "/api/alarm?id=1",
@@ -61,7 +64,9 @@ ROOM = [str(int(WATCHED) + number) for number in range(40, 80)]
 PASSWORD = "straw bed 12"
 
 
-def writes(mail_url: str, turn: int) -> dict[str, dict[str, Any]]:
+def writes(
+    mail_url: str, turn: int, token: str = "", backups: str = ""
+) -> dict[str, dict[str, Any]]:
     """In an order that can be repeated: what one call adds, a later one takes away."""
     node = f"fffffff{turn}"
     day = date.today() - timedelta(2)
@@ -72,6 +77,7 @@ def writes(mail_url: str, turn: int) -> dict[str, dict[str, Any]]:
         "/api/alarms/acknowledge": {"id": 1},
         "/api/alarms/snooze": {"id": 1},
         "/api/alarms/mark": {"id": 1, "verdict": "right"},
+        "/api/answer": {"t": token},
         "/api/sows/add": {"sow": [*ROOM, "Mistyped"]},
         "/api/sows/rename": {"sow": "Mistyped", "name": "Retyped"},
         "/api/sows/remove": {"sow": "Retyped"},
@@ -96,9 +102,19 @@ def writes(mail_url: str, turn: int) -> dict[str, dict[str, Any]]:
         "/api/cat/undo": {},
         "/api/passages/correct": {"id": 1, "verdict": "peek"},
         "/api/refit": {},
-        "/api/settings": {"site": "Farm"},
+        "/api/settings": {"site": "Farm", "storage.backup_folder": backups},
+        "/api/backup": {},
         "/api/destinations/add": {"name": "me", "url": mail_url},
         "/api/destinations/test": {"name": "me"},
+        "/api/destinations/ntfy": {"name": "phone", "server": "127.0.0.1:9", "topic": "barn"},
+        "/api/destinations/mail": {
+            "name": "phone",
+            "edit": "phone",
+            "server": "localhost",
+            "to": "a@b",
+        },
+        "/api/people/change": {"name": "phone", "call": 2},
+        "/api/people/remove": {"name": "phone"},
         "/api/destinations/remove": {"name": "me"},
         "/api/password": {"password": PASSWORD, "current": PASSWORD},
         "/api/logout": {},
@@ -121,13 +137,14 @@ def time_calls(db: Database) -> dict[str, tuple[float, float]]:
         httpx2.Client(base_url=url, timeout=120, follow_redirects=True) as client,
     ):
         for turn in range(1 + REPEATS):
+            token = token_of(tickets.issue(db, "me", "me", [1], wall_clock_ms()), "seen")
             calls = [("GET", path, {}) for path in READS] + [
                 ("POST", path, {"files" if "file" in fields else "json": fields})
-                for path, fields in writes(mail.url(), turn).items()
+                for path, fields in writes(mail.url(), turn, token, str(db.home)).items()
             ]
             for method, path, body in calls:
                 start = cpu_s()
-                client.request(method, path, **body).raise_for_status()
+                client.request(method, path.replace("TOKEN", token), **body).raise_for_status()
                 took_ms.setdefault(f"{method} {path}", []).append(1000 * (cpu_s() - start))
     return {call: (first, statistics.median(rest)) for call, (first, *rest) in took_ms.items()}
 

@@ -148,10 +148,8 @@ class Daemon:
         self._signalled = True
 
     def _beat(self) -> None:
-        """A host whose monitors fail is as good as dead, so it falls silent too."""
-        url = self._settings().notify.heartbeat_url
-        if url and not any(job.failing for job in self._vital):
-            heartbeat.beat(url)
+        works = not any(job.failing for job in self._vital)
+        heartbeat.beat(self._db, self._settings(), wall_clock_ms(), monitors_work=works)
 
     async def _keep_links(self) -> None:
         """Run the links until a signal comes, and start them afresh when their settings change."""

@@ -15,9 +15,9 @@ from msgspec.structs import replace
 from uvicorn.protocols.http.h11_impl import H11Protocol
 
 from byre.errors import ByreError
+from byre.settings.addresses import is_loopback, machine_name
 from byre.settings.sections import Web
 from byre.store.database import Database
-from byre.web.addresses import is_loopback, machine_name
 from byre.web.app import create_app
 from byre.web.rendering import compile_templates
 

@@ -133,6 +133,11 @@ async function send(form, fields) {
 // An error stays beside its form until the next try; one of a lone button has no room there.
 function explain(form, text) {
   if (form.matches(".action, .segments, .buttons")) return alertOf(text);
+  // The API names a setting by its key, and the form by its label.
+  text = text.replace(/\b[a-z]+[._][a-z_]+\b/g, (key) => {
+    const label = form.querySelector(`label [name="${key}"]`)?.closest("label").innerText;
+    return label ? `“${label.trim().split("\n")[0]}”` : key;
+  });
   form.querySelector(".outcome")?.remove();
   const note = Object.assign(document.createElement("p"), {
     className: "outcome notice urgent", role: "alert", textContent: text,

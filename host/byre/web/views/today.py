@@ -18,7 +18,7 @@ def today_page(visit: Visit) -> Response:
     animals, open_alarms = animals_of(visit), alarms.open_alarms(visit.db)
     if not animals.sows and animals.cat:
         return cat_page(visit)
-    if not animals.sows and not open_alarms:
+    if not (animals.sows or open_alarms or visit.settings.set_up):
         return setup_page(visit)
 
     statuses = herd_statuses(visit.db, visit.settings, visit.now_ms)
