@@ -4,7 +4,7 @@ import io
 import numpy as np
 import pytest
 
-from byre.files.compressed import MARK
+from byre.series.compressed import MARK
 from rig.series import waves
 
 TRUTH = (waves(120, 3, seed=2, pairs=1) + 10).round(3)

@@ -8,11 +8,11 @@ import numpy as np
 from byre import statespace as ss
 from byre.activity.windows import cut_windows
 from byre.files.options import ReadOptions
-from byre.files.panels import Wanted, read_panel
 from byre.files.recordings import read_recording
 from byre.files.tables import read_table
-from byre.statespace.monitoring import fit_regimes, judge_panel
-from byre.statespace.panel import Panel
+from byre.series.monitoring import fit_regimes, judge_panel
+from byre.series.panels import Wanted, read_panel
+from byre.series.stacks import Panel
 
 OPTIONS = ReadOptions(UTC)
 INTERVALS = (0.5, 0.8, 0.9, 0.95, 0.99)

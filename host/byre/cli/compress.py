@@ -58,7 +58,7 @@ def compress(
     Prints the size and the error. Times and names are kept exactly.
     """
     refuse_overwriting([file], out)
-    from byre.files.compressed import save_compressed
+    from byre.series.compressed import save_compressed
     from byre.statespace.dynammo.compression import BYTES, METHODS, Compressor
 
     channels = read_and_describe(file, options, by)
@@ -95,8 +95,8 @@ def decompress(file: Path, out: Path | None) -> None:
 
     Cells that were empty come back with the model's value.
     """
-    from byre.files.compressed import load_compressed
     from byre.files.writing import write_table
+    from byre.series.compressed import load_compressed
     from byre.series.fill_report import significant
 
     refuse_overwriting([file], out)

@@ -12,7 +12,7 @@ from byre.cli.site import INPUT_FILE, OUT, OUTPUT_FILE, PLOT, NumberRange, refus
 from byre.files.options import ReadOptions
 
 if TYPE_CHECKING:
-    from byre.files.channels import Channels
+    from byre.series.channels import Channels
     from byre.statespace.dynammo.smoothing import Estimate
 
 BY = click.option(
@@ -31,7 +31,7 @@ def spare_the_collector() -> None:
 
 def read_and_describe(file: Path, options: ReadOptions, by: str | None) -> "Channels":
     spare_the_collector()
-    from byre.files.channels import read_channels
+    from byre.series.channels import read_channels
 
     channels = read_channels(file, options, by)
     for note in channels.notes:

@@ -8,10 +8,10 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from byre.files.channels import Channels, Series
 from byre.files.writing import local_clock
 from byre.plots import plot_to
 from byre.records import Floats
+from byre.series.channels import Channels, Series
 from byre.series.fill_report import with_interval
 from byre.statespace.dynammo.blend import NINETY
 from byre.statespace.dynammo.gaps import runs

@@ -8,10 +8,10 @@ import numpy as np
 import polars as pl
 
 from byre.errors import ByreError
-from byre.files.channels import Channels, Series
 from byre.files.writing import Columns, repeated, write_filled, write_pieces, write_table
 from byre.records import Floats
 from byre.series import Tell
+from byre.series.channels import Channels, Series
 from byre.statespace.dynammo.filling import FEWEST_VALUES, floor_of
 from byre.statespace.dynammo.segments import Segmentation
 from byre.statespace.dynammo.smoothing import Estimate

@@ -11,12 +11,12 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import LogFormatter
 
 from byre.errors import ByreError
-from byre.files.panels import Reading, Wanted
 from byre.files.tables import Text
 from byre.files.writing import local_clock
 from byre.plots import plot_to
 from byre.series import Tell
-from byre.statespace.monitoring import Columns, Plan
+from byre.series.monitoring import Columns, Plan
+from byre.series.panels import Reading, Wanted
 from byre.statespace.multiprocess import STEPS_BACK
 
 MOST_SERIES, USUAL_SERIES = 12, 3

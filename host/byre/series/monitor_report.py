@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 
 from byre.files.options import ReadOptions
-from byre.files.panels import Reading, Wanted, read_panel
 from byre.files.tables import Text
 from byre.files.writing import time_column, write_table
 from byre.records import Floats
 from byre.series import Tell
-from byre.statespace.monitoring import Columns, Plan, chart_panel, fit_regimes, judge_panel
+from byre.series.monitoring import Columns, Plan, chart_panel, fit_regimes, judge_panel
+from byre.series.panels import Reading, Wanted, read_panel
 from byre.statespace.multiprocess import standard_regimes
 
 ON_THE_VALUES_SCALE = ("value", "forecast", "low", "high", "level")

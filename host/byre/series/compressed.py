@@ -8,10 +8,10 @@ import numpy as np
 import polars as pl
 
 from byre.errors import ByreError, refuse_newer
-from byre.files.channels import MOST_CHANNELS, Channels
 from byre.files.sources import MAX_CELLS
 from byre.files.writing import Columns, replacing
 from byre.records import Floats
+from byre.series.channels import MOST_CHANNELS, Channels
 from byre.statespace.dynammo.compression import SIZES, Summary
 
 MARK = b"byre-dynammo\n"

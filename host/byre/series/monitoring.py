@@ -8,6 +8,7 @@ from scipy.special import ndtri, stdtrit
 
 from byre.errors import ByreError
 from byre.records import Floats
+from byre.series.stacks import Panel, Stack
 from byre.statespace import charts, run_lengths
 from byre.statespace.model import Dlm, compose, level, regression, seasonal, trend
 from byre.statespace.multiprocess import (
@@ -18,7 +19,6 @@ from byre.statespace.multiprocess import (
     multiprocess_filter,
     standard_regimes,
 )
-from byre.statespace.panel import Panel, Stack
 from byre.statespace.unknown_variance import ScaledBelief, filter_unknown_variance
 
 Columns = dict[str, Floats]
