@@ -144,7 +144,7 @@ def test_without_a_file_the_herd_book_is_used(byre, db):
         assert (row["sow"], row["parity"]) == ("Rosa", "3")
 
 
-def test_the_dashboards_list_loads_no_heavy_library():
+def test_the_dashboards_list_loads_no_heavy_library_for_a_herd_without_litters():
     code = (
         "import sys; from byre.litters.book import *; herd_outlook({}, Prices());"
         "print(*{'scipy', 'polars', 'matplotlib', 'sklearn'} & set(sys.modules))"

@@ -96,8 +96,8 @@ def fit(litters: Litters) -> LitterModel:
         surprise = ((changes / LOG_SPREADS) ** 2).sum()
         return float(_Means(totals, logs).overall.misfit + surprise) / 2
 
-    logs, curvature = _minimise(cost, _DEFAULT_LOGS)
-    log_errors = np.sqrt(np.diag(np.linalg.inv(curvature)))
+    logs = _minimise(cost, _DEFAULT_LOGS) if litters.count else _DEFAULT_LOGS
+    log_errors = np.sqrt(np.diag(np.linalg.inv(_curvature(cost, logs))))
     *variation_errors, maturing_error = (np.exp(logs) * log_errors).tolist()
     means = _Means(totals, logs)
     terms, term_variances = means.curve()
@@ -141,33 +141,19 @@ def _farm(fitted: _Means, evidence: Evidence, born_alive: Floats) -> Farm:
     )
 
 
-def _minimise(cost: Callable[[Floats], float], start: Floats) -> tuple[Floats, Floats]:
-    """Newton's method: the point and its curvature, which the standard errors need anyway.
+def _minimise(cost: Callable[[Floats], float], start: Floats) -> Floats:
+    # It takes a while to import, which only those who fit need wait for.
+    from scipy.optimize import minimize
 
-    Importing scipy's optimisers would take longer than a herd's whole fit.
-    """
-    point, value = start, cost(start)
-    for _ in range(40):
-        slope, curvature = _derivatives(cost, point, value)
-        step = -np.linalg.solve(curvature, slope)
-        step /= max(1, abs(step).max())
-        while -slope @ step > 1e-4:
-            # The bounds hold when records are degenerate, such as one size for every litter.
-            trial = np.clip(point + step, start - 5, start + 5)
-            if (trial_value := cost(trial)) < value:
-                point, value = trial, trial_value
-                break
-            step /= 2
-        else:
-            break
-    return point, curvature
+    # The bounds hold when records are degenerate, such as one size for every litter.
+    bounds = np.column_stack([start - 5, start + 5])
+    options = {"eps": 1e-6, "ftol": 1e-11, "gtol": 1e-2}
+    return np.asarray(minimize(cost, start, method="L-BFGS-B", bounds=bounds, options=options).x)
 
 
-def _derivatives(
-    cost: Callable[[Floats], float], point: Floats, value: float
-) -> tuple[Floats, Floats]:
-    """By finite differences. The curvature is made positive, so that a step leads downhill."""
-    size = 1e-3
+def _curvature(cost: Callable[[Floats], float], point: Floats) -> Floats:
+    """By finite differences, and never flatter than the priors: at a bound it may be negative."""
+    size, value = 1e-3, cost(point)
     steps = size * np.eye(len(point))
     above = np.array([cost(point + step) for step in steps])
     below = np.array([cost(point - step) for step in steps])
@@ -177,4 +163,4 @@ def _derivatives(
         curvature[i, j] = curvature[j, i] = corner - above[i] - above[j] + value
     sizes, axes = np.linalg.eigh(curvature / size**2)
     floor = 1 / LOG_SPREADS.max() ** 2 / 2
-    return (above - below) / (2 * size), axes * np.maximum(abs(sizes), floor) @ axes.T
+    return np.asarray(axes * np.maximum(abs(sizes), floor) @ axes.T)
