@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from byre.cli.herd_report import report
 from byre.cli.reading import table_options, tell_accounts
 from byre.cli.site import INPUT_FILE, OUTPUT_FILE, open_site, print_table, tell
 from byre.errors import ByreError
@@ -68,6 +69,9 @@ def herd(context: click.Context) -> None:
         print_table(["sow", "room", "pen", "batch", "tag", "due", "farrows in 24 h"], rows)
     else:
         tell("The herd book is empty: `byre herd add` or `byre herd import`.")
+
+
+herd.add_command(report)
 
 
 @herd.command()

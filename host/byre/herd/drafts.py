@@ -55,6 +55,9 @@ class Draft:
         if old and not life_cycle.is_same_moment(old, new, zone):
             apart_ms, same_ms = abs(old.time_ms - new.time_ms), REPEATS[new.kind].same_ms
             if old in self.entered:
+                if new.kind == "due" and not life_cycle.contradicted_by(old, self.events):
+                    both = " and ".join(when(event, zone) for event in (old, new))
+                    self._doubts.append(f"She has two due dates for one litter, {both}.")
                 old = None
             elif not dated and apart_ms <= same_ms:
                 new = replace(new, time_ms=old.time_ms, day=old.day)
@@ -86,6 +89,12 @@ class Draft:
         """Each event that differs from the stored book, after what it replaces."""
         before = {event.id: event for event in self.stored}
         return [(before.get(new.id), new) for new in self.events if before.get(new.id) != new]
+
+    def long_past_due_ms(self) -> int | None:
+        """Her due date, if the new entries leave it so far behind that a year may be mistyped."""
+        days, now_ms = self.setting.gestation_days, self.setting.now_ms
+        old, new = (next_due_ms(stages(book, days), now_ms) for book in (self.stored, self.events))
+        return new if new and new != old and new + RETURNS_MS < now_ms else None
 
     def refuse_impossible(self) -> None:
         for _, new in self.changed():
@@ -187,10 +196,14 @@ class Draft:
             event.kind in ("weaned", *GONE) and tag.start_ms < event.time_ms <= now_ms
             for event in self.events
         )
-        put_off = carrying and (new_due_ms is None or new_due_ms - (due_ms or 0) > RETURNS_MS)
-        if not (put_off or (watched and new_stage.expecting_ms > now_ms)) and not (
-            takes_tag_off and (watched or carrying)
-        ):
+        still_carrying = new_due_ms is not None and now_ms < new_due_ms + RETURNS_MS
+        put_off = carrying and (new_due_ms or 0) - (due_ms or 0) > RETURNS_MS
+        ends = (
+            (carrying and not still_carrying)
+            or (watched and new_stage.expecting_ms > now_ms)
+            or (takes_tag_off and (watched or carrying))
+        )
+        if not (ends or put_off):
             return []
         state = "She is watched for farrowing"
         if carrying:
@@ -198,7 +211,8 @@ class Draft:
         if takes_tag_off:
             return [f"{state}. This would take her tag off and end her watch."]
         if new_due_ms:
-            return [f"{state}. This would put her watch off: due {day_words(new_due_ms, zone)}."]
+            due = day_words(new_due_ms, zone)
+            return [f"{state}. This would stop that watch, and make her due {due}."]
         return [f"{state}. This would end her watch."]
 
 

@@ -34,11 +34,17 @@ class Outcome:
     message: str = ""
     remarks: list[str] = field(default_factory=list)
     held: dict[str, list[str]] = field(default_factory=dict)  # by sow: what she was passed over for
+    long_past_due: list[str] = field(default_factory=list)
     change: int | None = None  # to undo it by; None if nothing changed
 
     @property
     def warnings(self) -> list[str]:
-        return self.remarks + held_lines(self.held, " is passed over")
+        late = f"Over six weeks past due: {sow_words(self.long_past_due)}. Check the year."
+        return (
+            self.remarks
+            + [late] * bool(self.long_past_due)
+            + held_lines(self.held, " is passed over")
+        )
 
 
 class Unconfirmed(ByreError):
@@ -83,6 +89,8 @@ class Book:
         for old, new in changed:
             if old:
                 herd.replace_event(self.db, sow, old, new, now_ms)
+        if changed and draft.long_past_due_ms():
+            self.outcome.long_past_due.append(sow.name)
 
     def new_sow(self, name: str) -> herd.Sow:
         """She may take the number of one who has left."""

@@ -100,15 +100,15 @@ class Repeat:
     unless_after: tuple[EventKind, ...] = ()  # one of these between them starts another cycle
 
 
-CYCLE_MS = SHORTEST * DAY_MS
+CYCLE_MS, EVER_MS = SHORTEST * DAY_MS, 2**62
 REPEATS: dict[EventKind, Repeat] = {
     "served": Repeat(6 * HOUR_MS, CYCLE_MS, ("farrowed", "aborted", "weaned")),
-    "due": Repeat(CYCLE_MS, CYCLE_MS, ("farrowed", "aborted")),
+    "due": Repeat(EVER_MS, CYCLE_MS, ("farrowed", "aborted")),
     "moved_in": Repeat(DAY_MS, CYCLE_MS, ("served", "weaned")),
     "farrowed": Repeat(60 * DAY_MS, CYCLE_MS, ("served",)),
     "aborted": Repeat(7 * DAY_MS, CYCLE_MS, ("served",)),
     "weaned": Repeat(7 * DAY_MS, CYCLE_MS, ("farrowed",)),
-    **dict.fromkeys(("died", "culled"), Repeat(3650 * DAY_MS, 36_500 * DAY_MS)),
+    **dict.fromkeys(("died", "culled"), Repeat(EVER_MS, EVER_MS)),
     **dict.fromkeys((*PIGLET_LINES, "note"), Repeat(0, 0)),
 }
 

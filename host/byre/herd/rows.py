@@ -101,6 +101,8 @@ def _bearers(book: Book, number: str, rows: list[Row], as_they_are: bool) -> lis
         draft = book.draft(sow)
         bearers.append(_Bearer(sow, draft, known=list(draft.stored)))
     last = bearers[-1]
+    # Rows go to one who has left only if the table shows that it knows of her.
+    bearers = [each for each in bearers if each is last or any(_has(each, r, book) for r in rows)]
 
     def start_ms(row: Row) -> int:
         return min((event.time_ms for event in row.events), default=2**62)

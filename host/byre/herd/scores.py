@@ -1,11 +1,13 @@
 """How the alarms have done on this farm, and the refit to its own records."""
 
-from collections import Counter, defaultdict
+from collections import Counter
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
+from byre.herd.status import fed_sows
 from byre.kinds import AlarmKind, kinds_about
 from byre.monitors.sows import HERD_MODEL
-from byre.records import Alarm, SowEvent
+from byre.records import SowEvent
 from byre.settings.sections import Settings
 from byre.sow.calendar import WATCH_BEFORE_DUE_MS
 from byre.sow.herd_model import HerdModel
@@ -30,19 +32,13 @@ class FarmScore:
 
 
 def farm_score(db: Database, settings: Settings, now_ms: int) -> FarmScore:
-    by_sow: defaultdict[str, list[Alarm]] = defaultdict(list)
-    verdicts: Counter[tuple[str, str | None]] = Counter()
-    for logged in alarms.recent(db, now_ms - RECORDS_MS - WATCH_BEFORE_DUE_MS):
-        if logged.withdrawn_ms is None and logged.alarm.kind in kinds_about("sow"):
-            by_sow[logged.alarm.subject].append(logged.alarm)
-            verdicts[logged.alarm.kind, logged.verdict] += 1
-
-    outcomes = []
     herd.follow_zone(db, settings.zone)
-    for sow, farrowing, from_ms in _watched_farrowings(db, now_ms):
-        onset_ms = farrowing.time_ms
-        hers = [alarm for alarm in by_sow[sow] if from_ms <= alarm.time_ms <= onset_ms + DAY_MS]
-        outcomes.append(Outcome(onset_ms, from_ms, hers, farrowing.timed))
+    verdicts = Counter(
+        (logged.alarm.kind, logged.verdict)
+        for logged in alarms.recent(db, now_ms - RECORDS_MS - WATCH_BEFORE_DUE_MS)
+        if logged.withdrawn_ms is None
+    )
+    outcomes = [outcome for _, outcome in _watched_farrowings(db, now_ms)]
     judged = {
         kind: (verdicts[kind, "right"], verdicts[kind, "wrong"]) for kind in kinds_about("sow")
     }
@@ -52,7 +48,7 @@ def farm_score(db: Database, settings: Settings, now_ms: int) -> FarmScore:
 def refit_herd(db: Database, settings: Settings, now_ms: int) -> HerdModel:
     """Fit afresh from the defaults, so that doing it twice changes nothing, and store the model."""
     herd.follow_zone(db, settings.zone)
-    onsets = [(each.time_ms, sow) for sow, each, _ in _watched_farrowings(db, now_ms)]
+    onsets = [(outcome.onset_ms, sow) for sow, outcome in _watched_farrowings(db, now_ms)]
     histories = (
         sow_history(db, sow, onset_ms - REFIT_BEFORE_MS, onset_ms + REFIT_AFTER_MS)
         for onset_ms, sow in sorted(onsets)[-REFIT_FARROWINGS:]
@@ -66,21 +62,33 @@ def refit_herd(db: Database, settings: Settings, now_ms: int) -> HerdModel:
 def use_model(db: Database, model: HerdModel, now_ms: int) -> None:
     with db.transaction():
         documents.save(db, HERD_MODEL, model)
-        for tag in tags.worn(db, now_ms).values():
-            forecasts.request_recheck(db, tag.sow, now_ms)
+        for sow in {tag.sow for tag in tags.worn(db, now_ms).values()} | fed_sows(db, now_ms):
+            forecasts.request_recheck(db, sow, now_ms)
 
 
-def _watched_farrowings(db: Database, now_ms: int) -> list[tuple[str, SowEvent, int]]:
-    """Each sow, farrowing, and from when she had been watched for it."""
-    watched = []
-    for sow, events in herd.all_events(db, "farrowed", now_ms - RECORDS_MS).items():
-        spans = [(tag.start_ms, tag.end_ms or now_ms) for tag in tags.of_sow(db, sow)]
-        if imported := activity.span(db, activity.file_source(sow)):
-            spans.append(imported)
-        for event in events:
-            onset_ms = event.time_ms
-            if any(start_ms < onset_ms <= end_ms + DAY_MS for start_ms, end_ms in spans):
-                earliest_ms = onset_ms - WATCH_BEFORE_DUE_MS
-                first_ms = min(start_ms for start_ms, end_ms in spans if end_ms > earliest_ms)
-                watched.append((sow, event, max(first_ms, earliest_ms)))
-    return watched
+def farrowing_outcomes(
+    db: Database, sow: str, farrowings: Iterable[SowEvent], now_ms: int
+) -> Iterator[Outcome]:
+    """Of those of her farrowings for which she was being watched."""
+    spans = [(tag.start_ms, tag.end_ms or now_ms) for tag in tags.of_sow(db, sow)]
+    if imported := activity.span(db, activity.file_source(sow)):
+        spans.append(imported)
+    for event in farrowings:
+        onset_ms, earliest_ms = event.time_ms, event.time_ms - WATCH_BEFORE_DUE_MS
+        if any(start_ms < onset_ms <= end_ms + DAY_MS for start_ms, end_ms in spans):
+            from_ms = max(earliest_ms, min(start for start, end in spans if end > earliest_ms))
+            hers = [
+                logged.alarm
+                for logged in alarms.of_subject(db, "sow", sow, from_ms)
+                if logged.withdrawn_ms is None
+                and from_ms <= logged.alarm.time_ms <= onset_ms + DAY_MS
+            ]
+            yield Outcome(onset_ms, from_ms, hers, event.timed)
+
+
+def _watched_farrowings(db: Database, now_ms: int) -> list[tuple[str, Outcome]]:
+    return [
+        (sow, outcome)
+        for sow, events in herd.all_events(db, "farrowed", now_ms - RECORDS_MS).items()
+        for outcome in farrowing_outcomes(db, sow, events, now_ms)
+    ]

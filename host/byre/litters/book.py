@@ -36,19 +36,25 @@ def from_herd_book(events: Mapping[str, Sequence[SowEvent]]) -> tuple[Litters, D
     litters, doubts = collect(
         farrowing for sow, own in events.items() for farrowing in _farrowings(sow, own)
     )
-    left = {sow for sow, own in events.items() if any(e.kind in ("died", "culled") for e in own)}
+    left = {sow for sow, own in events.items() if _has_left(own)}
     gone = litters.gone | np.array([sow in left for sow in litters.sows], bool)
     return replace(litters, gone=gone, present=~gone), doubts
 
 
+def _has_left(events: Sequence[SowEvent]) -> bool:
+    steps = [event for event in events if event.kind in ("farrowed", "died", "culled")]
+    left_ms = max((event.time_ms for event in steps if event.kind != "farrowed"), default=None)
+    return left_ms is not None and steps[-1].time_ms - left_ms < DAY_MS
+
+
 def _farrowings(sow: str, events: Sequence[SowEvent]) -> Iterator[Farrowing]:
     farrowed = [event for event in events if event.kind == "farrowed"]
-    for event, parity in zip(farrowed, _parities(farrowed), strict=True):
+    for event, parity in zip(farrowed, parities_of(farrowed), strict=True):
         born_alive = np.nan if event.born_alive is None else event.born_alive
         yield Farrowing("", sow, parity, born_alive, event.time_ms)
 
 
-def _parities(farrowed: list[SowEvent]) -> list[float]:
+def parities_of(farrowed: list[SowEvent]) -> list[float]:
     """A parity that was not entered is counted on from the one before, or back from the next."""
     parities = [np.nan if event.parity is None else event.parity for event in farrowed]
     later = range(1, len(farrowed))

@@ -138,6 +138,13 @@ def room_mates(db: Database, sow: Sow) -> list[Sow]:
     return [Sow(*row) for row in rows]
 
 
+def rooms_and_batches(sows: Sequence[Sow]) -> tuple[list[str], list[str]]:
+    """Of sows in walking order."""
+    batches = {sow.batch for sow in sows if sow.batch}
+    rooms = dict.fromkeys(sow.room for sow in sows if sow.room)
+    return list(rooms), sorted(batches, key=lambda batch: walking_order(Sow(batch)))
+
+
 def walking_order(sow: Sow) -> tuple[bool, str]:
     text = "\0".join((sow.room, sow.pen, sow.name)).casefold()
     return not (sow.room or sow.pen), re.sub(r"\d+", lambda digits: digits[0].zfill(20), text)

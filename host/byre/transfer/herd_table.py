@@ -162,6 +162,7 @@ class _Reader:
             if key not in keys or table.find(table.header[at]) is None:
                 continue
             counts = raw.cast(pl.String).str.contains(r"^\s*\d\d?(\.0)?\s*$").any()
+            counts = counts and not (table.options.time_format or "").startswith("pig")
             # Under a name that leaves no doubt, a cell that is no date is to be refused.
             is_plain = "date" in key or (key == name_key(kind) and not counts)
             if is_plain or _holds_dates(table, at):

@@ -1,5 +1,6 @@
 """Times and figures in the words of a page."""
 
+import datetime
 from dataclasses import dataclass
 from datetime import timedelta, tzinfo
 
@@ -22,6 +23,11 @@ class Clock:
         if days in NEAR_DAYS:
             return NEAR_DAYS[days]
         return f"{then:%a} {then.day} {then:%b}" if abs(days) < 120 else f"{then.day} {then:%b %Y}"
+
+    def date(self, moment: int | datetime.date) -> str:
+        """For paper, on which "today" does not stay true."""
+        day = to_local(moment, self.zone) if isinstance(moment, int) else moment
+        return f"{day.day} {day:%b %Y}"
 
     def when(self, time_ms: int) -> str:
         return f"{self.day(time_ms)} {to_local(time_ms, self.zone):%H:%M}"

@@ -39,6 +39,7 @@ def herd_page(
         ],
         page,
     )
+    rooms, batches = herd.rooms_and_batches(sows)
     statuses = sow_statuses(db, visit.settings, sheet.rows, visit.now_ms)
     return render(
         visit,
@@ -46,8 +47,8 @@ def herd_page(
         sheet=sheet,
         statuses=statuses,
         tag_names={each.tag: node_name(db, each.tag) for each in statuses if each.tag},
-        rooms=[*dict.fromkeys(sow.room for sow in sows if sow.room)],
-        batches=sorted({sow.batch for sow in sows if sow.batch}),
+        rooms=rooms,
+        batches=batches,
         changes=changes.recent(db, CHANGES_SHOWN),
         find=find,
         room=room,

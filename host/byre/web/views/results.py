@@ -6,6 +6,7 @@ from typing import Any
 from starlette.responses import Response
 
 from byre.herd.scores import farm_score, refit_herd, use_model
+from byre.herd.status import sow_statuses
 from byre.litters.book import Outlook, herd_outlook
 from byre.monitors.sows import herd_model
 from byre.settings.sections import Prices
@@ -34,11 +35,14 @@ def _outlook(rows: EventRows, prices: Prices) -> Outlook:
 @routes.get("/replacement")
 def replacement_page(visit: Visit, page: PageNumber = 1) -> Response:
     outlook = outlook_of(visit)
+    sheet = sheet_of(outlook.sows, page)
+    sows = (herd.get_sow(visit.db, ranked.sow) for ranked in sheet.rows)
     return render(
         visit,
         "replacement",
         outlook=outlook,
-        sheet=sheet_of(outlook.sows, page),
+        sheet=sheet,
+        statuses=sow_statuses(visit.db, visit.settings, sows, visit.now_ms),
         few=outlook.litters < FEW_LITTERS,
         example_prices=visit.settings.prices == Prices(),
     )

@@ -3,7 +3,8 @@
 from starlette.responses import Response
 
 from byre.herd.status import LIKELY, herd_statuses, tonight
-from byre.store import alarms, passages
+from byre.monitors.whereabouts import whereabouts
+from byre.store import alarms
 from byre.web.cards import cards_of, delivery_problems
 from byre.web.rendering import animals_of, render
 from byre.web.routing import Routes, Visit
@@ -31,6 +32,6 @@ def today_page(visit: Visit) -> Response:
         night=tonight(statuses, visit.now_ms, visit.zone),
         watched=sum(bool(status.forecast) for status in statuses),
         unknown=[status for status in statuses if status.cannot_tell(visit.now_ms)],
-        presence=passages.presence(visit.db, visit.settings.cat),
+        presence=whereabouts(visit.db, visit.settings, visit.now_ms) if animals.cat else None,
         undelivered=delivery_problems(visit),
     )
