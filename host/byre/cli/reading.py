@@ -40,7 +40,7 @@ TABLE_OPTIONS: dict[str, dict[str, Any]] = {
         "help": "Which column is time, animal, x, sow, served and so on, or ignore.",
     },
     "--only": {"multiple": True, "metavar": "HEADER=VALUE", "help": "Take only such rows."},
-    "--time-format": {"help": "Of times, as '%d. %b %y'; or the unit of elapsed times, as ms."},
+    "--time-format": {"help": "Of times, as '%d. %b %y' or pig:1971-09-27; or a unit, as ms."},
 }
 RECORDING_OPTIONS: dict[str, dict[str, Any]] = {
     "--units": {"type": click.Choice(get_args(Units)), "help": "Of x, y and z."},

@@ -18,6 +18,7 @@ from byre.files.clocks import NO_TIME, Readings
 from byre.files.footers import no_data
 from byre.files.layout import ZONE, Layout, Names, aliases, find_column, name_key
 from byre.files.options import DateOrder, Decimal, ReadOptions
+from byre.files.pig_calendar import pig_dates
 from byre.files.sources import FRAME, MAX_CELLS, Source, read_pieces
 from byre.files.spellings import Spellings
 from byre.files.zones import stated_zone, to_utc
@@ -263,7 +264,11 @@ class Table:
     def _read_clock(self, raw: pl.Series) -> Readings:
         """A column of which no cell fits --time-format may be written in a usual way."""
         time_format = self.options.time_format or ""
-        if time_format and "%" not in time_format and time_format not in clocks.ELAPSED_MS:
+        if time_format.startswith("pig"):
+            readings = clocks.read_clock(pig_dates(self.text_of(raw), time_format), lambda: "dmy")
+            if (readings.ms != NO_TIME).any():
+                return readings
+        elif time_format and "%" not in time_format and time_format not in clocks.ELAPSED_MS:
             raise ByreError(f"--time-format {time_format!r} is neither like '%d.%m.%y' nor a unit")
         if "%" in time_format and not raw.dtype.is_temporal():
             readings = clocks.read_as(self.text_of(raw), time_format)

@@ -28,13 +28,14 @@ from byre.web.views import (
     nodes,
     results,
     settings,
+    sheets,
     sow,
     today,
 )
 
 log = logging.getLogger(__name__)
 
-VIEWS = today, herd, sow, farrowing, results, cat, alarms, nodes, settings, data, login
+VIEWS = today, herd, sow, farrowing, results, sheets, cat, alarms, nodes, settings, data, login
 STATIC: list[str | tuple[str, str]] = [
     ("byre.web", "static"),
     ("chartkick", "django/static/chartkick"),
