@@ -6,7 +6,7 @@ import pytest
 from byre.errors import ByreError
 from byre.links.broker import BrokerClient
 from byre.mqtt.bridge import Session
-from byre.settings.sections import Broker
+from byre.settings.sections import Broker, Settings
 from rig.mosquitto import Mosquitto
 from rig.waiting import free_port, wait_until
 
@@ -30,9 +30,9 @@ def test_login_over_tls_connects(secured):
 @pytest.mark.parametrize(
     ("mistake", "words"),
     [
-        ({"password": "hay"}, "refused the login; check mqtt.username and mqtt.password"),
+        ({"password": "hay"}, "refused the login; check the user name and password"),
         ({"ca_file": ""}, "is not trusted"),
-        ({"tls": False}, "hung up before the login; check mqtt.port and mqtt.tls"),
+        ({"tls": False}, "hung up before the login; check the port"),
     ],
 )
 def test_a_wrong_setting_is_named(secured, mistake, words):
@@ -43,7 +43,7 @@ def test_a_wrong_setting_is_named(secured, mistake, words):
 def test_a_wrong_password_is_told_once(secured, db, host, caplog, gateways):
     caplog.set_level(logging.INFO, "byre")
     mqtt = msgspec.structs.replace(secured.settings, password="hay", gateways=gateways)
-    bridge = Session(db, mqtt)
+    bridge = Session(db, Settings(mqtt=mqtt))
     with host(mqtt=mqtt) as told, bridge.client:
         wait_until(lambda: bridge._send_all.is_set() and (told or not gateways))
     assert sum("refused the login" in line for line in told + caplog.messages) == 1

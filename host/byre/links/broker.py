@@ -35,6 +35,9 @@ class BrokerClient:
     `on_state` gets None once connected and subscribed, and otherwise a sentence; it is called
     when that changes. `on_message` gets topic and payload. `will` is a topic and a payload that
     are published, retained, when this client goes away, whether it dies or stops.
+
+    With a `client_id`, a new connection ends the old one at once, so that the old one's will
+    cannot come after it. The broker then also keeps `kept_topics` while this client is away.
     """
 
     def __init__(
@@ -46,6 +49,8 @@ class BrokerClient:
         on_message: Callable[[str, bytes], object] = lambda topic, payload: None,
         will: tuple[str, bytes] | None = None,
         ignore_retained: bool = False,
+        client_id: str = "",
+        kept_topics: Sequence[str] = (),
     ) -> None:
         if not broker.host or not broker.port:
             raise ByreError("no MQTT broker is set; set mqtt.host and mqtt.port")
@@ -60,12 +65,12 @@ class BrokerClient:
         self._name = f"the MQTT broker at {broker.host}:{broker.port}"
         self._on_state = on_state
         self._on_message = on_message
-        self._topics = topics
+        self._topics = dict.fromkeys(topics, 0) | dict.fromkeys(kept_topics, 1)
         self._will = will
         self._ignore_retained = ignore_retained
-        self._problem: str | None = ""  # empty until the first attempt ends
+        self._problem: str | None = ""
         self._stage = "down"
-        self._client = client = Client(CallbackAPIVersion.VERSION2)
+        self._client = client = Client(CallbackAPIVersion.VERSION2, client_id, not kept_topics)
         client.reconnect_delay_set(1, LONGEST_RETRY_S)
         client.on_socket_open = self._opened
         client.on_connect = self._answered
@@ -98,6 +103,11 @@ class BrokerClient:
         return self._problem is None
 
     @property
+    def problem(self) -> str | None:
+        """Empty until the first attempt ends."""
+        return self._problem
+
+    @property
     def logged_in(self) -> bool:
         return self._stage == "up"
 
@@ -124,11 +134,11 @@ class BrokerClient:
     ) -> None:
         self._stage = "refused" if code.is_failure else "up"
         if str(code) in ("Not authorized", "Bad user name or password"):
-            self._report(f"{self._name} refused the login; check mqtt.username and mqtt.password")
+            self._report(f"{self._name} refused the login; check the user name and password")
         elif code.is_failure:
             self._report(f"{self._name} refused the connection: {code}")
         elif self._topics:
-            client.subscribe([(topic, 0) for topic in self._topics])
+            client.subscribe(list(self._topics.items()))
         else:
             self._report(None)
 
@@ -144,10 +154,10 @@ class BrokerClient:
         if isinstance(error, ssl.SSLCertVerificationError):
             self._report(
                 f"the certificate of {self._name} is not trusted ({error.verify_message}); "
-                "set mqtt.ca_file, and use the host name that the certificate bears"
+                "name its CA file, and use the host name that the certificate bears"
             )
         elif isinstance(error, ssl.SSLError | ConnectionResetError):
-            self._report(f"{self._name} does not answer with TLS; check mqtt.port and mqtt.tls")
+            self._report(f"{self._name} does not answer with TLS; check the port, or turn TLS off")
         else:
             self._report(f"cannot reach {self._name}: {getattr(error, 'strerror', None) or error}")
 
@@ -156,7 +166,9 @@ class BrokerClient:
             self._stage = "down"
             self._report(f"lost the connection to {self._name}")
         elif self._stage == "logging in":
-            self._report(f"{self._name} hung up before the login; check mqtt.port and mqtt.tls")
+            self._report(
+                f"{self._name} hung up before the login; check the port, and whether it needs TLS"
+            )
 
     def _received(self, _client: Client, _data: object, message: MQTTMessage) -> None:
         if not (message.retain and self._ignore_retained):

@@ -1,23 +1,21 @@
-"""Keeps the broker in step with the store, and takes corrections back from it."""
+"""Keeps the broker in step with the store, and takes corrections and shares from it."""
 
 import json
 import logging
-import sqlite3
+import queue
+import secrets
+import socket
 import threading
-from collections.abc import Callable
 from contextlib import ExitStack
-from typing import Any
 
-from byre.alarms.wording import logged_json
 from byre.errors import ByreError
-from byre.flap.passages import passage_json
-from byre.flap.presence import Place
-from byre.links.broker import BrokerClient, Receipt
-from byre.mqtt.devices import CAT, HOST, STATUS_TOPIC
+from byre.links.broker import BrokerClient
+from byre.mqtt.commands import ACTIVITY_TOPIC, RESULT_TOPIC, SET_TOPIC, set_cat, take_activity
+from byre.mqtt.devices import STATUS_TOPIC, digest
+from byre.mqtt.events import Events
 from byre.mqtt.states import cat_messages, site_messages
-from byre.settings.sections import Broker, Cat, Settings
-from byre.store import alarms, documents, passages
-from byre.store.cursors import Cursor
+from byre.settings.sections import Broker, Settings
+from byre.store import alarms, documents, home_assistant
 from byre.store.database import Database
 from byre.times import SECOND_MS, wall_clock_ms
 
@@ -25,13 +23,8 @@ log = logging.getLogger(__name__)
 
 # Sows and nodes are described again this often, and at once after a new alarm.
 REFRESH_MS = 30 * SECOND_MS
-RECEIPT_WAIT_S = 0.5
 RETAINED_TOPICS = "retained MQTT topics"
-SET_TOPIC = f"{CAT.topic}/set"
-PLACES: dict[bytes, Place] = {b"in": "in", b"out": "out", b"unknown": "unknown"}
-
-# A position in the store, and the event to publish for it, if any.
-Event = tuple[int, dict[str, Any] | None]
+SITE_ID = "MQTT site id"
 
 
 class Bridge:
@@ -47,8 +40,7 @@ class Bridge:
         if settings.mqtt != self._broker:
             self.close()
             if settings.mqtt.host and settings.mqtt.home_assistant:
-                self._session = Session(self._db, settings.mqtt)
-                self._stack.enter_context(self._session.client)
+                self._connect(settings, now_ms)
             self._broker = settings.mqtt
         if self._session:
             self._session.work(settings, now_ms)
@@ -57,34 +49,47 @@ class Bridge:
         self._session = self._broker = None
         self._stack.close()
 
+    def _connect(self, settings: Settings, now_ms: int) -> None:
+        try:
+            self._session = Session(self._db, settings)
+        except ByreError as error:
+            home_assistant.note(self._db, settings.mqtt, str(error), now_ms)
+            raise
+        home_assistant.forget(self._db)
+        self._stack.enter_context(self._session.client)
+
 
 class Session:
-    def __init__(self, db: Database, broker: Broker) -> None:
+    def __init__(self, db: Database, settings: Settings) -> None:
         self._db = db
-        self._has_hub = broker.gateways
-        self._birth_topic = f"{broker.discovery_prefix}/status"
+        self._settings = settings
+        self._birth_topic = f"{settings.mqtt.discovery_prefix}/status"
         self.client = BrokerClient(
-            broker,
+            settings.mqtt,
             on_state=self._on_state,
             topics=[self._birth_topic, SET_TOPIC],
+            kept_topics=[ACTIVITY_TOPIC],
             on_message=self._on_message,
             will=(STATUS_TOPIC, b"offline"),
             ignore_retained=True,
+            client_id=_client_id(db),
         )
         self._send_all = threading.Event()
-        self._cat = Cat()
+        self._listener_news: queue.SimpleQueue[str] = queue.SimpleQueue()
         self._published: dict[str, str] = {}
         self._site: dict[str, str] = {}
         self._described = 0, 0  # the time, and the last alarm then
-        self._alarms = Feed(self.client, f"{HOST.topic}/event", db, alarms.last_id(db))
-        self._passages = Feed(self.client, f"{CAT.topic}/event", db, passages.last_change(db))
+        self._events = Events(self.client, db)
 
     def work(self, settings: Settings, now_ms: int) -> None:
-        self._cat = settings.cat
+        self._settings = settings
+        if (problem := self.client.problem) != "":
+            home_assistant.note(self._db, settings.mqtt, problem, now_ms)
+        while not self._listener_news.empty():
+            self._events.note_listener(self._listener_news.get(), now_ms)
         if self.client.connected:
             self._publish_states(settings, now_ms)
-            self._alarms.publish(lambda after: self._alarm_events(after, settings, now_ms))
-            self._passages.publish(lambda after: self._passage_events(after, settings))
+            self._events.publish(settings, now_ms)
 
     def _publish_states(self, settings: Settings, now_ms: int) -> None:
         described_ms, described_id = self._described
@@ -94,7 +99,7 @@ class Session:
             self._send_all.clear()
             earlier = documents.load(self._db, RETAINED_TOPICS, list[str]) or []
             self._published = dict.fromkeys(earlier, "")
-        cat = cat_messages(self._db, settings)
+        cat = cat_messages(self._db, settings, now_ms)
         if send_all or last_id != described_id or not 0 <= now_ms - described_ms < REFRESH_MS:
             self._site = site_messages(self._db, settings, now_ms)
             self._described = now_ms, last_id
@@ -111,52 +116,35 @@ class Session:
             documents.save(self._db, RETAINED_TOPICS, list(wanted))
         self._published = wanted
 
-    def _alarm_events(self, after: int, settings: Settings, now_ms: int) -> list[Event]:
-        events: list[Event] = []
-        for logged in alarms.after(self._db, after):
-            event = {"event_type": logged.alarm.kind} | logged_json(logged, settings.zone, now_ms)
-            events.append((logged.id, event if logged.is_news else None))
-        return events
-
-    def _passage_events(self, after: int, settings: Settings) -> list[Event]:
-        events: list[Event] = []
-        for change in passages.changes_after(self._db, after):
-            passage = change.passage
-            event = passage_json(passage, settings.zone)
-            event |= {"event_type": passage.verdict, "id": passage.id, "was": change.was}
-            events.append((change.number, event if change.kind in ("new", "corrected") else None))
-        return events
-
     def _on_state(self, problem: str | None) -> None:
         # With gateways the hub has a connection too, and has told how that fares.
-        if not self._has_hub or (problem and self.client.logged_in):
+        if not self._settings.mqtt.gateways or (problem and self.client.logged_in):
             log.info("MQTT: %s", problem or "connected")
+        if problem:
+            self._listener_news.put("unknown")
         self._send_all.set()
 
     def _on_message(self, topic: str, payload: bytes) -> None:
-        if topic == self._birth_topic and payload == b"online":
-            self._send_all.set()
-        elif topic == SET_TOPIC and payload in PLACES:
-            try:
-                passages.set_presence(self._db, self._cat, PLACES[payload], wall_clock_ms())
-            except (ByreError, sqlite3.Error) as error:
-                log.warning("MQTT: %s", error)
+        """On the client's thread, which an error would end."""
+        try:
+            if topic == SET_TOPIC:
+                set_cat(self._db, self._settings, payload, wall_clock_ms())
+            elif topic == ACTIVITY_TOPIC:
+                words = take_activity(self._db, self._settings, payload, wall_clock_ms())
+                self.client.publish(RESULT_TOPIC, json.dumps({"message": words}))
+            elif topic == self._birth_topic and payload in (b"online", b"offline"):
+                self._listener_news.put(payload.decode())
+                if payload == b"online":
+                    self._send_all.set()
+        except Exception as error:
+            log.warning("MQTT, %s: %s", topic, error, exc_info=not isinstance(error, ByreError))
+            if topic == ACTIVITY_TOPIC:
+                self.client.publish(RESULT_TOPIC, json.dumps({"error": str(error)}))
 
 
-class Feed:
-    """Publishes events in order. Its cursor moves only when the broker has taken one."""
-
-    def __init__(self, client: BrokerClient, topic: str, db: Database, start: int) -> None:
-        self._client = client
-        self._topic = topic
-        self._cursor = Cursor(db, topic, start)
-        self._receipt: Receipt | None = None
-
-    def publish(self, events_after: Callable[[int], list[Event]]) -> None:
-        for position, event in events_after(self._cursor.position):
-            if event and not self._receipt:
-                self._receipt = self._client.deliver(self._topic, json.dumps(event))
-            if self._receipt and not self._receipt.wait(RECEIPT_WAIT_S):
-                return
-            self._receipt = None
-            self._cursor.move_to(position)
+def _client_id(db: Database) -> str:
+    """The same after a restart, but not on another computer to which a backup was restored."""
+    site_id = documents.load(db, SITE_ID, str)
+    if site_id is None:
+        documents.save(db, SITE_ID, site_id := secrets.token_hex(8))
+    return "byre" + digest(site_id + socket.gethostname())

@@ -26,9 +26,15 @@ def _yes_no(name: str, device_class: str) -> Component:
     return _entity("binary_sensor", name, device_class=device_class, **payloads)
 
 
-def _reading(name: str, device_class: str, unit: str) -> Component:
+def _reading(name: str, device_class: str, unit: str, decimals: int = 0) -> Component:
     options = {"device_class": device_class, "unit_of_measurement": unit}
-    return _entity("sensor", name, entity_category="diagnostic", **options)
+    return _entity(
+        "sensor",
+        name,
+        entity_category="diagnostic",
+        suggested_display_precision=decimals,
+        **options,
+    )
 
 
 # Each entity reads the field of its own key from the device's state.
@@ -41,6 +47,16 @@ COMPONENTS: dict[str, dict[str, Component]] = {
         "home": _yes_no("Home", "presence"),
         "where": _entity("select", "Location", options=["in", "out"]),
         "since": _entity("sensor", "Since", device_class="timestamp"),
+        "cats_home": _entity("sensor", "Cats at home", state_class="measurement"),
+        # Not a total, since a correction may lower it, which would read as a new day.
+        "outside_min": _entity(
+            "sensor",
+            "Outside today",
+            device_class="duration",
+            unit_of_measurement="min",
+            suggested_display_precision=0,
+        ),
+        "unwatched": _yes_no("Flap unwatched", "problem"),
         "flap": _entity("event", "Flap", event_types=list(get_args(Verdict))),
     },
     "sow": {
@@ -55,7 +71,7 @@ COMPONENTS: dict[str, dict[str, Component]] = {
         "problem": _yes_no("Problem", "problem"),
         "heard": _entity("sensor", "Last heard", device_class="timestamp"),
         "battery": _reading("Battery", "battery", "%"),
-        "volts": _reading("Battery voltage", "voltage", "V"),
+        "volts": _reading("Battery voltage", "voltage", "V", 2),
         "signal": _reading("Signal", "signal_strength", "dBm"),
     },
 }
@@ -109,8 +125,8 @@ CAT = Device("cat")
 def _slug(name: str) -> str:
     """A name as one topic level. If that changes it, a digest keeps it apart from others."""
     plain = re.sub(r"[^A-Za-z0-9]", "_", name)
-    return name if name.isalnum() and name.isascii() else f"{plain}-{_digest(name)}"
+    return name if name.isalnum() and name.isascii() else f"{plain}-{digest(name)}"
 
 
-def _digest(name: str) -> str:
+def digest(name: str) -> str:
     return hashlib.sha256(name.encode()).hexdigest()[:8]

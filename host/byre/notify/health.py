@@ -9,7 +9,7 @@ from byre.notify.destinations import digest_of, recipients_of, server_of
 from byre.notify.outcomes import Outcome
 from byre.records import Alarm
 from byre.settings.sections import Settings
-from byre.store import outbox, recipients
+from byre.store import home_assistant, outbox, recipients
 from byre.store.database import Database
 from byre.store.recipients import Recipient
 from byre.times import MINUTE_MS, SECOND_MS
@@ -88,7 +88,7 @@ def note_outcome(
             )
 
 
-def check_destinations(db: Database, now_ms: int) -> None:
+def check_destinations(db: Database, settings: Settings, now_ms: int) -> None:
     """A dead destination is an alarm, of which the others are told."""
     dead = [
         Alarm(
@@ -100,6 +100,11 @@ def check_destinations(db: Database, now_ms: int) -> None:
         for each in recipients.listed(db)
         if each.is_dead
     ]
+    # With gateways, a broker that is down has an alarm of its own.
+    broker = None if settings.mqtt.gateways else home_assistant.connection(db, settings.mqtt)
+    if broker and broker.problem and now_ms - broker.since_ms >= DEAD_AFTER_MS:
+        reason = f"Alarms do not reach Home Assistant: {broker.problem}."
+        dead.append(Alarm("destination_dead", "Home Assistant", now_ms, reason))
     hold(db, ["destination_dead"], dead, now_ms)
 
 

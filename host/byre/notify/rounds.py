@@ -22,7 +22,7 @@ REVIEW_MS = 10 * SECOND_MS
 def review(db: Database, settings: Settings, now_ms: int) -> None:
     """Queue what the alarm log and the time of day call for."""
     follow_settings(db, settings)
-    check_destinations(db, now_ms)
+    check_destinations(db, settings, now_ms)
     plan_alarms(db, settings, now_ms)
     plan_daily(db, settings, now_ms)
 

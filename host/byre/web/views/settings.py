@@ -12,6 +12,7 @@ from starlette.responses import Response
 from byre.alarms.life import ALWAYS_RINGING
 from byre.errors import ByreError
 from byre.kinds import KINDS
+from byre.links.names import BROKER
 from byre.notify.address_book import standings
 from byre.notify.heartbeat import heartbeat_problem
 from byre.notify.people import contacts
@@ -19,7 +20,7 @@ from byre.settings.addresses import is_loopback, machine_name
 from byre.settings.file import CHANGING
 from byre.settings.keys import SECRETS, change_settings, flatten
 from byre.settings.typed_values import typed_value
-from byre.store import backups, flaps, links, nodes
+from byre.store import backups, flaps, home_assistant, links, nodes
 from byre.store.space import RAW_BYTES_A_DAY, disk_report
 from byre.store.subjects import node_name
 from byre.transfer.backup import backup_name, check_folder, make_backup
@@ -28,6 +29,7 @@ from byre.web.passwords import SHORTEST
 from byre.web.rendering import animals_of, render
 from byre.web.routing import Routes, Visit
 from byre.web.views import destinations
+from byre.web.words import sentence
 
 routes = Routes(destinations.routes)
 
@@ -107,7 +109,7 @@ def _page(visit: Visit, template: str) -> Response:
         ],
         kinds_for=partial(_kinds_offered, visit),
         heartbeat_problem=heartbeat_problem(db, settings, visit.now_ms),
-        broker=links.states(db).get("broker"),
+        broker=_broker_state(visit),
         disk=disk,
         tag_days=disk.room_bytes // RAW_BYTES_A_DAY,
         backup=backups.read_record(db),
@@ -117,6 +119,18 @@ def _page(visit: Visit, template: str) -> Response:
         most_bytes=MAX_BYTES,
         **destinations.page_values(visit),
     )
+
+
+def _broker_state(visit: Visit) -> tuple[str, bool]:
+    """In words, and whether that is trouble."""
+    mqtt = visit.settings.mqtt
+    if not mqtt.host or not (mqtt.home_assistant or mqtt.gateways):
+        return "Off", False
+    found = [home_assistant.connection(visit.db, mqtt)] * mqtt.home_assistant
+    states = [*found, *[links.states(visit.db).get(BROKER)] * mqtt.gateways]
+    if problem := next((state.problem for state in states if state and state.problem), None):
+        return sentence(problem), True
+    return f"{'Connected' if all(states) else 'Connecting'} to {mqtt.host}", False
 
 
 def _kinds_offered(visit: Visit, chosen: tuple[str, ...]) -> list[tuple[str, str]]:
