@@ -56,6 +56,7 @@ def test_cat_and_flap_go_unavailable_with_the_host(site):
     """The broker sets `byre/status` to offline when the host dies."""
     nodes.enrol(site.db, nodes.Enrolment("0a0b0c0d", bytes(32), "flap"))
     site.play(OUT, "0a0b0c0d")
-    sent = cat_messages(site.db, site.settings) | site_messages(site.db, site.settings, site.now_ms)
+    given = site.db, site.settings, site.now_ms
+    sent = cat_messages(*given) | site_messages(*given)
     devices = [json.loads(text) for topic, text in sent.items() if topic.endswith("/config")]
     assert [device["availability_topic"] for device in devices] == ["byre/status"] * 3

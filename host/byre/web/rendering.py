@@ -13,7 +13,7 @@ from byre.herd.words import COUNTS, LINES, details
 from byre.kinds import KINDS
 from byre.links.names import BROKER
 from byre.monitors.node_status import spoken_bytes
-from byre.store import flaps, herd, links
+from byre.store import flaps, herd, home_assistant, links
 from byre.store.overview import node_roles
 from byre.store.space import spoken_size
 from byre.store.subjects import cat_name
@@ -105,7 +105,7 @@ def render(visit: Visit, template: str, **values: Any) -> HTMLResponse:
         clock=words.Clock(visit.zone, visit.now_ms),
         animals=animals_of(visit),
         cat_name=cat_name(visit.settings),
-        reaches_nobody=not (notify.destinations or (mqtt.host and mqtt.home_assistant)),
+        reaches_nobody=not (notify.destinations or home_assistant.is_connected(visit.db, mqtt)),
         hears_nothing=_hears_nothing(visit),
         **values,
     )
