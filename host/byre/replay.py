@@ -8,7 +8,7 @@ from byre.files.reeds import read_reeds
 from byre.flap.passages import Passage
 from byre.ingest.replay import replay_capture
 from byre.monitors.flaps import check_flaps
-from byre.monitors.sows import HERD_MODEL, check_sow, herd_model
+from byre.monitors.sows import HERD_MODEL, herd_model, replay_sows
 from byre.records import Alarm
 from byre.settings.sections import Settings
 from byre.sow.summarise import summarise
@@ -70,9 +70,9 @@ class Replay:
 
     def findings(self, end_ms: int) -> list[Passage | Alarm]:
         """In time order. Each animal is watched until her own data ends."""
-        for sow in herd.list_sows(self.db, departed=True):
-            if data_end_ms := data_end_of(self.db, sow.name):
-                check_sow(self.db, self._settings, sow.name, 0, data_end_ms, live=False)
+        sows = (sow.name for sow in herd.list_sows(self.db, departed=True))
+        ends_ms = {sow: end for sow in sows if (end := data_end_of(self.db, sow))}
+        replay_sows(self.db, self._settings, ends_ms)
         if flaps.list_flaps(self.db):
             check_flaps(self.db, self._settings, end_ms)
         found: list[Passage | Alarm] = [*passages.read_passages(self.db)]
@@ -87,6 +87,8 @@ class Replay:
             return False
         worn = tags.of_node(self._site, node)
         for tag in worn:
+            sow = herd.get_sow(self._site, tag.sow)
+            herd.save_sow(self.db, herd.ensure_sow(self.db, tag.sow), sow.room, sow.pen, sow.batch)
             for event in herd.events_of(self._site, tag.sow):
                 herd.record_event(self.db, herd.ensure_sow(self.db, tag.sow), event)
             tags.fit(self.db, node, herd.ensure_sow(self.db, tag.sow), tag.start_ms)

@@ -11,7 +11,7 @@ import pytest
 from byre.alarms.wording import alarm_json
 from byre.files.writing import time_column, write_table
 from byre.ingest.service import Ingest
-from byre.monitors.sows import check_sow, check_sows
+from byre.monitors.sows import check_sows, replay_sows
 from byre.records import SowEvent
 from byre.settings.sections import Settings
 from byre.sim.barn import farrowing_batch
@@ -42,7 +42,7 @@ def all_at_once(sow, summaries, now_ms):
     with scratch_database() as db:
         enter(db, sow)
         activity.add_summaries(db, TAG, summaries)
-        check_sow(db, SETTINGS, sow.name, 0, now_ms, live=False)
+        replay_sows(db, SETTINGS, {sow.name: now_ms})
         return standing(db)
 
 

@@ -121,7 +121,7 @@ def test_an_unseen_farrowing_is_named_until_it_is_recorded(db, look):
     look(down_ms)
     look(back_ms)
     ((sow, onset_ms),) = probably_farrowed(db, SETTINGS, down_ms, back_ms)
-    assert sow.name == "7" and abs(onset_ms - ONSET_MS) < 12 * HOUR_MS
+    assert sow.name == "7" and abs(onset_ms - ONSET_MS) < 6 * HOUR_MS
     assert probably_farrowed(db, SETTINGS, ONSET_MS + DAY_MS, back_ms) == []
     herd.record_event(db, "7", SowEvent("farrowed", ONSET_MS))
     assert probably_farrowed(db, SETTINGS, down_ms, back_ms) == []

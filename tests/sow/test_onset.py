@@ -26,12 +26,12 @@ START_MS = 1_800_003_600_000
 def test_the_posterior_is_bayes_rule_over_normal_models():
     (sow,), model = farrowing_batch(1, START_MS, 8, UTC, 3), HerdModel()
     end = sow.truth.onset_ms // HOUR_MS - 4
-    hours = hourly(sow.history(), START_MS // HOUR_MS, end)
+    hours = hourly(replace(sow.history(), events=()), START_MS // HOUR_MS, end)
     base, due_h = usual(hours, model.rhythm, UTC), end + 20
     found = onset.filter_onsets(onset.evidence(hours, base), hours.first, due_h * HOUR_MS, model)
 
     nest, calm = onset.SHAPE_TERMS[:, 0], -onset.SHAPE_TERMS[:, 2]
-    sd = np.sqrt(onset.ERROR_VARIANCE * (1 + 1 / (base.days + onset.RHYTHM_DAYS)))[:, None]
+    sd = np.sqrt(onset.ERROR_VARIANCE * (1 + onset.DOUBT_WEIGHT * base.doubt))[:, None]
     ahead = np.arange(-onset.AFTER_H, onset.BEFORE_H + onset.HORIZON_H)
     posterior = []
     for onset_h in end + ahead:
@@ -40,7 +40,8 @@ def test_the_posterior_is_bayes_rule_over_normal_models():
         shaped, normal = age >= 0, base.restless[age >= 0, None]
         mean[shaped] += nest[age[shaped]] * (1 - normal) - calm[age[shaped]] * normal
         likelihood = norm.pdf(hours.restless[:, None], mean, sd).prod(axis=0)
-        prior = onset.ANY_DAY + np.exp(-0.5 * ((onset_h + 0.5 - due_h) / onset.DUE_SD_H) ** 2)
+        floor = onset.ANY_DAY_BEFORE if onset_h < due_h else onset.ANY_DAY_AFTER
+        prior = max(floor, np.exp(-0.5 * ((onset_h + 0.5 - due_h) / onset.DUE_SD_H) ** 2))
         posterior.append(prior * likelihood @ onset.grid_weights(model))
     posterior /= np.sum(posterior)
 

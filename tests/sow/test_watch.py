@@ -15,12 +15,13 @@ from byre.sim.barn import SimulatedSow, farrowing_batch
 from byre.sim.barn_bouts import Truth
 from byre.sow.herd_model import HerdModel
 from byre.sow.hours import QUARTER_MS, clock_hours, hourly
-from byre.sow.watch import PATIENCE_MS, explain, history_start_ms, watch_sow
+from byre.sow.watch import PATIENCE_MS, explain, history_start_ms, observe, watch_sow
 from byre.statespace import cusum
 from byre.times import DAY_MS, HOUR_MS, MINUTE_MS, parse_time, to_local
 
 START_MS = parse_time("2026-03-02T00:00", UTC)
 PUBLISHED = Herd(farrowing_method="cusum", oestrus_method="lecture")
+STAGES = "farrowing", "farrowing_close", "farrowing_started"
 
 
 def at(day):
@@ -66,9 +67,10 @@ def kinds(history, day, herd=None):
         [("farrowed", -40), ("due", 5.5)],
     ],
 )
-def test_nest_building_brings_one_alarm_and_its_second_stage(events):
-    first, close = watch(plain_sow(8, [5], events), at(8)).alarms
-    assert (first.kind, close.kind) == ("farrowing", "farrowing_close")
+def test_nest_building_brings_one_alarm_and_its_later_stages(events):
+    first, close, started = watch(plain_sow(8, [5], events), at(8)).alarms
+    assert (first.kind, close.kind, started.kind) == STAGES
+    assert at(5) < started.time_ms <= at(5) + 6 * HOUR_MS
     assert at(4.45) < first.time_ms < close.time_ms < at(5.1)
     assert first.time_ms <= first.earliest_ms < at(5) < first.latest_ms
     assert first.earliest_ms < first.expected_ms < first.latest_ms < first.ended_ms
@@ -82,10 +84,10 @@ def test_chances_rise_with_nest_building_and_with_the_horizon():
 
 
 def test_time_since_the_record_began_is_not_used():
-    short, long = plain_sow(16, [15]), plain_sow(36, [35])
+    short, long = plain_sow(16, [15]), plain_sow(37, [36])
     times = [
         [a.time_ms - at(day) for a in watch(sow, at(day + 1)).alarms]
-        for sow, day in ((short, 15), (long, 35))
+        for sow, day in ((short, 15), (long, 36))
     ]
     assert times[0] and times[0] == times[1]
 
@@ -129,17 +131,40 @@ def test_overdue_comes_once_and_needs_no_data():
 def test_overdue_waits_after_signs_of_an_unrecorded_farrowing():
     sow = plain_sow(20, [5], [("due", 4.5)])
     assert "overdue" not in kinds(sow, 9)
-    assert kinds(sow, 20) == ["farrowing", "farrowing_close", "overdue"]
+    assert kinds(sow, 20) == [*STAGES, "overdue"]
 
 
 def test_she_is_learning_after_move_in_and_after_a_tag_change():
-    sow = replace(plain_sow(8, [0.9], [("moved_in", 3)]), tagged_ms=(at(0), at(5.01)))
+    sow = replace(plain_sow(8, [], [("moved_in", 3)]), tagged_ms=(at(0), at(5.01)))
     states = [
-        watch(sow, at(day)).forecast.state for day in (0.01, 0.9, 2, 3.5, 4.5, 5.02, 5.9, 6.1)
+        watch(sow, at(day)).forecast.state for day in (0.01, 0.4, 2, 3.4, 4.5, 5.02, 5.4, 5.6)
     ]
     assert [state == "learning" for state in states] == [1, 1, 0, 1, 0, 1, 1, 0]
-    assert watch(sow, at(0.9)).forecast.chance_24h is None
-    assert kinds(sow, 1) == []
+    assert watch(sow, at(0.4)).forecast.chance_24h is None
+    assert [watch(sow, at(day)).forecast.sure for day in (0.6, 1.1, 3.6)] == [False, True, False]
+
+
+def test_nest_building_on_her_first_day_is_an_alarm_that_is_less_sure():
+    first, *_ = watch(plain_sow(1, [1], [("due", 1.5)]), at(1)).alarms
+    assert first.kind == "farrowing" and first.time_ms <= at(1) - 3 * HOUR_MS
+    assert "less sure" in first.reason
+    assert "less sure" not in watch(plain_sow(5, [5]), at(5)).alarms[0].reason
+
+
+def test_exploring_a_new_pen_is_not_nest_building():
+    sow = plain_sow(5, [], [("moved_in", 3.7), ("due", 5.5)])
+    sow.shares.active[(sow.shares.start_ms >= at(3.7)) & (sow.shares.start_ms < at(3.95))] = 0.9
+    assert kinds(sow, 5) == []
+
+
+@pytest.mark.parametrize("recorded", [[], [("farrowed", 5)]])
+def test_a_fresh_sow_who_stays_down_is_found_by_hour_48(recorded):
+    well = plain_sow(8, [5], [("due", 5.5), *recorded])
+    cut = np.where(well.shares.start_ms >= at(5.25), 0.15, 1)
+    ill = replace(well, shares=replace(well.shares, active=well.shares.active * cut))
+    assert "low_activity" not in kinds(well, 8)
+    (alarm,) = (alarm for alarm in watch(ill, at(7)).alarms if alarm.kind == "low_activity")
+    assert "after farrowing" in alarm.reason
 
 
 @pytest.mark.parametrize("day", [4.2, 4.9])
@@ -154,8 +179,8 @@ def test_a_tag_change_neither_loses_nor_repeats_an_alarm(day):
 def test_shares_are_put_on_her_own_scale(rest, scale):
     sow = plain_sow(8, [5], [("due", 5.5)])
     other = replace(sow, shares=replace(sow.shares, active=rest + scale * sow.shares.active))
-    (ours, _), (theirs, _) = (watch(each, at(8)).alarms for each in (sow, other))
-    assert abs(ours.time_ms - theirs.time_ms) <= HOUR_MS
+    (ours, *_), (theirs, *_) = (watch(each, at(8)).alarms for each in (sow, other))
+    assert abs(ours.time_ms - theirs.time_ms) <= 2 * HOUR_MS
 
 
 def test_shares_that_never_vary_raise_nothing():
@@ -200,7 +225,7 @@ def test_the_lecture_s_model_sees_a_step_in_vector_length(served, kind):
 
 def test_the_farrowing_cusum_is_the_tabular_one():
     sow = farrowing_batch(1, at(0), 8, UTC, 1)[0].history()
-    found = explain(sow, HerdModel(), PUBLISHED, UTC, at(8)).signals["farrowing"].values
+    found = explain(observe(sow, HerdModel(), PUBLISHED, UTC, at(8))).signals["farrowing"].values
     active = hourly(sow, at(0) // HOUR_MS, at(8) // HOUR_MS).active
     expected = cusum(active[24:] - active[:-24], slack=0, limit=3, restart=False).high
     assert np.allclose(found[24:], expected, atol=1e-5) and expected.max() > 3
@@ -219,7 +244,7 @@ def test_more_data_or_a_cut_history_never_changes_a_finding(herd, seed):
     for now_ms in range(at(25), at(44), 17 * HOUR_MS + 7 * MINUTE_MS):
         since_ms, times_ms = now_ms - DAY_MS, whole.summaries["start_ms"]
         start_ms = history_start_ms(due, HerdModel(), herd, since_ms)
-        assert now_ms - start_ms < 36 * DAY_MS
+        assert now_ms - start_ms < 40 * DAY_MS
         so_far = replace(whole, summaries=whole.summaries[times_ms + 120_000 <= now_ms])
         cut = replace(so_far, summaries=so_far.summaries[so_far.summaries["start_ms"] >= start_ms])
         then, from_cut = watch(so_far, now_ms, herd=herd), watch(cut, now_ms, since_ms, herd)

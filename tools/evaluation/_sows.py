@@ -1,5 +1,6 @@
 """What the evaluations of sows share: the real records, one run of the monitor, and the table."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import UTC
 from pathlib import Path
@@ -16,7 +17,7 @@ from byre.sow.activity_types import MEDIUM
 from byre.sow.herd_model import HerdModel
 from byre.sow.hours import data_span
 from byre.sow.outcomes import Outcome, score
-from byre.sow.watch import watch_sow
+from byre.sow.watch import Observed, judge_room, observe
 
 START_MS = 1_800_003_600_000  # 09:00 UTC
 NO_SUMMARIES = np.empty(0, SUMMARY_DTYPE)
@@ -51,10 +52,26 @@ def real_sows(data: Path, activity_file: str) -> list[Case]:
     ]
 
 
-def watch(case: Case, model: HerdModel | None = None, herd: Herd | None = None) -> Outcome:
-    start_ms, end_ms = data_span(case.history)
-    findings = watch_sow(case.history, model or HerdModel(), herd or Herd(), UTC, end_ms)
-    return Outcome(case.onset_ms, start_ms, findings.alarms)
+def rooms(
+    cases: list[Case], models: dict[str, HerdModel], herd: Herd
+) -> Iterator[tuple[list[Case], list[Observed]]]:
+    """Each batch is a room, watched with its model or else the default. No batch means no mates."""
+    names = [case.batch or case.history.name for case in cases]
+    for name in dict.fromkeys(names):
+        room = [case for case, hers in zip(cases, names, strict=True) if hers == name]
+        model = models.get(name, HerdModel())
+        yield room, [observe(c.history, model, herd, UTC, data_span(c.history)[1]) for c in room]
+
+
+def watch(
+    cases: list[Case], models: dict[str, HerdModel] | None = None, herd: Herd | None = None
+) -> list[Outcome]:
+    found = {
+        case.history.name: findings.alarms
+        for room, observed in rooms(cases, models or {}, herd or Herd())
+        for case, findings in zip(room, judge_room(observed), strict=True)
+    }
+    return [Outcome(c.onset_ms, data_span(c.history)[0], found[c.history.name]) for c in cases]
 
 
 def print_score(name: str, outcomes: list[Outcome]) -> None:

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from datetime import UTC
+from itertools import compress, pairwise
 from pathlib import Path
 
 import msgspec
@@ -12,11 +13,15 @@ from byre.settings.sections import Herd
 from byre.sim.barn import farrowing_batch
 from byre.sim.barn_bouts import ONE_FEED
 from byre.sow.herd_model import UNFITTED, HerdModel
-from byre.sow.hours import hourly
+from byre.sow.hours import data_span, hourly
+from byre.sow.onset import evidence, filter_onsets
 from byre.sow.outcomes import Outcome, score
 from byre.sow.refit import refit
-from byre.sow.watch import explain
+from byre.sow.room import stir_of
+from byre.sow.usual import usual
+from byre.sow.watch import NEW_H
 from byre.times import DAY_MS, HOUR_MS
+from evaluation._bad_days import between, due_later, staying_down, stirred
 from evaluation._sows import (
     CUSUM,
     HEADER,
@@ -25,43 +30,103 @@ from evaluation._sows import (
     Case,
     print_score,
     real_sows,
+    rooms,
     watch,
 )
 
+HORIZONS_H = 6, 12, 24
+
+
+def with_litter(case: Case) -> Case:
+    events = (*case.history.events, SowEvent("farrowed", case.onset_ms))
+    return replace(case, history=replace(case.history, events=events))
+
 
 def fit(cases: list[Case]) -> HerdModel:
-    recorded = [replace(c.history, events=(SowEvent("farrowed", c.onset_ms),)) for c in cases]
-    return refit(recorded, [], UTC, UNFITTED)
+    return refit([with_litter(case).history for case in cases], [], UTC, UNFITTED)
 
 
 def print_chances(cases: list[Case], models: dict[str, HerdModel]) -> None:
-    said, happened = [], []
-    for case in cases:
-        found = explain(case.history, models[case.batch], Herd(), UTC, case.onset_ms)
-        if signal := found.signals.get("farrowing"):
-            said.extend(signal.values)
-            happened.extend(case.onset_ms - found.end_ms <= DAY_MS)
-    print("Chance given of farrowing within 24 h, and how often she did:")
-    for low, high in ((0, 0.1), (0.1, 0.3), (0.3, 0.6), (0.6, 0.85), (0.85, 1.01)):
-        rows = (np.array(said) >= low) & (np.array(said) < high)
-        given, did = np.array([said, happened])[:, rows].mean(axis=1)
-        print(f"  {given:4.0%} {did:4.0%}  in {rows.sum()} hours")
+    """Of every hour before her onset in which a forecast is shown."""
+    said, ahead_h = [], []
+    for room, observed in rooms(cases, models, Herd()):
+        unrests = [each.unrest for each in observed]
+        for case, seen in zip(room, observed, strict=True):
+            hours, due_ms = seen.hours, case.history.events[0].time_ms
+            normal = usual(hours, seen.model.rhythm, UTC, stir_of(unrests, *seen.span))
+            onsets = filter_onsets(evidence(hours, normal), hours.first, due_ms, seen.model)
+            shown = (hours.known_hours >= NEW_H) & (hours.end_ms < case.onset_ms)
+            said.append([onsets.chance_within(h)[shown] for h in HORIZONS_H])
+            ahead_h.append((case.onset_ms - hours.end_ms[shown]) / HOUR_MS)
+    chances, ahead_h = np.hstack(said), np.hstack(ahead_h)
+    print("Mean chance given, how often she farrowed in that time, and in how many hours:")
+    print(" " * 12 + "".join(f"{f'within {h} h':>18}" for h in HORIZONS_H))
+    for low, high in pairwise((0, 0.1, 0.3, 0.6, 0.85, 1)):
+        cells = [
+            f"{chance[rows].mean():7.0%} {(ahead_h[rows] <= h).mean():4.0%} {rows.sum():5}"
+            for h, chance in zip(HORIZONS_H, chances, strict=True)
+            for rows in [(chance > low) & (chance <= high)]
+        ]
+        print(f"{low:4.0%} to {high:4.0%}{''.join(cells)}")
 
 
-def print_other_alarms(outcomes: list[Outcome], days: float) -> None:
-    low = sum(alarm.kind == "low_activity" for each in outcomes for alarm in each.alarms)
-    again = sum(lead_ms < 0 for each in outcomes for lead_ms in each.leads_ms[1:])
-    closes = [
-        alarm.time_ms < each.onset_ms
+def hours_after(outcomes: list[Outcome], kind: str) -> list[list[float]]:
+    """For each sow, from her onset to each alarm of that kind."""
+    return [
+        [(alarm.time_ms - each.onset_ms) / HOUR_MS for alarm in each.alarms if alarm.kind == kind]
         for each in outcomes
-        for alarm in each.alarms
-        if alarm.kind == "farrowing_close"
     ]
+
+
+def print_other_alarms(outcomes: list[Outcome]) -> None:
+    again = sum(lead_ms < 0 for each in outcomes for lead_ms in each.leads_ms[1:])
+    closes = np.concatenate(hours_after(outcomes, "farrowing_close"))
     print(
         f"Early alarms per 100 sow-days: {score(outcomes).false_per_100_days:.1f}. Further alarms "
-        f"after an unrecorded farrowing: {again}. Second stage before the onset: {sum(closes)} of "
-        f"{len(closes)}. Low-activity alarms per 100 sow-days: {100 * low / days:.1f}."
+        f"after an unrecorded farrowing: {again}. Second stage before the onset: "
+        f"{(closes < 0).sum()} of {len(closes)}."
     )
+    starts = hours_after(outcomes, "farrowing_started")
+    first = np.array([hers[0] for hers in starts if hers])
+    print(
+        f"First `farrowing_started` from 3 h before to 6 h after the onset: "
+        f"{((first >= -3) & (first <= 6)).sum()} of {len(outcomes)}; earlier {(first < -3).sum()}, "
+        f"later {(first > 6).sum()}, median {np.median(first):+.1f} h; "
+        f"further ones {sum(map(len, starts)) - len(first)}."
+    )
+
+
+def print_staying_down(cases: list[Case], models: dict[str, HerdModel]) -> None:
+    long = [data_span(case.history)[1] >= case.onset_ms + 2 * DAY_MS for case in cases]
+    print("Low activity, with her time up cut by 80% from 6 h after the onset (simulated illness):")
+    for name, recorded in ("farrowing not recorded", False), ("farrowing recorded", True):
+        chosen = [with_litter(case) if recorded else case for case in cases]
+        ill, well = (
+            hours_after(watch(each, models), "low_activity")
+            for each in (staying_down(chosen), chosen)
+        )
+        found = [min(h for h in [*hers, np.inf] if h > 6) for hers in compress(ill, long)]
+        print(
+            f"  {name}: found by hour 48 in {sum(h <= 48 for h in found)} of {len(found)}, median "
+            f"hour {np.median(found):.0f}; "
+            f"any alarm in {sum(map(bool, well))} of {len(well)} unchanged"
+        )
+
+
+def print_bad_days(cases: list[Case], models: dict[str, HerdModel]) -> None:
+    for hours in 4, 8:
+        print_score(f"  the room stirred for {hours} h", watch(stirred(cases, hours), models))
+    print_score("  due dates a week late", watch(due_later(cases, 7), models))
+    print_score("  due dates a week early", watch(due_later(cases, -7), models))
+    print_score("  no due date", watch(due_later(cases, None), models))
+    late = watch(between(cases, -24, np.inf), models)
+    print_score("  data from 24 h before the onset", late)
+    noticed = sum(bool(each.leads_ms) and each.leads_ms[0] >= 3 * HOUR_MS for each in late)
+    false = [
+        sum(bool(each.leads_ms) for each in watch(between(cases, first_h, first_h + 24), models))
+        for first_h in (-72, -56)
+    ]
+    print(f"    with 3 h notice: {noticed}; alarms on a first day from 72 h, 56 h before: {false}")
 
 
 def print_behaviour(name: str, cases: list[Case]) -> None:
@@ -84,7 +149,6 @@ def main(data: Path) -> None:
         batch: msgspec.structs.replace(model, rhythm=tuple(np.roll(model.rhythm, 8)))
         for batch, model in models.items()
     }
-    undated = [replace(case, history=replace(case.history, events=())) for case in cases]
     batch = farrowing_batch(300, START_MS, 8, UTC, seed=101, feeds=ONE_FEED)
     simulated = [
         Case(SowHistory(sow.name, sow.events, NO_SUMMARIES, sow.shares()), sow.truth.onset_ms)
@@ -92,20 +156,18 @@ def main(data: Path) -> None:
     ]
 
     print(HEADER)
-    outcomes = [watch(case, models[case.batch]) for case in cases]
+    outcomes = watch(cases, models)
     print_score("real, long stay: onset filter", outcomes)
-    print_score("  cusum", [watch(case, herd=CUSUM) for case in cases])
-    print_score("  filter with no due date", [watch(c, models[c.batch]) for c in undated])
-    print_score(
-        "  filter with the herd's rhythm 8 h wrong", [watch(c, shifted[c.batch]) for c in cases]
-    )
-    print_score("real, 72 h before: onset filter", [watch(c, models[c.batch]) for c in short])
-    print_score("  cusum (slack 0, limit 3.0)", [watch(case, herd=CUSUM) for case in short])
-    print_score("simulated postures: onset filter", [watch(case) for case in simulated])
-    print_score("  cusum", [watch(case, herd=CUSUM) for case in simulated])
+    print_bad_days(cases, models)
+    print_score("  the herd's rhythm 8 h wrong", watch(cases, shifted))
+    print_score("  cusum", watch(cases, herd=CUSUM))
+    print_score("real, 72 h before: onset filter", watch(short, models))
+    print_score("  cusum (slack 0, limit 3.0)", watch(short, herd=CUSUM))
+    print_score("simulated postures: onset filter", watch(simulated))
+    print_score("  cusum", watch(simulated, herd=CUSUM))
 
-    shares = [case.history.shares for case in cases]
-    print_other_alarms(outcomes, sum(len(s.active) * s.interval_ms for s in shares) / DAY_MS)
+    print_other_alarms(outcomes)
+    print_staying_down(cases, models)
     print_chances(cases, models)
     print_behaviour("real", cases)
     print_behaviour("simulated", simulated)

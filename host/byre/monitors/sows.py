@@ -1,26 +1,36 @@
 """Keeps each sow's forecast and alarms in step with her data and the herd book."""
 
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
 from byre.kinds import kinds_about
+from byre.monitors.checks import is_for_people, spare_the_attendant
+from byre.monitors.looks import Look, look_at
+from byre.monitors.mates import Company, Mates, by_room
 from byre.monitors.reconcile import reconcile
 from byre.records import Alarm, Forecast
 from byre.settings.sections import Settings
 from byre.sow.calendar import stage_at
 from byre.sow.herd_model import HerdModel
-from byre.sow.hours import data_span
-from byre.sow.watch import ALWAYS, PATIENCE_MS, Findings, Spans, history_start_ms, watch_sow
-from byre.store import activity, alarms, documents, feeds, forecasts, herd, stale, tags
+from byre.sow.watch import (
+    ALWAYS,
+    Findings,
+    Spans,
+    judge,
+)
+from byre.store import alarms, documents, farrowings, forecasts, herd, stale, tags
 from byre.store.activity import END_OF_TIME_MS, FILE_PREFIX
 from byre.store.database import Database
-from byre.store.failures import run_alone
-from byre.store.history import data_end_of, sow_history
+from byre.store.failures import Part, failing, run_alone
+from byre.store.history import data_end_of
 from byre.times import DAY_MS, HOUR_MS
 
 HERD_MODEL = "herd model"
 # The others are held by monitors of their own.
 FOUND = tuple(kind for kind in kinds_about("sow") if kind not in ("activity_silent", "check_due"))
+TOLD_MS = 30 * DAY_MS  # further back than any sign that can put `overdue` off
 
 
 def herd_model(db: Database) -> HerdModel:
@@ -31,58 +41,88 @@ def gestation_days(db: Database, settings: Settings) -> float:
     return settings.herd.gestation_days or herd_model(db).gestation_days
 
 
-def check_sows(db: Database, settings: Settings, now_ms: int, most: int = -1) -> int:
-    """Look at the sows that are due a look, or at the first `most`. Returns how many it saw."""
+def check_sows(db: Database, settings: Settings, now_ms: int) -> int:
+    """Look at the sows that are due a look. Returns how many it saw."""
+    herd.follow_zone(db, settings.zone)
     if stale.is_marked(db, "source") or stale.is_marked(db, "sow"):
         _request_rechecks(db, now_ms)
-    seen = 0
-    for sow, changed_ms in forecasts.to_recheck(db, now_ms):
-        if seen != most:
-            look = partial(check_sow, db, settings, sow, changed_ms, now_ms)
-            seen += run_alone(db, "sow", sow, now_ms, look)
-    return seen
+    seen = _check_due(db, settings, now_ms)
+    # Their data may have changed the stir of room-mates who were not due.
+    return seen and seen + _check_due(db, settings, now_ms)
 
 
-def check_sow(
-    db: Database, settings: Settings, sow: str, changed_ms: int, now_ms: int, *, live: bool = True
-) -> None:
-    """Work her findings out again from `changed_ms` on. The write lock is held only to store.
+def replay_sows(db: Database, settings: Settings, until: Mapping[str, int]) -> None:
+    """Log what people would have heard of each of these sows, had they listened until her time."""
 
-    A replay is not `live`: it finds what people would have heard, had they been listening.
-    """
-    last = forecasts.of_sow(db, sow)
-    since_ms = min(changed_ms, last.time_ms if last else now_ms, now_ms - DAY_MS)
-    imported = activity.span(db, activity.file_source(sow))
-    spans = [(tag.start_ms, tag.end_ms or END_OF_TIME_MS) for tag in tags.of_sow(db, sow)]
-    if feed := feeds.of_sow(db, sow):
-        spans += [(feed.start_ms, END_OF_TIME_MS if feeds.live(db, now_ms, sow) else feed.end_ms)]
-    # Whatever a file holds, even a row dated in the future, what comes in live is news.
-    live_from_ms = [start_ms for start_ms, end_ms in spans if end_ms >= now_ms - PATIENCE_MS]
-    history_until_ms = min([imported[1], now_ms, *live_from_ms]) if imported else 0
-    spans += [imported] if imported else []
-    first_ms = min((start_ms for start_ms, _ in spans), default=now_ms)
-    last_ms = max((end_ms for _, end_ms in spans), default=0)
+    def look(sow: str) -> Look:
+        return look_at(db, settings, herd_model(db), sow, 0, until[sow])
 
-    findings, data_end_ms = Findings([], Forecast(now_ms, "no_data")), 0
-    if first_ms < now_ms and last_ms >= since_ms:
-        model, from_ms = herd_model(db), max(since_ms, first_ms)
-        start_ms = history_start_ms(herd.events_of(db, sow), model, settings.herd, from_ms)
-        history = sow_history(db, sow, start_ms, now_ms)
-        known = [(0, history_until_ms + 1), *_told(db, sow, start_ms)] if live else ALWAYS
-        until_ms = min(now_ms, last_ms)
-        findings = watch_sow(history, model, settings.herd, settings.zone, until_ms, from_ms, known)
-        data_end_ms = min((data_span(history) or (0, 0))[1], now_ms)
-        if until_ms < now_ms:
-            findings = _unwatched(findings, until_ms, now_ms)
+    for mates in by_room(db, [(sow, 0) for sow in until]):
+        if mates.room.is_named:
+            mates.share(map(look, mates.changed_ms))
+        for sow in mates.changed_ms:
+            hers = mates.kept.get(sow) or look(sow)
+            stir = mates.room.stir(*hers.seen.span) if hers.seen else None
+            _settle(db, settings, hers, Company(stir), ALWAYS)
+
+
+def _check_due(db: Database, settings: Settings, now_ms: int) -> int:
+    rooms = by_room(db, forecasts.to_recheck(db, now_ms))
+    return sum(_check_room(db, settings, mates, now_ms) for mates in rooms)
+
+
+def _check_room(db: Database, settings: Settings, mates: Mates, now_ms: int) -> int:
+    """If comparing them fails, each is judged alone."""
+    model, room = herd_model(db), mates.room
+
+    def look(sow: str) -> Look:
+        return look_at(db, settings, model, sow, mates.changed_ms[sow], now_ms)
+
+    def compare(work: Callable[[], object]) -> None:
+        if room.is_named:
+            run_alone(db, "extra", f"comparing the sows of {room.room or room.batch}", now_ms, work)
+
+    def readable() -> Iterator[Look]:
+        for sow in mates.changed_ms:
+            # Her failure is reported by `check`, when it happens again.
+            if Part("sow", sow) not in failing(db):
+                with suppress(Exception):
+                    yield look(sow)
+
+    def check(sow: str) -> None:
+        hers, company = mates.kept.get(sow) or look(sow), [Company()]
+        compare(lambda: company.append(mates.company(hers)))
+        known = [(0, hers.history_until_ms + 1), *_told(db, sow, hers.since_ms - TOLD_MS)]
+        _settle(db, settings, hers, company[-1], known)
+
+    compare(lambda: mates.share(readable()))
+    return sum(run_alone(db, "sow", sow, now_ms, partial(check, sow)) for sow in mates.changed_ms)
+
+
+def _settle(db: Database, settings: Settings, look: Look, company: Company, known: Spans) -> None:
+    """Judge her, and store the findings. The write lock is held only for that."""
+    sow, now_ms = look.sow, look.now_ms
+    findings = Findings([], Forecast(now_ms, "no_data"))
+    if look.seen:
+        findings = judge(look.seen, company.stir, known)
+        if look.last_ms < now_ms:
+            findings = _unwatched(findings, look.last_ms, now_ms)
 
     with db.transaction():
         found = findings.alarms + _ahead_of_clock(db, sow, now_ms)
-        withdrawn = reconcile(db, sow, FOUND, found, since_ms, now_ms, history_until_ms)
+        last_id = alarms.last_id(db)
+        withdrawn = reconcile(db, sow, FOUND, found, look.since_ms, now_ms, look.history_until_ms)
         if withdrawn and _is_accounted_for(db, settings, sow, now_ms):
             for alarm_id in withdrawn:
                 alarms.set_notice(db, alarm_id, "done")
-        recheck_ms = now_ms + forecasts.RECHECK_MS if last_ms >= now_ms else None
-        forecasts.save(db, sow, findings.forecast, data_end_ms, recheck_ms)
+        for new in alarms.after(db, last_id) if company.wait_ms else ():
+            if new.is_news and new.alarm.kind.startswith("farrowing"):
+                alarms.snooze(db, new.id, now_ms + company.wait_ms)
+        if found:
+            spare_the_attendant(db, sow, now_ms)
+        recheck_ms = now_ms + forecasts.RECHECK_MS if look.last_ms >= now_ms else None
+        forecasts.save(db, sow, findings.forecast, look.data_end_ms, recheck_ms)
+        farrowings.save_recovery(db, sow, findings.recovery)
 
 
 def _told(db: Database, sow: str, since_ms: int) -> Spans:
@@ -90,8 +130,7 @@ def _told(db: Database, sow: str, since_ms: int) -> Spans:
     return [
         (logged.alarm.time_ms, logged.alarm.ended_ms or logged.withdrawn_ms or END_OF_TIME_MS)
         for logged in alarms.of_subject(db, "sow", sow, since_ms)
-        if logged.alarm.kind == "farrowing"
-        and (logged.is_news or logged.told_ms or logged.notice != "done")
+        if logged.alarm.kind == "farrowing" and is_for_people(logged)
     ]
 
 
@@ -134,4 +173,5 @@ def _unwatched(findings: Findings, since_ms: int, now_ms: int) -> Findings:
     """With her tag off, her alarms close and her forecast lapses."""
     closed = [replace(alarm, ended_ms=alarm.ended_ms or since_ms) for alarm in findings.alarms]
     expecting = findings.forecast.state != "not_expecting"
-    return Findings(closed, Forecast(now_ms, "no_data" if expecting else "not_expecting"))
+    forecast = Forecast(now_ms, "no_data" if expecting else "not_expecting")
+    return Findings(closed, forecast, findings.recovery)

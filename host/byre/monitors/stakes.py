@@ -11,7 +11,8 @@ from byre.store.database import Database
 from byre.times import DAY_MS
 
 BEFORE_DUE_MS = 7 * DAY_MS
-BLINDING: tuple[AlarmKind, ...] = (
+# They say that she cannot be watched, or that she stays down.
+PRESSING: tuple[AlarmKind, ...] = (
     "node_silent",
     "node_restarting",
     "tag_off",
@@ -19,6 +20,7 @@ BLINDING: tuple[AlarmKind, ...] = (
     "sensor_absent",
     "memory_failed",
     "activity_silent",
+    "low_activity",
 )
 
 
@@ -31,8 +33,8 @@ def is_at_stake(db: Database, settings: Settings, sow: str, now_ms: int) -> bool
 
 
 def leaves_sow_unwatched(db: Database, settings: Settings, alarm: Alarm, now_ms: int) -> bool:
-    """Whether it says that a sow at stake cannot be watched. Then it is urgent, and rings."""
-    if alarm.kind not in BLINDING:
+    """Whether it is pressing, and about a sow at stake. Then it is urgent, and rings."""
+    if alarm.kind not in PRESSING:
         return False
     is_hers = KINDS[alarm.kind].about == "sow"
     sow = alarm.subject if is_hers else tags.wearer(db, alarm.subject, now_ms)

@@ -3,6 +3,7 @@
 from byre.monitors.sows import gestation_days
 from byre.settings.sections import Settings
 from byre.sow.calendar import stage_at
+from byre.sow.farrowing import STARTED_LAG_MS
 from byre.store import alarms, herd
 from byre.store.database import Database
 from byre.times import DAY_MS, HOUR_MS
@@ -21,7 +22,7 @@ def probably_farrowed(
     best = {a.alarm.subject: a.alarm for kind in SIGNS for a in logged if a.alarm.kind == kind}
     days, found = gestation_days(db, settings), []
     for name, alarm in best.items():
-        onset_ms = alarm.expected_ms or alarm.time_ms
+        onset_ms = alarm.expected_ms or alarm.time_ms - STARTED_LAG_MS
         stage = stage_at(herd.events_of(db, name), days, end_ms)
         if start_ms - DOUBT_MS <= onset_ms <= end_ms and stage.expecting_ms <= end_ms:
             found.append((herd.get_sow(db, name), onset_ms))

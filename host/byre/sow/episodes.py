@@ -35,9 +35,10 @@ class Episode:
     until_ms: int  # as far as is known; more hours beyond the limit put it off
 
 
-def judged(hours: Hours, values: Floats, armed: Flags) -> Floats:
-    """Keep the values of the armed hours that have data, once she has been learnt."""
-    return np.where(armed & hours.learnt & (hours.coverage > 0), values, np.nan)
+def judged(hours: Hours, values: Floats, armed: Flags, *, first_day: bool = False) -> Floats:
+    """Keep the values of the armed hours that have data, once enough is known of her."""
+    ready = hours.scaled if first_day else hours.learnt
+    return np.where(armed & ready & (hours.coverage > 0), values, np.nan)
 
 
 def during(hours: Hours, start_ms: int, end_ms: int) -> Flags:

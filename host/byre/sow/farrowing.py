@@ -1,4 +1,4 @@
-"""The farrowing alarm, its second stage, and overdue. `ended_ms` is when each would run out."""
+"""The farrowing alarm, its later stages, and overdue. `ended_ms` is when each would run out."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -14,6 +14,10 @@ from byre.times import DAY_MS, HOUR_MS
 # Chosen on the real sows: lower gives alarms a day early, higher leaves too little time.
 ALARM_CHANCE = 0.85
 CLOSE_CHANCE, CLOSE_H = 0.65, 6
+# Likewise: lower takes a pause in her nest building for the start.
+STARTED_CHANCE = 0.6
+STARTED_LAG_MS = 2 * HOUR_MS  # the median, from the first piglet to that alarm
+LESS_SURE = " This is less sure than usual: it is her first day, so she is compared with the herd."
 
 # Cornou's cusum with slack 0 and this limit, in hours of activity.
 CUSUM_LIMIT_H = 3.0
@@ -58,7 +62,7 @@ def onset_alarms(sow: str, hours: Hours, onsets: Onsets, signal: Signal) -> list
         reason = (
             "She is far more restless than is usual for her, as sows are when they build a nest. "
             f"The chance that she farrows within a day is {chance:.0%}."
-        )
+        ) + _doubt(hours, episode.index)
         alarms.append(Alarm("farrowing", sow, episode.time_ms, reason, *window, episode.until_ms))
 
         inside = (episode.time_ms < hours.end_ms) & (hours.end_ms < episode.until_ms)
@@ -67,6 +71,24 @@ def onset_alarms(sow: str, hours: Hours, onsets: Onsets, signal: Signal) -> list
             time_ms, window = int(hours.end_ms[index]), onsets.window_ms(index - offset)
             alarms.append(Alarm("farrowing_close", sow, time_ms, reason, *window, episode.until_ms))
     return alarms
+
+
+def started_alarms(sow: str, hours: Hours, onsets: Onsets, armed: Flags) -> list[Alarm]:
+    """From the posterior's mass behind now."""
+    reason = (
+        "She has lain down after building her nest, so the first piglets have probably come. "
+        "Look in on her, and enter the piglets so far."
+    )
+    return [
+        Alarm(
+            "farrowing_started",
+            sow,
+            episode.time_ms,
+            reason + _doubt(hours, episode.index),
+            ended_ms=episode.until_ms,
+        )
+        for episode in episodes(hours, _chance(hours, onsets, 0, armed) > STARTED_CHANCE)
+    ]
 
 
 def cusum_alarms(sow: str, hours: Hours, signal: Signal) -> list[Alarm]:
@@ -113,4 +135,8 @@ def _rearmed(hours: Hours, onsets: Onsets, likely: Flags, close: Flags) -> Itera
 def _chance(hours: Hours, onsets: Onsets, hours_ahead: int, armed: Flags) -> Floats:
     chance = np.full(len(armed), np.nan)
     chance[onsets.first - hours.first :][: len(onsets.near)] = onsets.chance_within(hours_ahead)
-    return judged(hours, chance, armed)
+    return judged(hours, chance, armed, first_day=True)
+
+
+def _doubt(hours: Hours, index: int) -> str:
+    return "" if hours.learnt[index] else LESS_SURE

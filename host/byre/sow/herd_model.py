@@ -13,13 +13,13 @@ class HerdModel(msgspec.Struct, frozen=True):
     gestation_days: float = 114.6
     # Restlessness by the hour on the local clock.
     rhythm: tuple[float, ...] = (
-        0.039, 0.081, 0.137, 0.194, 0.309, 0.483, 0.681, 0.602, 0.437, 0.370, 0.297, 0.241,
-        0.276, 0.275, 0.189, 0.232, 0.215, 0.169, 0.152, 0.070, 0.055, 0.041, 0.054, 0.065,
+        0.041, 0.083, 0.141, 0.201, 0.313, 0.482, 0.680, 0.600, 0.434, 0.368, 0.293, 0.239,
+        0.277, 0.279, 0.191, 0.234, 0.218, 0.171, 0.155, 0.072, 0.056, 0.043, 0.056, 0.067,
     )  # fmt: skip
     # Weights on the grid in byre.sow.onset.
-    nest_starts: tuple[float, ...] = (0.075, 0.408, 0.412, 0.104)
-    nest_ends: tuple[float, ...] = (0.346, 0.472, 0.182)
-    nest_heights: tuple[float, ...] = (0.291, 0.709)
+    nest_starts: tuple[float, ...] = (0.074, 0.412, 0.405, 0.109)
+    nest_ends: tuple[float, ...] = (0.397, 0.438, 0.165)
+    nest_heights: tuple[float, ...] = (0.307, 0.693)
     litters: int = 0  # the farm's own, behind the gestation length
     farrowings: int = 0  # the farm's own with activity data, behind the rest
 

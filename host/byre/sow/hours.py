@@ -17,9 +17,12 @@ from byre.times import DAY_MS, HOUR_MS, to_local
 from byre_shared.summary import MOVING_MG, SAMPLE_MS, WINDOW_MS
 
 QUARTER_MS = HOUR_MS // 4
-# Her usual day is learnt from this many days, and only once a day's worth of data is in.
-USUAL_DAYS = 4
-LEARNING_HOURS = 24
+# Her own scale comes from this many days.
+SCALE_DAYS = 4
+# She is judged once so many hours of data are in, and with confidence after a day's worth.
+FIRST_HOURS, LEARNING_HOURS = 6, 24
+# Our choice: after a move, so many hours say nothing of her habits or of a nest.
+SETTLING_HOURS = 4
 
 # A nest-building sow gets up again and again. Raising each quarter's share to this power makes
 # four short spells count for more than one long meal. Chosen on the real sows.
@@ -32,6 +35,9 @@ UP_LIMITS_MG = (MOVING_MG, 4 * MOVING_MG)
 # A sow lies still for more than a third of the day, so this quantile of her shares is what rest
 # looks like: nothing to a camera, but some percent to a collar. Our choice.
 REST_QUANTILE = 1 / 3
+# On a day of nest building or of unrest in the room she does not, so it is held to this many times
+# a lower quantile.
+LOWEST_QUANTILE, REST_SPREAD = 0.1, 2
 # A sow is up for most of her liveliest quarters. Shares that stay under half are on a smaller
 # scale, and are stretched up to this many times. Our choice.
 MOST_STRETCH = 4
@@ -48,16 +54,25 @@ class Hours:
     up: Floats  # the same on her own scale, comparable with the time a sow is not lying
     restless: Floats  # 0 to 1
     length_mg: Floats  # of the acceleration vector
+    settling: Flags  # she is exploring a new pen
 
     @cached_property
     def end_ms(self) -> Times:
         return (self.first + 1 + np.arange(len(self.active))) * HOUR_MS
 
     @cached_property
+    def known_hours(self) -> Floats:
+        return self.trailing(self.coverage, np.ones(24 * SCALE_DAYS)).round(6)
+
+    @cached_property
+    def scaled(self) -> Flags:
+        """Whether enough is known of her, at the end of each hour, to judge it by the herd."""
+        return self.known_hours >= FIRST_HOURS
+
+    @cached_property
     def learnt(self) -> Flags:
-        """Whether enough is known of her, at the end of each hour, to judge it."""
-        known_hours = self.trailing(self.coverage, np.ones(24 * USUAL_DAYS))
-        return known_hours >= LEARNING_HOURS - 1e-6
+        """Whether enough is known to judge it by her own days."""
+        return self.known_hours >= LEARNING_HOURS
 
     def trailing(self, values: Floats, weights: Floats) -> Floats:
         """Sum `weights[k]` times the value k hours before, back to her last restart."""
@@ -105,7 +120,10 @@ def hourly(history: SowHistory, first: int, end: int) -> Hours:
         active, up, restless = (_per_hour(ms) / hour_ms for ms in (active_ms, up_ms, restless_ms))
         length_mg = _per_hour(lengths) / sampled_ms / 10
     coverage = np.minimum(hour_ms / HOUR_MS, 1)
-    return Hours(first, restarts, coverage, active, up, restless, length_mg)
+    settling = np.zeros(end - first, np.bool_)
+    for index in moves:
+        settling[max(index, 0) : max(index + SETTLING_HOURS, 0)] = True
+    return Hours(first, restarts, coverage, active, up, restless, length_mg, settling)
 
 
 def clock_hours(first: int, end: int, zone: tzinfo) -> NDArray[np.int64]:
@@ -142,12 +160,12 @@ def _up_in_shares(totals: Floats, edges_ms: Times, spells_ms: Times) -> Floats:
     """Milliseconds up in each quarter: her share, on a scale from her rest to her liveliest."""
     seen, up_ms = totals[0] > 0, np.zeros(len(totals[0]))
     covered_ms, active_ms = totals[:, seen]
-    rest, lively = (
+    lowest, rest, lively = (
         _own_quantile(edges_ms[:-1][seen], active_ms / covered_ms, QUARTER_MS, spells_ms, quantile)
-        for quantile in (REST_QUANTILE, LIVELY_QUANTILE)
+        for quantile in (LOWEST_QUANTILE, REST_QUANTILE, LIVELY_QUANTILE)
     )
     # Shares that never vary must not read as a sow who never gets up.
-    rest = np.minimum(rest, 0.99 * lively)
+    rest = np.min([rest, REST_SPREAD * lowest, 0.99 * lively], axis=0)
     span = (np.minimum(2 * lively, 1) - rest).clip(1 / MOST_STRETCH)
     up_ms[seen] = ((active_ms - rest * covered_ms) / span).clip(0, covered_ms)
     return up_ms
@@ -158,19 +176,29 @@ def _own_quantile(
 ) -> Floats:
     """For each value, that quantile of the days before its own, back to her last restart.
 
-    Until there is a day's worth of values it comes from the first such, so it looks ahead only
-    over hours in which she is still learning and nothing is reported.
+    Until there is a day's worth of those it comes from the first day's worth, as far as that has
+    come by the end of the value's hour. So it looks ahead only within FIRST_HOURS, which are not
+    judged.
     """
     found = np.zeros(len(values))
+    least, enough = (hours * HOUR_MS // step_ms for hours in (FIRST_HOURS, LEARNING_HOURS))
+
+    def point(known: NDArray[Any]) -> Any:
+        return np.sort(known)[int(quantile * len(known))]
+
     for spell_ms, end_ms in pairwise(spells_ms.tolist()):
         first, end = np.searchsorted(start_ms, [spell_ms, end_ms])
         days_ms = np.arange(spell_ms // DAY_MS, end_ms // DAY_MS + 2) * DAY_MS
         todays = np.searchsorted(start_ms, days_ms).clip(first, end)
-        oldest = np.searchsorted(start_ms, days_ms - USUAL_DAYS * DAY_MS).clip(first, end)
-        for old, today, tomorrow in zip(oldest, todays, todays[1:], strict=False):
-            if today < tomorrow:
-                known = values[old:end][: max(today - old, LEARNING_HOURS * HOUR_MS // step_ms)]
-                found[today:tomorrow] = np.sort(known)[int(quantile * len(known))]
+        oldest = np.searchsorted(start_ms, days_ms - SCALE_DAYS * DAY_MS).clip(first, end)
+        for day_ms, old, today, tomorrow in zip(days_ms, oldest, todays, todays[1:], strict=False):
+            if today < tomorrow and today - old >= enough:
+                found[today:tomorrow] = point(values[old:today])
+            elif today < tomorrow:
+                edges = np.searchsorted(start_ms, day_ms + np.arange(25) * HOUR_MS)
+                for begin, stop in pairwise(np.unique(edges.clip(today, tomorrow)).tolist()):
+                    known = values[old:end][: min(max(stop - old, least), enough)]
+                    found[begin:stop] = point(known)
     return found
 
 

@@ -20,19 +20,19 @@ from byre.times import HOUR_MS, MINUTE_MS
 BEFORE_H, AFTER_H = 48, 12
 HORIZON_H = 14 * 24
 DUE_SD_H = 38  # gestation has an SD of 1.3 days, and a date has no time of day
-# Beside the peak of the due date's bell. It keeps a sow with a wrong date, or none, under watch.
-ANY_DAY = 0.01
+# Beside the peak of the due date's bell. They keep a sow with a wrong date under watch. Once the
+# bell has passed any floor does that, and a high one would only compete with the coming day.
+ANY_DAY_BEFORE, ANY_DAY_AFTER = 0.15, 0.01
 
 # The grid, in hours before the onset and in shares of the way from her usual to always restless.
 # HerdModel holds the weights. The grid and the next four values were chosen on the real sows.
 STARTS_H, ENDS_H, HEIGHTS = (7, 11, 15, 22), (-1, 2, 7), (0.5, 0.72)
 UNREST, UNREST_H = 0.25, 16  # a weaker rise that leads up to the start, and how fast it grows
-CALM = 0.5  # the share of her usual restlessness that goes once she is farrowing
+CALM = 0.7  # the share of her usual restlessness that goes once she is farrowing
 # Hours are not independent: this is about twice the variance of one hour's error.
 ERROR_VARIANCE = 0.085
-# Her usual is itself uncertain. The herd's rhythm, which may not be this farm's, counts as so many
-# days of her own data.
-RHYTHM_DAYS = 0.25
+# An error in her usual lasts for many hours, so its variance counts this many times.
+DOUBT_WEIGHT = 2.5
 # The wide error variance makes the posterior a little too wide as well: this much of it holds about
 # 80% of the onsets, in real and in simulated sows.
 WINDOW_PERCENT = 77
@@ -65,10 +65,12 @@ def evidence(hours: Hours, usual: Usual) -> Floats:
     """Shape (hours, 5): the parts of a normal log-likelihood ratio that no model changes.
 
     A model expects usual + nest * (1 - usual) - calm * usual. A missing hour is all zeros.
+    Nor does a stirred one say much, even if she sleeps through it.
     """
     normal, room = usual.restless, 1 - usual.restless
     error = np.nan_to_num(hours.restless - normal)
-    weight = hours.coverage / (ERROR_VARIANCE * (1 + 1 / (usual.days + RHYTHM_DAYS)))
+    seen = hours.coverage * ~hours.settling * (1 - usual.stir)
+    weight = seen / (ERROR_VARIANCE * (1 + DOUBT_WEIGHT * usual.doubt))
     parts = [error * room, room * room, error * normal, normal * normal, normal * room]
     return np.asarray(np.transpose(weight * np.array(parts)))
 
@@ -129,8 +131,10 @@ def filter_onsets(evidence: Floats, first: int, due_ms: int | None, model: HerdM
         ratios[age] = np.exp(models) @ weights
 
     onset_h = first + 1 - AFTER_H + np.arange(count + len(SHAPE_TERMS) + HORIZON_H) + 0.5
-    prior = np.full(len(onset_h), ANY_DAY)
+    prior = np.ones(len(onset_h))
     if due_ms is not None:
-        prior += np.exp(-0.5 * ((onset_h - due_ms / HOUR_MS) / DUE_SD_H) ** 2)
+        late_h = onset_h - due_ms / HOUR_MS
+        floor = np.where(late_h < 0, ANY_DAY_BEFORE, ANY_DAY_AFTER)
+        prior = np.maximum(np.exp(-0.5 * (late_h / DUE_SD_H) ** 2), floor)
     near_prior = np.lib.stride_tricks.sliding_window_view(prior, len(SHAPE_TERMS))[:count]
     return Onsets(first, ratios[::-1].T * near_prior, prior)

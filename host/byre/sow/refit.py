@@ -9,7 +9,6 @@ import numpy as np
 from msgspec.structs import replace
 
 from byre.records import Floats, SowEvent, SowHistory
-from byre.sow.calendar import has_time_of_day
 from byre.sow.herd_model import HerdModel
 from byre.sow.hours import Hours, clock_hours, data_span, hourly
 from byre.sow.onset import AFTER_H, BEFORE_H, GRID, SHAPE_TERMS, evidence, grid_weights
@@ -36,7 +35,7 @@ def refit(
     """Fit to each recorded farrowing in `histories` that has data, and to each sow's events."""
     model = _fit_gestation(start or HerdModel(), books)
     cases = [
-        (hours, event.time_ms)
+        (hours, event.timed)
         for history in histories
         for event in history.events
         if event.kind == "farrowed" and (hours := _around(history, event.time_ms))
@@ -44,7 +43,7 @@ def refit(
     if not cases:
         return model
     model = replace(model, rhythm=_fit_rhythm(model, cases, zone), farrowings=len(cases))
-    timed = [hours for hours, onset_ms in cases if has_time_of_day(onset_ms, zone)]
+    timed = [hours for hours, has_time in cases if has_time]
     return _fit_nest(model, timed, zone) if timed else model
 
 
@@ -71,7 +70,7 @@ def _fit_gestation(model: HerdModel, books: Iterable[Sequence[SowEvent]]) -> Her
 
 
 def _fit_rhythm(
-    model: HerdModel, cases: list[tuple[Hours, int]], zone: tzinfo
+    model: HerdModel, cases: list[tuple[Hours, bool]], zone: tzinfo
 ) -> tuple[float, ...]:
     totals, days = PRIOR_DAYS * np.array(model.rhythm), np.full(24, float(PRIOR_DAYS))
     for hours, _ in cases:

@@ -13,7 +13,9 @@ from byre.settings.sections import Settings
 from byre.sow.activity_types import TYPES, UPRIGHT_MEMORY_MS, type_chances
 from byre.sow.herd_model import HerdModel
 from byre.sow.hours import data_span
-from byre.sow.watch import watch_sow
+from byre.sow.watch import judge, observe
+from byre.store import herd
+from byre.store.rooms import Room, place_of
 from byre.times import DAY_MS
 from byre.transfer.exported_tables import BYRE, Source, alarm_columns, model_version
 
@@ -38,12 +40,20 @@ def stored_activity_types(source: Source) -> Iterator[Columns]:
 
 
 def find_alarms_again(source: Source, model: HerdModel, settings: Settings) -> Iterator[Columns]:
-    """The sow alarms that today's model and settings would have raised."""
+    """The sow alarms that today's model and settings would have raised.
+
+    The stir of each room is the one that the monitor found.
+    """
     start_ms, end_ms = source.span_ms
+    rooms: dict[tuple[str, str], Room] = {}
     for subject in source.subjects():
         history = subject.history(source.db, 0, end_ms)
         if span := data_span(history):
-            found = watch_sow(history, model, settings.herd, settings.zone, span[1]).alarms
+            seen = observe(history, model, settings.herd, settings.zone, span[1])
+            place = place_of(herd.find_sow(source.db, subject.name) or herd.Sow(subject.name))
+            found = judge(
+                seen, rooms.setdefault(place, Room(source.db, *place)).stir(*seen.span)
+            ).alarms
             found = [alarm for alarm in found if start_ms <= alarm.time_ms < end_ms]
             yield {**alarm_columns(found), "model": repeated(model_version(model), len(found))}
 

@@ -6,19 +6,20 @@ import numpy as np
 
 from byre.kinds import KINDS, AlarmKind
 from byre.monitors.sows import herd_model
-from byre.records import Alarm, Forecast, SowHistory, Times
+from byre.records import Alarm, Flags, Forecast, SowHistory, Times
 from byre.sow.activity_types import TYPES, UPRIGHT_MEMORY_MS, minutes_per_hour
 from byre.sow.episodes import Signal
 from byre.sow.hours import hourly
-from byre.sow.watch import explain, history_start_ms
+from byre.sow.watch import explain, history_start_ms, observe
 from byre.store import herd
 from byre.store.filled_hours import filled_hours
 from byre.store.history import sow_history
+from byre.store.rooms import Room
 from byre.times import DAY_MS, HOUR_MS, MINUTE_MS
 from byre.web.charts import Band, Chart, HourAxis, Series
 from byre.web.label_chart import label_charts
 from byre.web.routing import Visit
-from byre.web.words import sentence
+from byre.web.words import Clock, sentence
 
 TYPE_LOOKS = {
     "high_active": ("Very active", "active-2"),
@@ -56,10 +57,9 @@ def sow_charts(
     last_ms = max([end_ms, *(min(latest, end_ms + AHEAD_MS) for _, latest in windows)])
     axis = HourAxis(start_ms, last_ms, visit.zone)
     empty = (hours.coverage == 0) & (hours.end_ms - HOUR_MS < visit.now_ms - UNDER_WAY_MS)
-    edges_ms = (hours.first + np.flatnonzero(np.diff(np.r_[0, empty, 0]))) * HOUR_MS
     farrowed = [(e.time_ms, e.time_ms) for e in history.events if e.kind == "farrowed"]
     bands = [
-        *axis.bands("No data", "gap", edges_ms.reshape(-1, 2).tolist()),
+        *axis.bands("No data", "gap", _spans(empty, hours.end_ms - HOUR_MS)),
         *axis.bands("Likely farrowing", "window", windows),
         *axis.bands("Farrowed", "ink", farrowed),
     ]
@@ -78,7 +78,8 @@ def sow_charts(
     charts = [Chart(title, axis.columns, axis.ticks, series, bands, " min", 60, note)]
     charts += label_charts(db, sow, start_ms, end_ms, axis, bands)
 
-    why = explain(history, model, settings.herd, visit.zone, end_ms, start_ms)
+    seen = observe(history, model, settings.herd, visit.zone, end_ms, start_ms)
+    why = explain(seen, Room.of(db, herd.get_sow(db, sow)).stir(*seen.span))
     starts_ms = why.end_ms - HOUR_MS
     restless = [
         Series("Restless", "active-1", axis.place(starts_ms, why.restless, 100)),
@@ -86,6 +87,13 @@ def sow_charts(
     ]
     marked = bands + _marks(axis, alarms)
     note = "Getting up again and again counts for more than one long meal."
+    if stirs := _spans(why.stirred & (why.end_ms > start_ms), starts_ms):
+        marked += axis.bands("Room stirred", "stirred", stirs)
+        longest = Clock(visit.zone, visit.now_ms).span(*max(stirs, key=lambda s: s[1] - s[0]))
+        note += (
+            f" The whole room was stirred {longest}{' and at other times' * (len(stirs) > 1)}: "
+            "her room-mates were up too, so it is not taken for nest building."
+        )
     title = "How restless she is, against her usual day"
     charts.append(Chart(title, axis.columns, axis.ticks, restless, marked, "%", 100, note))
 
@@ -95,6 +103,12 @@ def sow_charts(
         if (own or kind == "farrowing") and np.isfinite(signal.values).any():
             charts.append(_signal_chart(kind, signal, starts_ms, axis, bands + _marks(axis, own)))
     return charts
+
+
+def _spans(flags: Flags, starts_ms: Times) -> list[tuple[int, int]]:
+    """Of each run of flagged hours."""
+    edges = np.flatnonzero(np.diff(np.r_[0, flags, 0])).reshape(-1, 2)
+    return [(int(starts_ms[first]), int(starts_ms[end - 1]) + HOUR_MS) for first, end in edges]
 
 
 def _types(history: SowHistory, axis: HourAxis) -> list[Series]:

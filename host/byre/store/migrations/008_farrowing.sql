@@ -15,3 +15,20 @@ CREATE TABLE litter_checks (
     PRIMARY KEY (sow, time_ms)
 ) WITHOUT ROWID;
 CREATE INDEX litter_checks_by_time ON litter_checks (time_ms);
+
+-- Each sow's share in the stir of her room. The monitor works it out again from her data.
+CREATE TABLE unrest (
+    sow TEXT NOT NULL REFERENCES sows ON DELETE CASCADE ON UPDATE CASCADE,
+    first_hour INTEGER NOT NULL, -- since 1970
+    percent BLOB NOT NULL, -- a byte an hour: see sow.room.Unrest
+    PRIMARY KEY (sow, first_hour)
+) WITHOUT ROWID;
+
+-- sow.low_activity.Recovery, as of the monitor's last look.
+CREATE TABLE recoveries (
+    sow TEXT PRIMARY KEY REFERENCES sows ON DELETE CASCADE ON UPDATE CASCADE,
+    onset_ms INTEGER NOT NULL,
+    recorded INTEGER NOT NULL,
+    stood_ms INTEGER,
+    seen_ms INTEGER
+) WITHOUT ROWID;
