@@ -231,7 +231,7 @@ def test_reanalysis_of_alarms_follows_the_settings_and_leaves_the_log(db, byre, 
     logged = table(byre("export", "alarms"))
     assert table(byre("reanalyse", "--alarms"))["kind", "time"].equals(logged["kind", "time"])
     byre("settings", "herd.farrowing_method=cusum")
-    assert not table(byre("reanalyse", "--alarms"))["kind", "time"].equals(logged["kind", "time"])
+    assert not table(byre("reanalyse", "--alarms"))["reason"].equals(logged["reason"])
     assert table(byre("export", "alarms")).equals(logged)
 
 

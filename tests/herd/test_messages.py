@@ -22,7 +22,7 @@ SETTINGS = Settings(timezone="UTC", notify=Notify((Destination("phone", ""),), e
 START_MS, ONSET_MS = (parse_time(text, UTC) for text in ("2026-03-02T09:00", "2026-03-06T23:00"))
 SOW = SimulatedSow("7", START_MS, ONSET_MS + DAY_MS, UTC, 1, Truth(onset_ms=ONSET_MS))
 MORNING_MS = ONSET_MS + 8 * HOUR_MS
-BOTH = ["Sow 7: Farrowing expected", "Sow 7: Farrowing is close"]
+STAGES = [f"Sow 7: Farrowing {stage}" for stage in ("expected", "is close", "has probably begun")]
 
 
 def messages(db, now_ms):
@@ -41,7 +41,7 @@ def messages(db, now_ms):
 def alarmed(db):
     tags.fit(db, "tag", herd.ensure_sow(db, "7"), START_MS)
     enter_event(db, SETTINGS, ["7"], "due", "2026-03-07", START_MS)
-    assert messages(db, MORNING_MS) == BOTH
+    assert messages(db, MORNING_MS) == STAGES
     assert alarms.get(db, 1).alarm.time_ms > parse_time("2026-03-06T12:00", UTC)
 
 
@@ -57,16 +57,16 @@ def test_a_farrowing_with_only_a_date_keeps_that_evening_s_alarm(db, alarmed):
 
 def test_a_farrowing_before_its_alarms_sends_nothing_until_it_is_undone(db, alarmed):
     enter_event(db, SETTINGS, ["7"], "farrowed", "2026-03-06T11:00", MORNING_MS)
-    assert messages(db, MORNING_MS) == [] and states(db) == ["withdrawn"] * 2
+    assert messages(db, MORNING_MS) == [] and states(db) == ["withdrawn"] * 3
     undo_entries(db, SETTINGS, ["7"], "farrowed", MORNING_MS)
-    assert messages(db, MORNING_MS) == BOTH
+    assert messages(db, MORNING_MS) == STAGES
 
 
 def test_a_tag_that_is_off_for_charging_repeats_nothing(db, alarmed):
     tags.fit(db, "tag", None, MORNING_MS)
-    assert messages(db, MORNING_MS + 1) == [] and states(db) == ["closed"] * 2
+    assert messages(db, MORNING_MS + 1) == [] and states(db) == ["closed"] * 3
     tags.fit(db, "tag", "7", MORNING_MS + HOUR_MS)
-    assert messages(db, MORNING_MS + 2 * HOUR_MS) == [] and states(db) == ["open"] * 2
+    assert messages(db, MORNING_MS + 2 * HOUR_MS) == [] and states(db) == ["open"] * 3
 
 
 @pytest.mark.parametrize("behind_ms", [20 * HOUR_MS, 300 * DAY_MS, -300 * DAY_MS])
@@ -76,7 +76,7 @@ def test_a_wrong_clock_withdraws_and_repeats_nothing(db, alarmed, behind_ms):
     assert receive(db, SETTINGS, MORNING_MS - behind_ms) == []
     forecasts.request_recheck(db, "7", MORNING_MS)
     assert messages(db, MORNING_MS) == []
-    assert states(db)[:2] == ["open", "open"] and len(alarms.open_alarms(db)) == 2
+    assert states(db)[:3] == ["open"] * 3 and len(alarms.open_alarms(db)) == 3
 
 
 def test_weaning_after_a_refit_leaves_the_alarms_that_were_given(db, alarmed):

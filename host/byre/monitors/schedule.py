@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from byre.monitors.checks import check_timers
 from byre.monitors.feeds import check_feeds
 from byre.monitors.flaps import check_flaps
 from byre.monitors.nodes import check_nodes
@@ -17,6 +18,7 @@ PACES_MS: dict[Check, int] = {
     check_flaps: 0,
     check_sows: 0,
     check_nodes: MINUTE_MS,
+    check_timers: MINUTE_MS,
     check_feeds: MINUTE_MS,
     check_storage: 10 * MINUTE_MS,
 }

@@ -36,6 +36,7 @@ class Herd(Section, frozen=True):
     gestation_days: Annotated[float, msgspec.Meta(ge=105, le=125)] | None = None  # None: learn it
     farrowing_method: Literal["onset", "cusum"] = "onset"
     oestrus_method: Literal["rhythm", "lecture"] = "rhythm"
+    check_minutes: Annotated[int, msgspec.Meta(ge=0, le=240)] = 30  # 0: the check timer never calls
     activity_model: str = ""  # a file from `byre train`, which labels arriving samples
 
 

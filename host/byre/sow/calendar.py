@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from datetime import date, datetime, time, tzinfo
 
 from byre.records import SowEvent
-from byre.times import DAY_MS, HOUR_MS, to_local, to_ms
+from byre.times import DAY_MS, HOUR_MS, to_ms
 
 END_OF_TIME_MS = 2**62
 
@@ -95,11 +95,6 @@ def next_due_ms(calendar: Sequence[Stage], time_ms: int) -> int | None:
 
 def stage_at(events: Sequence[SowEvent], gestation_days: float, time_ms: int) -> Stage:
     return next(stage for stage in stages(events, gestation_days) if time_ms < stage.end_ms)
-
-
-def has_time_of_day(time_ms: int, zone: tzinfo) -> bool:
-    """The herd book holds a bare date as local noon."""
-    return to_local(time_ms, zone).time() != time(12)
 
 
 def takes_effect_ms(kind: str, time_ms: int) -> int:

@@ -15,7 +15,7 @@ from byre.files.writing import Columns, repeated, sample_columns, text_column, t
 from byre.records import Alarm, Floats, Gap, Samples, SowHistory, Times
 from byre.settings.file import load_settings
 from byre.sow.activity_types import TYPES, UPRIGHT_MEMORY_MS, minutes_per_hour
-from byre.sow.hours import USUAL_DAYS, data_span, hourly
+from byre.sow.hours import SCALE_DAYS, data_span, hourly
 from byre.store import alarms, flaps, gaps, labels, passages
 from byre.store.database import Database
 from byre.store.filled_hours import filled_hours
@@ -27,7 +27,7 @@ from byre_shared.summary import WINDOW_MS
 
 BYRE = f"byre {version('byre')}"
 NO_DATA = "no_data"
-CONTEXT_MS = max((USUAL_DAYS + 1) * DAY_MS, UPRIGHT_MEMORY_MS)
+CONTEXT_MS = max((SCALE_DAYS + 1) * DAY_MS, UPRIGHT_MEMORY_MS)
 
 
 @dataclass(frozen=True)

@@ -48,7 +48,7 @@ FIXES = {
         "reboot loop",
         {"monitors.nodes.MANY_RESTARTS": 10**6, "monitors.nodes.is_thin": _gives(False)},
     ),
-    "ringing when unwatched": Fix("tag falls|sticks|dies", {"monitors.stakes.BLINDING": ()}),
+    "ringing when unwatched": Fix("tag falls|sticks|dies", {"monitors.stakes.PRESSING": ()}),
     "failing alone": Fix("bad page|sow fails", {"monitors.sows.run_alone": _together}),
     "failure alarm": Fix("bad page|sow fails", {"monitors.host.failure_alarms": _gives([])}),
     "message past the outbox": Fix(

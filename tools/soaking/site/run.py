@@ -58,7 +58,7 @@ class Run:
             mock.patch("shutil.disk_usage", lambda _: FULL if self._pi.disk_full else ROOMY),
             mock.patch("byre.store.space.HELD_BYTES", 400_000),
             mock.patch("os.fsync"),
-            mock.patch.object(sow_monitor, "check_sow", self._failing(sow_monitor.check_sow)),
+            mock.patch.object(sow_monitor, "look_at", self._failing(sow_monitor.look_at)),
         ):
             self._build()
             for self._now_ms in range(START_MS, END_MS + 1, STEP_MS):
@@ -233,11 +233,11 @@ class Run:
                 (page,) = db.execute(sql).fetchone()
             _zero_page(path, page - 1)
 
-    def _failing(self, check_sow):
-        def check(db, settings, sow, *arguments, **options):
+    def _failing(self, look_at):
+        def check(db, settings, model, sow, *arguments):
             if self._active("sow fails", sow):
                 raise ZeroDivisionError("a bug that only her data meets")
-            return check_sow(db, settings, sow, *arguments, **options)
+            return look_at(db, settings, model, sow, *arguments)
 
         return check
 

@@ -21,6 +21,7 @@ from byre.web.cards import cards_of
 from byre.web.rendering import render
 from byre.web.routing import Routes, Visit
 from byre.web.sow_charts import sow_charts
+from byre.web.views.farrowing import round_of
 from byre.web.views.nodes import just_shaken
 from byre.web.views.results import outlook_of
 
@@ -67,6 +68,7 @@ def sow_page(
         cards=cards_of(visit, current),
         past=[each for each in reversed(hers) if each not in current],
         charts=sow_charts(visit, name, start_ms, end_ms, shown, forecast),
+        round=round_of(visit),
         days=days,
         until=until,
         span_ms=(start_ms, end_ms - 1),

@@ -9,6 +9,7 @@ from byre.web.cards import cards_of, delivery_problems
 from byre.web.rendering import animals_of, render
 from byre.web.routing import Routes, Visit
 from byre.web.views.cat import cat_page
+from byre.web.views.farrowing import round_of
 from byre.web.views.settings import setup_page
 
 routes = Routes()
@@ -29,6 +30,7 @@ def today_page(visit: Visit) -> Response:
         cards=cards_of(visit, open_alarms),
         statuses={status.sow.name: status for status in statuses},
         likely=LIKELY,
+        round=round_of(visit),
         night=tonight(statuses, visit.now_ms, visit.zone),
         watched=sum(bool(status.forecast) for status in statuses),
         unknown=[status for status in statuses if status.cannot_tell(visit.now_ms)],
