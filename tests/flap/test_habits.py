@@ -60,6 +60,16 @@ def test_one_cats_exit_and_anothers_entry_make_no_outing(habits_of):
     assert (habits["passages"], habits["outings"]) == (3, None)
 
 
+def test_one_cat_of_several_has_outings_of_its_own(habits_of, byre):
+    rows = ["2026-03-01 06:00,out,Mika", "2026-03-01 06:30,out,Isis", "2026-03-01 07:00,in,Isis"]
+    rows.append("2026-03-01 09:00,in,Mika")
+    for cat, minutes in ("Mika", 180), ("isis", 30):
+        habits = habits_of(rows, "--cat", cat, header="time,direction,cat")
+        assert (habits["passages"], habits["median_outing_minutes"]) == (2, minutes)
+    assert "Isis" in habits_of(rows, "--cat", "Tom", header="time,direction,cat", fails=True)
+    assert "needs a log" in byre("habits", "--cat", "Mika", fails=True).output
+
+
 def test_impossible_duration_is_refused(habits_of):
     said = habits_of(["2026-03-01 06:00,out,-3"], header="time,direction,open_s", fails=True)
     assert "line 2: open_s '-3'" in said

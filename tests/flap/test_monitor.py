@@ -179,7 +179,7 @@ def test_flap_whose_rows_are_damaged_stops_no_other(site):
     site.play(OUT)
     site.wait(13 * HOUR_MS)
     assert (site.feed, len(site.alarms("cat_out_long"))) == ([("new", "out")], 1)
-    assert list(failing(site.db)) == [("flap", "cellar")]
+    assert list(failing(site.db)) == [("flap", "cellar"), ("sensor", "cellar")]
 
 
 def test_swapped_reeds_turn_past_and_future_round(site):

@@ -2,7 +2,8 @@
 
 import pytest
 
-from byre.store import links, nodes, passages
+from byre.records import Pattern
+from byre.store import flaps, links, nodes, passages
 from byre.times import DAY_MS, HOUR_MS, MINUTE_MS, to_local, wall_clock_ms
 from rig.flap_site import IN, OUT, Site
 from rig.web_site import FLAP, add_alarm, add_cat, add_sow, add_tag, words_of
@@ -48,6 +49,18 @@ def test_habits_give_minutes_and_keep_part_days_and_open_questions_apart(db, cli
     assert "Averages are of the 1 whole day" in words
     assert "Too few days to say:" in words
     assert "No pattern found" not in words
+
+
+def test_first_run_finds_a_reed_that_never_closes(db, client, post):
+    assert "No flap is enrolled yet" in words_of(client.get("/flap"))
+    add_cat(db)
+    assert "outwards first" in post("flap/push", way="in", fails=True)
+    assert "no new push" in post("flap/push", way="out", fails=True)
+    flaps.put_pattern(db, FLAP, Pattern(wall_clock_ms(), OUT))
+    post("flap/push", way="out")
+    flaps.put_pattern(db, FLAP, Pattern(wall_clock_ms() + 1, OUT))
+    assert "both pushes passed the same reed" in post("flap/push", way="in", fails=True)
+    assert "I pushed it outwards" in words_of(client.get("/flap"))
 
 
 def test_nodes_show_a_flaps_fault_and_a_spare_tags_flat_battery(db, client):

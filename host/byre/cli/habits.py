@@ -30,12 +30,14 @@ BAR_WIDTH = 30
 @JSON_OBJECT
 @PLOT
 @click.option("--temperature", type=INPUT_FILE, help="A table with columns time and temperature.")
+@click.option("--cat", metavar="NAME", help="One cat of a log that names them.")
 @table_options
 def habits(
     file: Path | None,
     as_json: bool,
     plot: Path | None,
     temperature: Path | None,
+    cat: str | None,
     options: ReadOptions,
 ) -> None:
     """Show when the cat comes and goes, and what is more than chance.
@@ -45,14 +47,16 @@ def habits(
     """
     import msgspec
 
-    found = _of_file(file, temperature, options) if file else _of_site(temperature, options)
+    if cat is not None and not file:
+        raise ByreError("two reeds cannot tell cats apart, so --cat needs a log that names them")
+    found = _of_file(file, cat, temperature, options) if file else _of_site(temperature, options)
     if temperature and not found.temperatures:
         raise ByreError(f"{temperature} has no temperature for any day with passages")
     if plot:
         from byre.flap.habit_plots import plot_habits
 
         source = file.name if file else "Simulated cat" if site_settings().simulated else "Habits"
-        plot_habits(found, plot, f"{source}: {_extent(found)}")
+        plot_habits(found, plot, f"{cat or source}: {_extent(found)}")
         tell(f"Wrote {plot}")
     if as_json:
         click.echo(msgspec.json.encode(found))
@@ -60,13 +64,17 @@ def habits(
         _print_habits(found)
 
 
-def _of_file(file: Path, temperature: Path | None, options: ReadOptions) -> "Habits":
+def _of_file(
+    file: Path, cat: str | None, temperature: Path | None, options: ReadOptions
+) -> "Habits":
     from byre.files.passage_log import read_passage_log, read_temperatures
     from byre.flap.diary import Diary
     from byre.flap.habits import describe_habits
 
-    read = read_passage_log(file, options)
+    read = read_passage_log(file, options, cat)
     tell(f"{file.name}: {read.rows} rows, {read.repeats} repeats; hours are in {options.zone}")
+    if read.cats > 1:
+        tell(f"Counted together: {', '.join(read.names)}. For one's outings, give --cat NAME.")
     diary = Diary(read.log, options.zone)
     return describe_habits(
         diary,

@@ -65,7 +65,7 @@ def check_flaps(db: Database, settings: Settings, now_ms: int) -> None:
 
     known, today_ms = flaps.list_flaps(db), day_start_ms(today, settings.zone)
     done = [run_alone(db, "job", "the cat's whereabouts", now_ms, absence)]
-    done += [run_alone(db, "flap", flap, now_ms, partial(reeds, flap)) for flap in known]
+    done += [run_alone(db, "sensor", flap, now_ms, partial(reeds, flap)) for flap in known]
     if since_ms < today_ms:
         drift = partial(_check_drift, db, settings, now_ms)
         done.append(run_alone(db, "job", "the cat's habits", now_ms, drift))

@@ -11,6 +11,7 @@ from byre.monitors.flap_cover import cover_of, outer_flaps
 from byre.settings.sections import Settings
 from byre.store import alarms, links, passages
 from byre.store.database import Database
+from byre.store.nodes import Node
 from byre.times import MINUTE_MS, day_start_ms, spoken_duration, to_local
 
 # A connected flap is heard every two minutes, so this is two turns missed.
@@ -35,19 +36,26 @@ def outside_today_ms(db: Database, settings: Settings, now_ms: int) -> int | Non
     return sum(end_ms - start_ms for start_ms, end_ms in within(stretches, today_ms, now_ms))
 
 
+def flap_trouble(db: Database, node: Node, now_ms: int) -> str | None:
+    """Why this flap's news may not be reaching the host."""
+    failed = {link for link, state in links.states(db).items() if state.problem}
+    flap = f"The flap {node.label}"
+    if node.heard_ms is None:
+        return f"{flap} has never been heard."
+    if now_ms - node.heard_ms >= UNHEARD_MS:
+        return f"{flap} has not been heard for {spoken_duration(now_ms - node.heard_ms)}."
+    if node.link and failed & {node.link, *names.upstream(node.link)}:
+        return f"{flap} is cut off: {names.spoken(node.link)} is down."
+    return None
+
+
 def _troubles(db: Database, settings: Settings, now_ms: int) -> Iterator[str]:
     enrolled = outer_flaps(db, settings.cat)
     if not enrolled:
         yield "No flap to outdoors is enrolled."
-    failed = {link for link, state in links.states(db).items() if state.problem}
     stuck = {logged.alarm.subject for logged in alarms.open_alarms(db, ["flap_fault"])}
     for node in enrolled:
-        flap = f"The flap {node.label}"
-        if node.heard_ms is None:
-            yield f"{flap} has never been heard."
-        elif now_ms - node.heard_ms >= UNHEARD_MS:
-            yield f"{flap} has not been heard for {spoken_duration(now_ms - node.heard_ms)}."
-        elif node.link and failed & {node.link, *names.upstream(node.link)}:
-            yield f"{flap} is cut off: {names.spoken(node.link)} is down."
+        if trouble := flap_trouble(db, node, now_ms):
+            yield trouble
         elif node.id in stuck:
-            yield f"{flap} has a stuck reed."
+            yield f"The flap {node.label} has a stuck reed."

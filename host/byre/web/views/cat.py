@@ -14,6 +14,7 @@ from byre.flap.runs import length_ms, swapped
 from byre.kinds import KINDS
 from byre.links.names import gateway_of, upstream
 from byre.monitors.flap_cover import outer_flaps
+from byre.monitors.flap_trial import untried_flap
 from byre.monitors.habits import site_habits
 from byre.monitors.whereabouts import outside_today_ms, whereabouts
 from byre.store import alarms, flaps, passages
@@ -66,6 +67,7 @@ def cat_page(visit: Visit, last: Annotated[int, Meta(ge=1, le=200)] = 10) -> Res
         presence=whereabouts(db, visit.settings, visit.now_ms),
         outside_ms=outside_today_ms(db, visit.settings, visit.now_ms),
         just_set=events[0] if events and isinstance(events[0], HandSetting) else None,
+        untried=untried_flap(db, visit.now_ms),
         cards=cards_of(visit, current),
         seen=[_seen(visit, each) if isinstance(each, Passage) else each for each in events],
         exactly=hours_and_minutes,
