@@ -22,6 +22,7 @@ def test_cat_page_of_a_farm_warns_of_a_flap_that_is_cut_off_or_gone(db, client, 
     assert "Receiver is down" in words
     post("nodes/remove", node=FLAP)
     assert "No flap to outdoors is enrolled" in words_of(client.get("/cat"), "where")
+    assert "No flap to outdoors is enrolled" in words_of(client.get("/"))
 
 
 def test_setting_by_hand_is_listed_and_undone(db, client, post):
