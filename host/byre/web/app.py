@@ -23,6 +23,7 @@ from byre.web.views import (
     cat,
     data,
     farrowing,
+    flap_setup,
     herd,
     login,
     nodes,
@@ -35,7 +36,21 @@ from byre.web.views import (
 
 log = logging.getLogger(__name__)
 
-VIEWS = today, herd, sow, farrowing, results, sheets, cat, alarms, nodes, settings, data, login
+VIEWS = (
+    today,
+    herd,
+    sow,
+    farrowing,
+    results,
+    sheets,
+    cat,
+    flap_setup,
+    alarms,
+    nodes,
+    settings,
+    data,
+    login,
+)
 STATIC: list[str | tuple[str, str]] = [
     ("byre.web", "static"),
     ("chartkick", "django/static/chartkick"),
