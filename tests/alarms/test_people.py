@@ -1,0 +1,238 @@
+"""Who is called, when, and with how many messages: on virtual time."""
+
+from dataclasses import replace
+from datetime import UTC
+
+import pytest
+
+from byre.monitors.reconcile import hold
+from byre.notify.outcomes import Outcome
+from byre.records import Alarm, Forecast, SowEvent
+from byre.settings.file import load_settings
+from byre.store import alarms, forecasts, herd, tags
+from byre.times import DAY_MS, HOUR_MS, MINUTE_MS, parse_time
+from rig.phones import PHONE, receive
+
+NOON = parse_time("2027-03-01T12:00", UTC)
+NIGHT = NOON + 11 * HOUR_MS
+DOWN = Outcome("passing", "it cannot be reached")
+PUSHOVER = "pover://" + "u" * 30 + "@" + "t" * 30  # only its limit is read: nothing is sent
+
+
+class Farm:
+    def __init__(self, db, byre):
+        self.db, self.byre = db, byre
+
+    def add(self, name, *duties, url=PHONE.url):
+        self.byre("notify", "add", f"{name}'s phone", url, "--person", name)
+        self.byre("notify", "person", name, *duties)
+
+    def sow(self, name, now_ms, room="1", chance=0.9, opens_h=5):
+        herd.save_sow(self.db, name, room)
+        herd.record_event(self.db, name, SowEvent("due", NOON + DAY_MS))
+        tags.fit(self.db, f"tag{name}", name, 0)
+        window = [now_ms + hours * HOUR_MS for hours in (opens_h + 2, opens_h, opens_h + 6)]
+        forecast = Forecast(now_ms, "watching", chance, chance, chance, *window)
+        forecasts.save(self.db, name, forecast, now_ms, None)
+        return window
+
+    def alarm(self, name, now_ms, kind="farrowing", room="1"):
+        window = self.sow(name, now_ms, room)
+        return alarms.add(self.db, Alarm(kind, name, now_ms, "Its reason.", *window), now_ms)
+
+    def messages(self, now_ms, **outcomes):
+        outcomes = {f"{name}'s phone": outcome for name, outcome in outcomes.items()}
+        return receive(self.db, load_settings(self.db.home), now_ms, outcomes)
+
+    def called(self, now_ms, **outcomes):
+        return [each.to.partition("'")[0] for each in self.messages(now_ms, **outcomes)]
+
+
+@pytest.fixture
+def farm(db, byre):
+    return Farm(db, byre)
+
+
+@pytest.mark.parametrize(
+    ("now_ms", "room", "kind", "called"),
+    [
+        (NOON, "1", "farrowing", ["Anna"]),
+        (NOON, "b", "farrowing", ["Bo"]),
+        (NIGHT, "b", "farrowing", ["Cai"]),
+        (NIGHT, "1", "overdue", ["Anna", "Bo", "Cai"]),
+        (NOON, "3", "farrowing", ["Anna", "Bo", "Cai"]),
+        (NOON, "", "link_down", ["Anna", "Bo"]),
+    ],
+)
+def test_those_on_duty_are_told_or_else_everybody(farm, now_ms, room, kind, called):
+    farm.add("Anna", "--rooms", "1", "--duty", "6:00-18:00")
+    farm.add("Bo", "--rooms", "2, B", "--duty", "6:00-18:00")
+    farm.add("Cai", "--kinds", "farrowing", "--duty", "18:00-6:00")
+    farm.alarm("7", now_ms, kind, room)
+    assert farm.called(now_ms) == called
+
+
+def test_alarm_goes_down_the_line_until_somebody_answers(farm):
+    for call, name in enumerate(["Anna", "Bo", "Cai", "Dag"], 1):
+        farm.add(name, "--call", call)
+    farm.alarm("7", NOON)
+    turns = [farm.called(NOON + minutes * MINUTE_MS) for minutes in (0, 29, 30, 59, 60)]
+    assert turns == [["Anna"], [], ["Bo"], [], ["Cai"]]
+    for name in "Cai", "Anna":
+        farm.byre("alarms", "acknowledge", 1, "--by", name)
+    assert farm.called(NOON + 2 * HOUR_MS) == []
+    assert "acknowledged (Cai)" in farm.byre("alarms").stdout
+
+
+def test_unanswered_alarm_reaches_the_next_shift(farm):
+    farm.add("Anna", "--duty", "6:00-12:10")
+    farm.add("Bo", "--duty", "12:10-6:00")
+    farm.alarm("7", NOON)
+    assert [farm.called(NOON + minutes * MINUTE_MS) for minutes in (0, 30)] == [["Anna"], ["Bo"]]
+
+
+def test_snoozed_alarm_returns_to_whoever_snoozed_it(farm):
+    farm.add("Anna")
+    farm.add("Bo", "--call", 2)
+    farm.alarm("7", NOON)
+    farm.called(NOON)
+    alarms.snooze(farm.db, 1, NOON + HOUR_MS, "Bo")
+    assert farm.called(NOON + HOUR_MS) == ["Anna", "Bo"]
+
+
+def test_outage_of_the_whole_network_calls_nobody_dead_afterwards(farm):
+    farm.add("Anna")
+    farm.add("Bo")
+    farm.alarm("7", NOON)
+    for minutes in range(20):
+        farm.messages(NOON + minutes * MINUTE_MS, Anna=DOWN, Bo=DOWN)
+    arrived = farm.messages(NOON + 20 * MINUTE_MS, Bo=DOWN)[:1]
+    for minutes in range(21, 30):
+        arrived += farm.messages(NOON + minutes * MINUTE_MS)
+    assert [each.title for each in arrived] == ["Sow 7 (room 1): Farrowing expected"] * 2
+
+
+def test_sow_is_escalated_once_for_each_stage(farm):
+    farm.add("Anna")
+    farm.add("Bo", "--call", 2)
+    escalated = []
+    for turn, kind in enumerate(["farrowing", "farrowing", "farrowing_close", "farrowing_close"]):
+        now_ms = NOON + turn * HOUR_MS
+        farm.alarm("7", now_ms, kind)
+        assert farm.called(now_ms) == ["Anna"]
+        escalated.append(farm.called(now_ms + 30 * MINUTE_MS))
+    assert escalated == [["Bo"], [], ["Bo"], []]
+
+
+def test_alarms_that_come_together_are_one_message_led_by_the_gravest(farm):
+    farm.add("Anna")
+    for sow, kind in ("1", "overdue"), ("2", "farrowing"), ("3", "farrowing_close"):
+        farm.alarm(sow, NOON, kind)
+    (message,) = farm.messages(NOON)
+    assert message.title == "Sow 3 (room 1): Farrowing is close, and 2 more" and message.urgent
+    assert [alarm.subject for alarm in message.alarms] == ["2", "3", "1"]
+
+
+def test_a_barn_full_of_alarms_fits_pushover_and_none_is_left_out(farm):
+    farm.add("Anna", url=PUSHOVER)
+    farm.byre("settings", "notify.digest_at=12:05")
+    for sow in range(120):
+        farm.alarm(f"Søs{sow}", NOON)
+    messages = farm.messages(NOON)
+    assert [alarm.subject for each in messages for alarm in each.alarms] == [
+        f"Søs{sow}" for sow in range(120)
+    ]
+    assert all(f"Sow {alarm.subject} " in each.body for each in messages for alarm in each.alarms)
+    (digest,) = farm.messages(NOON + 5 * MINUTE_MS)
+    assert "May farrow" in digest.body and digest.body.count("more on the dashboard") == 2
+    assert len(messages) < 12 and max(len(each.body) for each in [digest, *messages]) <= 1024
+
+
+@pytest.mark.parametrize("then", ["window", "close", "morning", "no forecast"])
+def test_who_chose_so_sleeps_through_a_first_alarm(farm, then):
+    farm.add("Anna", "--wake-late")
+    farm.add("Bo", "--call", 2)
+    raised_ms = NIGHT + 6 * HOUR_MS * (then == "morning")
+    farm.alarm("7", raised_ms)
+    assert farm.called(raised_ms) == farm.called(raised_ms + 59 * MINUTE_MS) == []
+    now_ms = raised_ms + (5 if then == "window" else 1) * HOUR_MS
+    if then == "close":
+        farm.alarm("7", now_ms, "farrowing_close")
+    elif then == "no forecast":
+        forecasts.save(farm.db, "7", Forecast(now_ms, "no_data"), now_ms, None)
+    assert farm.called(now_ms) == ["Anna"]
+
+
+def test_waking_late_is_off_by_default_and_comes_with_its_risk(farm):
+    farm.add("Anna")
+    farm.alarm("7", NIGHT)
+    assert farm.called(NIGHT) == ["Anna"]
+    assert "before the first piglet" in farm.byre("notify", "person", "anna", "--wake-late").stderr
+
+
+def test_evening_message_names_each_persons_own_sows_and_only_if_there_are_any(farm):
+    for name, room in ("Anna", "1"), ("Bo", "2"), ("Cai", "3"):
+        farm.add(name, "--rooms", room)
+    evening_ms = NOON + 8 * HOUR_MS
+    farm.sow("Soon", evening_ms, "1")
+    farm.sow("Calm", evening_ms, "2", chance=0.01)
+    farm.sow("Silent", NOON, "3")
+    assert farm.messages(evening_ms - 1) == []
+    anna, cai = farm.messages(evening_ms)
+    assert anna.body == "Likely tonight:\n- Sow Soon (room 1): 90%, around Tue 03:00"
+    assert cai.body.startswith("Cannot tell:\n- Sow Silent") and not anna.urgent
+    assert farm.messages(evening_ms + MINUTE_MS) == []
+
+
+def test_digest_waits_for_its_time_and_tells_of_the_moment_that_it_is_sent(farm):
+    farm.add("Anna")
+    farm.messages(NOON)
+    farm.byre("settings", "notify.digest_at=07:00", "notify.evening=false")
+    assert farm.messages(NOON + MINUTE_MS) == farm.messages(NOON + HOUR_MS) == []
+    morning_ms = NOON + 19 * HOUR_MS
+    disk = Alarm("disk_low", "", morning_ms, "Two days are left.")
+    hold(farm.db, ["disk_low"], [disk], morning_ms)
+    farm.messages(morning_ms, Anna=DOWN)
+    hold(farm.db, ["disk_low"], [], morning_ms + MINUTE_MS)
+    (digest,) = farm.messages(morning_ms + MINUTE_MS)
+    assert (digest.title, digest.body) == (
+        "Digest for Tue 2 Mar",
+        "Closed since yesterday:\n- Disk is nearly full: 1",
+    )
+
+
+def test_fallen_tag_of_a_sow_near_her_time_rings_through_quiet_hours(farm):
+    farm.add("Anna")
+    farm.byre("settings", "notify.quiet_start=22:00", "notify.quiet_end=6:00")
+    farm.sow("7", NIGHT)
+    fallen = Alarm("tag_off", "tag7", NIGHT, "It lies still.")
+    hold(farm.db, ["tag_off"], [fallen, replace(fallen, subject="spare")], NIGHT)
+    (message,) = farm.messages(NIGHT)
+    assert message.urgent and message.alarms == (fallen,)
+
+
+@pytest.mark.parametrize(
+    "slip",
+    [
+        ("Ana",),
+        ("Anna", "--duty", "22:00"),
+        ("Anna", "--duty", "6:00-6:00"),
+        ("Anna", "--duty", "late-early"),
+        ("Anna", "--kinds", "farowing"),
+    ],
+)
+def test_slip_in_a_person_changes_nothing(farm, home, slip):
+    farm.add("Anna")
+    before = load_settings(home)
+    farm.byre("notify", "person", *slip, fails=True)
+    assert load_settings(home) == before
+
+
+def test_renamed_destination_keeps_its_person_and_what_waits(farm, byre):
+    byre("notify", "add", "Anna's phone", PHONE.url)
+    byre("notify", "person", "Anna's phone", "--duty", "6:00-18:00")
+    farm.alarm("7", NOON)
+    farm.messages(NOON, Anna=DOWN)
+    byre("notify", "edit", "Anna's phone", "--name", "mobile")
+    assert farm.called(NOON + MINUTE_MS) == ["mobile"]
+    assert byre("notify", "people").stdout.count("from 06:00 to 18:00") == 1
