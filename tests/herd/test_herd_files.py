@@ -170,3 +170,11 @@ def test_litters_are_dated_by_the_pig_calendar(byre, tmp_path):
     (tmp_path / "litters.csv").write_text("Sow,Parity,Born alive,Farrow date\n" + "".join(litters))
     ranked = byre("litters", "replace", tmp_path / "litters.csv", "--time-format", "pig:1971-09-27")
     assert [line[0] for line in ranked.stdout.splitlines()[1:]] == ["1", "2", "3"]
+
+
+def test_one_table_serves_for_several_recordings(byre, tmp_path):
+    (tmp_path / "sows.csv").write_text("animal,due\n1,2026-03-09\n")
+    shares = "".join(f"1,2026-03-05T{hour:02}:00,0.2\n" for hour in range(24))
+    for name in "ab":
+        (tmp_path / f"{name}.csv").write_text(f"animal,time,active\n{shares}")
+    byre("replay", tmp_path / "a.csv", tmp_path / "b.csv", "--sows", tmp_path / "sows.csv")

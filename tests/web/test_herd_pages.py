@@ -58,6 +58,9 @@ def test_farrowing_a_month_out_is_corrected_in_the_same_form_and_edited(db, tab,
     tab.goto(f"{url}/sow?name=Rosa")
     form, book = tab.locator("#record"), tab.locator("#book")
     form.get_by_label("What happened").select_option("farrowed")
+    form.get_by_label("Born alive").fill("1e99")
+    tap(form, "Record")
+    expect(form.get_by_role("alert")).to_contain_text("Born alive")
     form.get_by_label("Born alive").fill("14")
     for days, told in (31, "Recorded"), (1, "Corrected"):
         form.get_by_label("Date").fill(days_ago(days))

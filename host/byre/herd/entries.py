@@ -57,7 +57,9 @@ class Unconfirmed(ByreError):
 
 def held_lines(held: dict[str, list[str]], verdict: str) -> list[str]:
     listed, rest = list(held)[:MOST_LISTED], list(held)[MOST_LISTED:]
-    lines = [f"Sow {name}{verdict}: {' '.join(held[name][:3])}" for name in listed]
+    # The gravest doubt comes last, and among many sows it is enough.
+    most = 3 if len(held) <= 3 else 1
+    lines = [f"Sow {name}{verdict}: {' '.join(held[name][-most:])}" for name in listed]
     return lines + [f"Likewise: {', '.join(rest)}."] * bool(rest)
 
 

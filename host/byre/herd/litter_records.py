@@ -14,6 +14,7 @@ from byre.times import to_local
 class LitterRecord:
     farrowed: SowEvent
     parity: int | None
+    served: SowEvent | None
     gestation_days: int | None
     lines: list[SowEvent] = field(default_factory=list)  # of piglets dead and fostered
     weaned: SowEvent | None = None
@@ -62,7 +63,9 @@ def litter_records(events: Sequence[SowEvent], zone: tzinfo) -> list[LitterRecor
         if event.kind == "farrowed":
             parity = next(parities)
             gestation_days = days(service, event) if service else None
-            records.append(LitterRecord(event, int(parity) if parity > 0 else None, gestation_days))
+            records.append(
+                LitterRecord(event, int(parity) if parity > 0 else None, service, gestation_days)
+            )
             service = None
         elif event.kind == "served":
             if last and last.weaned and last.days_to_service is None:

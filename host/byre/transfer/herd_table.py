@@ -157,7 +157,7 @@ class _Reader:
         if table.is_named(name_key(kind)):
             return table.position(kind)
         keys = set(map(name_key, words))
-        for at in table.unused():
+        for at in range(len(table.header)):
             key, raw = name_key(table.header[at]), table.raw(at)
             if key not in keys or table.find(table.header[at]) is None:
                 continue

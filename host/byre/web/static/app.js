@@ -75,7 +75,7 @@ async function submit(form, button) {
     fields.set("confirm", "true");
     result = await attempt(form, fields);
   }
-  if (result.error) return explain(form, sentence(result.error));
+  if (result.error) return explain(form, sentence(labelled(form, result.error)));
   if (then) return location.assign(then);
   if ("download" in form.dataset) return;
   // Those who were passed over stay ticked, to be seen and dealt with by themselves.
@@ -147,6 +147,12 @@ function explain(form, text) {
   note.scrollIntoView({ block: "nearest" });
 }
 
+// The API names a field as a script sends it; here it has a label.
+function labelled(form, text) {
+  const label = (name) => form.querySelector(`label [name="${name}"]`)?.closest("label").firstChild.data?.trim();
+  return text.replace(/^(?:the field ')?([\w.]+)'?(?= must be | is missing)/, (words, name) => label(name) || words);
+}
+
 // A file's or a field's name at the start keeps its spelling.
 const sentence = (text) => text.replace(/^[a-z](?=[a-z]* )/, (letter) => letter.toUpperCase());
 
@@ -156,7 +162,7 @@ const alertOf = (text) => void ask(text, null, "OK");
 function ask(text, other, safe = "Leave it") {
   const dialog = document.querySelector("dialog");
   const [first, second] = all("button", dialog);
-  dialog.querySelector("p").textContent = text;
+  dialog.querySelector("p").textContent = text.replaceAll("\nSow ", "\n\nSow ");
   first.textContent = safe;
   Object.assign(second, { textContent: other, hidden: !other });
   dialog.returnValue = "";
