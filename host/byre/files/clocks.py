@@ -44,6 +44,10 @@ MONTHS = {
     "Oct": "o[ckut]t|paź", "Nov": "nov|lis", "Dec": "d[eéi][czs]|gru",
 }  # fmt: skip
 ELAPSED_MS = {"ns": 1e-6, "us": 1e-3, "ms": 1, "s": 1000, "min": 60_000, "h": 3_600_000}
+ELAPSED_WORDS = {
+    "ns": "ns|nano.*", "us": "[uμ]s(ec)?|micro.*", "ms": "ms(ec)?|milli.*",
+    "s": "s|sec.*", "min": "min.*", "h": "h|hrs?|hours?",
+}  # fmt: skip
 TIME_OF_DAY = r"^\s*\d\d?:\d\d(:\d\d([.,]\d+)?)?\s*([AaPp][Mm])?\s*$"
 
 

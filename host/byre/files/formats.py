@@ -19,13 +19,14 @@ class Format:
 
 def _gcdc(model: str, **facts: str) -> Format:
     start = r".*^;Start_time\t(?P<date>\S+)\t(?P<time>\S+)"
-    return Format("GCDC", rf"\A;Title{model}{start}", r"^;(Headers\t|(?=Time\t))", facts=facts)
+    return Format("GCDC", rf"^;Title{model}{start}", r"^;(Headers\t|(?=Time\t))", facts=facts)
 
 
 # The first that fits counts. Facts: zone, date, time, order (of dates), rate, unit, counts
 # (to 1 g), missing (words for no value) and refusal.
 FORMATS = (
-    Format("byre", r"\Aanimal\ttime\tx\ty\tz\tunit\ttime_uncertain$"),
+    Format("byre", r"\Aanimal\ttime\t(x\ty\tz\tunit\ttime_uncertain$|active\tminutes$|samples\t)"),
+    Format("byre", r"\Asow\troom\tpen\tbatch\tserved\tdue\tmoved_in\t|\Aflap\t(time|pattern)\t"),
     Format("HOBOware", r"^#\tDate", r"^(?=#\tDate)", columns={"ignore": "#"}),
     Format(
         "ActiGraph",
@@ -43,9 +44,9 @@ FORMATS = (
     ),
     _gcdc(r"(?=.*^;Accel\t\d+\t(?P<counts>\d+)\t)"),
     _gcdc(r"(?=.*Units\tmG)", unit="mg"),
-    _gcdc(r"(?=[^\n]*(?i:X2-2).*^;Gain\thigh)", counts="13108"),
-    _gcdc(r"(?=[^\n]*(?i:X2-2))", counts="6554"),
-    _gcdc(r"(?=[^\n]*(?i:X16-1c))", counts="1024"),
+    _gcdc(r"(?=[^\n]*X2-2.*^;Gain\thigh)", counts="13108"),
+    _gcdc(r"(?=[^\n]*X2-2)", counts="6554"),
+    _gcdc(r"(?=[^\n]*X16-1c)", counts="1024"),
     _gcdc(r"(?=[^\n]*X16)", counts="2048"),
     _gcdc(""),
     Format(
@@ -57,14 +58,14 @@ FORMATS = (
     ),
     Format(
         "Movebank",
-        r"\A[^\n]*\b(individual|tag)[-_.]local[-_.]identifier\b",
+        r"\b(individual|tag).?local.?identifier\b",
         columns={"animal": "individual-local-identifier"}
         | {f"acc {axis}": f"acceleration-raw-{axis}" for axis in "xyz"},
         facts={"zone": "UTC"},
     ),
     Format(
         "Home Assistant",
-        r"\Aentity_id\tstate\tlast_changed",
+        r"^(?=[^\n]*\bentity.?id\b)(?=[^\n]*\blast.?changed\b)",
         columns={"animal": "entity_id", "time": "last_changed"},
         facts={"missing": "unavailable unknown"},
     ),
@@ -73,5 +74,5 @@ FORMATS = (
 
 
 def find_format(text: str) -> tuple[Format, dict[str, str]]:
-    searches = ((each, re.search(each.mark, text, re.MULTILINE | re.DOTALL)) for each in FORMATS)
+    searches = ((each, re.search("(?ims)" + each.mark, text)) for each in FORMATS)
     return next((each, each.facts | found.groupdict()) for each, found in searches if found)

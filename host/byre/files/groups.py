@@ -28,9 +28,14 @@ COUNTER_NAME = re.compile(r"(milli)?(ms|sec(ond)?|min(ute)?|hour|sample|seq|inde
 Test = Callable[[Indices], bool]
 
 
+def says_whose(header: str) -> bool:
+    """Whether a column's numbers are those of animals or farms, and no measurements."""
+    return any(name.fullmatch(name_key(header)) for name in (ANIMAL_NAME, FARM_NAME))
+
+
 def may_name_groups(header: str, cells: pl.Series) -> bool:
     """A quick look, which rules out measurements."""
-    if any(name.fullmatch(name_key(header)) for name in (ANIMAL_NAME, DEVICE_NAME, FARM_NAME)):
+    if says_whose(header) or DEVICE_NAME.fullmatch(name_key(header)):
         return True
     decimals = cells.head(200).cast(pl.String).str.contains(r"^\s*-?\d*[.,]\d*[1-9]").any()
     return not decimals and not COUNTER_NAME.fullmatch(name_key(header))

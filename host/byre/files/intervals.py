@@ -15,7 +15,7 @@ from byre.files.options import ReadOptions
 from byre.files.samples import LABEL
 from byre.files.sources import Source
 from byre.files.tables import ANIMAL, Column, Table, Text, read_table
-from byre.records import Times
+from byre.records import Indices, Times
 
 OBSERVATION, OBSERVED = "observation id", "observation date"
 STATUS = ("behavior type", "status")
@@ -51,25 +51,33 @@ def read_intervals(source: Source, options: ReadOptions, video_start_ms: int | N
 
     if np.isin(status, ("start", "stop")).all():
         time_ms = _times(table, "time", video_start_ms)
-        starts, stops = _pair(table, animals, labels, status)
-        start_ms, end_ms, animals, labels = (
-            time_ms[starts],
-            time_ms[stops],
-            animals[starts],
-            labels[starts],
-        )
+        rows, stops = map(np.array, _pair(table, animals, labels, status))
+        start_ms, end_ms = time_ms[rows], time_ms[stops]
     else:
+        rows = np.arange(len(table))
         start_ms, end_ms = _times(table, START, video_start_ms), _times(table, END, video_start_ms)
         table.refuse(end_ms < start_ms, END, "is before the start")
-    table.finish(devices=False)
-    return Intervals(animals, start_ms, end_ms, labels, points, table.account)
+
+    def overlaps(groups: Indices) -> int:
+        order = np.lexsort((start_ms, groups))
+        return int(
+            ((start_ms[order][1:] < end_ms[order][:-1]) & (np.diff(groups[order]) == 0)).sum()
+        )
+
+    def observed_apart(groups: Indices) -> bool:
+        mixed = overlaps(np.zeros(len(groups), int))
+        return mixed > len(groups) / 5 and overlaps(groups) < mixed / 10
+
+    table.take(rows).finish(test=None if table.has(ANIMAL) else observed_apart, devices=False)
+    return Intervals(animals[rows], start_ms, end_ms, labels[rows], points, table.account)
 
 
 def _times(table: Table, column: Column, video_start_ms: int | None) -> Times:
-    seconds = table.numbers(column, strict=False)
+    unit = table.elapsed_unit(column)
+    seconds = table.numbers(column, strict=False) * (clocks.ELAPSED_MS[unit or "s"] / 1000)
     has_origin = video_start_ms is not None or table.has(OBSERVED) or table.has(STATUS)
     in_days = ((seconds > clocks.EXCEL_DAYS[0]) & (seconds < clocks.EXCEL_DAYS[1])).all()
-    if not (np.abs(seconds) < MAX_SECONDS).any() or (in_days and not has_origin):
+    if not (np.abs(seconds) < MAX_SECONDS).any() or (in_days and not has_origin and not unit):
         return table.times(column)
     table.refuse(~(np.abs(seconds) < MAX_SECONDS), column, "is not a number of seconds")
     # BORIS has added its offset to every time; without it they count from the video's start.

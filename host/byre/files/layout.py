@@ -29,8 +29,10 @@ UNIT = re.compile(
 )
 ZONE = re.compile(
     r"(?i:(?<![a-z])(utc|gmt)(?![a-z])( ?[-+\u2212] ?\d\d?(:?\d\d)?)?)|(?<=[a-z])UTC"
-    r"|(?<=[(\[])([-+]\d\d:?\d\d|Z)(?=[)\]])|\b[A-Z][a-z]+(/[A-Z][A-Za-z_]+)+"
-    r"|(?<![A-Za-z])([CEW]ES?|([ECMPBIJ]|A[ECWK]?|NZ)[SD])T(?![A-Za-z])"
+    r"|(?<=[(\[])([-+]\d\d:?\d\d|Z)(?=[)\]])"
+    r"|(Africa|America|Asia|Atlantic|Australia|Europe|Pacific|US)(/[A-Z][A-Za-z_]+)+"
+    # Not everywhere, since EST also stands for estimated.
+    r"|((?<=[(\[\t])|(?<=[:,] )|(?<=(?i:m[ep])[ _]))([CEW]ES?|([ECMPBIJ]|A[ECWK]?|NZ)[SD])T\b"
 )
 DECIMAL_COMMA = re.compile(r'\s*"?-?\d+(,\d+)?"?\s*')
 
@@ -89,6 +91,13 @@ def find_column(header: Row, names: Names) -> int | None:
     return None
 
 
+def place_of(layout: Layout, header: str) -> int | None:
+    """A column as the user names it: by its header, or else by its number."""
+    at = find_column(layout.header, header)
+    numbered = at is None and header.isdecimal() and 0 < int(header) <= len(layout.header)
+    return int(header) - 1 if numbered else at
+
+
 def text_layout(lines: list[str], expect: Sequence[Names]) -> Layout:
     declared = re.fullmatch(r'"?sep=(.)"?\s*', lines[0], re.IGNORECASE)
     present = [mark for mark in SEPARATORS if mark in ",;" or mark in "".join(lines)]
@@ -105,12 +114,12 @@ def text_layout(lines: list[str], expect: Sequence[Names]) -> Layout:
 
 def find_layout(rows: Sequence[Row], expect: Sequence[Names], separator: str | None) -> Layout:
     """The header is the row with most expected names, or else the last row before the values."""
-    text = "\n".join("\t".join(" ".join(cell.split()) for cell in row) for row in rows)
+    text = "\n".join("\t".join(" ".join(cell[:200].split()) for cell in row[:100]) for row in rows)
     form, facts = find_format(text)
 
     def end_of(pattern: str) -> tuple[int | None, int]:
         """The row and the cell."""
-        found = re.search(pattern, text, re.MULTILINE) if pattern else None
+        found = re.search(pattern, text, re.MULTILINE | re.IGNORECASE) if pattern else None
         before = text[: found.end()].split("\n") if found else [""]
         return len(before) - 1 if found else None, before[-1].count("\t")
 

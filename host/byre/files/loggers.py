@@ -1,6 +1,5 @@
 """Where a recording keeps its times and axes, and in which units."""
 
-import re
 from dataclasses import dataclass
 
 import numpy as np
@@ -19,11 +18,7 @@ AXES = [[name.format(axis) for name in AXIS_NAMES] for axis in "xyz"]
 ELAPSED = ("time_s", "time_ms", "time_us", "seconds", "millis", "micros", "elapsed")
 SAMPLE_TIME = (*TIME, *ELAPSED, "header_time_stamp", "start")
 UNITS: dict[str, Units] = {"g": "g", "mg": "mg", "millig": "mg", "ms2": "m/s2", "mss": "m/s2"}
-ORDERS: dict[str, DateOrder] = {"d": "dmy", "M": "mdy", "y": "ymd"}
-TIME_UNITS = {
-    "ns": "ns|nano.*", "us": "[uμ]s(ec)?|micro.*", "ms": "ms(ec)?|milli.*",
-    "s": "s|sec.*", "min": "min.*", "h": "h|hrs?|hours?",
-}  # fmt: skip
+ORDERS: dict[str, DateOrder] = {"d": "dmy", "m": "mdy", "y": "ymd"}
 
 
 @dataclass(frozen=True)
@@ -52,7 +47,7 @@ def find_sample_columns(table: Table) -> SampleColumns | None:
             table.use(at, role)
     else:
         return None
-    order, start_ms = table.options.date_order or ORDERS.get(facts.get("order", "")), None
+    order, start_ms = table.options.date_order or ORDERS.get(facts.get("order", "").lower()), None
     if "date" in facts:
         stamp = f"{facts['date']} {facts['time']}"
         if (start_ms := table.time_above(stamp, lambda: order or "ymd")) is None:
@@ -73,9 +68,7 @@ def elapsed_unit_ms(table: Table, time: int) -> float | None:
     numbers, given = numbers[~np.isnan(numbers)], table.options.time_format or ""
     if len(numbers) < min(len(table), 100) / 2 or not len(numbers) or "%" in given:
         return None
-    words = [given, table.layout.units[time], *re.findall("[A-Z]?[a-z]+", table.header[time])]
-    fits = (u for w in words for u, form in TIME_UNITS.items() if re.fullmatch(form, name_key(w)))
-    unit = next(fits, None)
+    unit = table.elapsed_unit(time)
     in_excel_range = clocks.EXCEL_DAYS[0] <= numbers[0] < clocks.EXCEL_DAYS[1]
     in_days = not unit and in_excel_range and np.ptp(numbers) < 0.001 * len(numbers)
     if in_days or np.median(numbers) * clocks.ELAPSED_MS[unit or "s"] >= 1e11:

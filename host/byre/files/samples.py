@@ -79,7 +79,7 @@ class _Reader:
             self.first_ms = 0 if columns.start_ms else None
         self.animals: defaultdict[int, _Animal] = defaultdict(_Animal)
         self.shelf = Shelf[tuple[int, int], Rows](into.shelf.folder if into.shelf else None)
-        self.held = 0
+        self.held, self.kept = 0.0, 0  # samples at 4 Hz: as foreseen, and as made
         if self.time is None and not (self.rate_hz and self.start_ms is not None):
             raise ByreError(
                 f"{first.path} has no column 'time'; {first.describe_header()}; say which it is "
@@ -112,7 +112,7 @@ class _Reader:
         faults.append((clock_ms == NO_TIME, self.time or 0, NOT_A_TIME))
         usable = self.tally.usable(table, [*faults, (nameless, ANIMAL, "names no animal")])
         # A logger that sleeps writes zeros, which not even free fall gives exactly.
-        if (asleep := usable & (axes == 0).all(axis=0)).any():
+        if (asleep := usable & (axes == 0).all(axis=0)).any() and not self.into.is_export:
             table.skip(asleep, "of 0,0,0, as a gap")
             usable &= ~asleep
         columns = {"ms": clock_ms, "exact": exact, "mg": np.empty((len(table), 3), np.int16)}
@@ -126,11 +126,11 @@ class _Reader:
         for code, rows in rows_by_code(codes).items():
             self._keep(code, {name: each[rows] for name, each in columns.items()}, usable[rows])
         # What is read so far foretells the rest, so a file far past the limit is refused at once.
-        self._hold(0, table.share_read * 1.25)
+        self._check_limit(self.held / min(table.share_read * 1.25, 1))
 
     def finish(self) -> Recording:
         self.tally.check()
-        recording, kept = self.into, 0
+        recording = self.into
         if not (filled := dict.fromkeys(code for code, _ in self.shelf.items)):
             raise ByreError(f"{recording.path} holds no measurement, only rows of 0,0,0")
         wanted = self.tally.animals(filled)
@@ -138,7 +138,8 @@ class _Reader:
             if code in wanted:
                 samples = self._at_4_hz(code, self.shelf.take((code, stretch)))
                 recording.add(wanted[code], samples)
-                kept += len(samples.time_ms)
+                self.kept += len(samples.time_ms)
+        kept = self.kept
         read = sum(self.animals[code].rows_used for code in wanted) - self.tally.repeated
         steps_ms = [self.animals[code].step_ms or SAMPLE_MS for code in wanted]
         taken, account = f"{1000 / np.median(steps_ms):.3g} Hz in {self.scale}", self.tally.account
@@ -198,11 +199,11 @@ class _Reader:
         for stretch, some in rows_by_code(stretches).items():
             part = {name: column[some] for name, column in own.items()}
             self.shelf.put((code, stretch), part, sum(each.nbytes for each in part.values()))
-        self._hold(len(own["ms"]))
+        slow = resample.is_slow(step_ms, len(own["ms"]))
+        self.held += len(own["ms"]) * (step_ms / SAMPLE_MS if slow else 1)
 
-    def _hold(self, samples: int, share: float = 1) -> None:
-        self.held += samples
-        if self.held > MAX_SAMPLES * min(share, 1):
+    def _check_limit(self, samples: float) -> None:
+        if samples > MAX_SAMPLES:
             raise ByreError(
                 f"{self.tally.path} is over the limit of {MAX_SAMPLES:,} samples at 4 Hz; split it"
             )
@@ -220,7 +221,7 @@ class _Reader:
             chosen = resample.nearest_rows(time_ms)
             time_ms = resample.nearest_tick_ms(time_ms[chosen])
         elif resample.is_slow(step_ms, animal.rows_used):
-            self._hold(int(len(time_ms) * (step_ms / SAMPLE_MS - 1)))
+            self._check_limit(self.kept + len(time_ms) * step_ms / SAMPLE_MS)
             last_ms, last = animal.last or (time_ms[:0], {n: c[:0] for n, c in own.items()})
             animal.last = (
                 time_ms[-1:].copy(),

@@ -4,6 +4,7 @@ import codecs
 import csv
 import io
 import re
+import zipfile
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -27,7 +28,7 @@ PIECE_CELLS = 1_000_000
 MAX_LINE_CHARS = 1_000_000
 MAX_COLUMNS = 10_000
 MAX_CELLS = 50_000_000  # that are held at once; recordings are read in pieces
-MAX_LOGGER_BYTES = 600_000_000  # an Axivity's whole memory
+MEMORY_PER_LOGGER_BYTE = 10  # measured as 7.7 on a .cwa file
 
 Source = Path | pl.DataFrame
 FRAME = Path("table")  # what messages call a data frame
@@ -206,14 +207,20 @@ def _logger_pieces(path: Path, make: str) -> Iterator[Piece]:
     """The library reads a file whole, and gives the times that the logger's clock showed."""
     import actfast
 
-    if path.stat().st_size > MAX_LOGGER_BYTES:
-        raise ByreError(f"{path} is over the limit of {MAX_LOGGER_BYTES // 10**6} MB; export CSV")
+    size = path.stat().st_size
     try:
+        if make == "ActiGraph":
+            with zipfile.ZipFile(path) as archive:
+                size = sum(member.file_size for member in archive.infolist())
+        # Without room the library would abort, where this only fails.
+        np.empty(size * MEMORY_PER_LOGGER_BYTE, np.uint8)
         read = actfast.read(path, lenient=True)
         own = next(
             each for each in read["timeseries"].values() if len(each.get("acceleration", ()))
         )
-    except (ValueError, OSError, StopIteration) as error:
+    except MemoryError:
+        raise ByreError(f"{path} is too large for the memory here; convert it to CSV") from None
+    except (ValueError, OSError, StopIteration, zipfile.BadZipFile) as error:
         cause = str(error) or "no samples"
         raise ByreError(f"{path} is a damaged or unknown {make} file ({cause})") from None
     facts = {"maker": make, "unit": "g", "damage": "; ".join(read["warnings"][:3])}

@@ -24,7 +24,7 @@ def holds_summaries(table: Table) -> bool:
 
 
 def read_summaries(table: Table, recording: Recording) -> Recording:
-    tally, recording.is_export = Tally(table), True
+    tally = Tally(table)
     readings, rows = table.readings(TIME), np.empty(len(table), SUMMARY_DTYPE)
     table.refuse(readings.ms % WINDOW_MS != 0, TIME, "is not the start of a two-minute window")
     for field, (column, least, most) in SUMMARY_COLUMNS.items():

@@ -15,10 +15,10 @@ from byre.errors import ByreError
 from byre.files import cells, clocks, groups
 from byre.files.account import IGNORE, Account, listed
 from byre.files.clocks import NO_TIME, Readings
-from byre.files.footers import no_data
-from byre.files.layout import ZONE, Layout, Names, aliases, find_column, name_key
+from byre.files.layout import ZONE, Layout, Names, aliases, find_column, name_key, place_of
 from byre.files.options import DateOrder, Decimal, ReadOptions
 from byre.files.pig_calendar import pig_dates
+from byre.files.rows import NOT_CHOSEN, chosen_rows, without_noise, without_surplus
 from byre.files.sources import FRAME, MAX_CELLS, Source, read_pieces
 from byre.files.spellings import Spellings
 from byre.files.zones import stated_zone, to_utc
@@ -28,8 +28,6 @@ from byre.times import DAY_MS, to_local
 MAX_EMPTY_ROWS = 20_000_000
 CELLS_THAT_SHOW_DECIMALS = 5000
 SHOWS_POINT = re.compile(cells.ONLY_POINT).match
-CLOSING_ROWS, SHORT_ROWS = 20, 1000
-NOT_CHOSEN = "that --only leaves out"
 
 ANIMAL = ("animal", "animal id", "sow", "sow id", "cow", "cow id", "subject", "ear tag", "id")
 TIME = ("time", "timestamp", "datetime", "local time", "utc", "date", "t")
@@ -72,7 +70,7 @@ class Table:
         given = [(*pair, "=".join(pair)) for pair in self.options.columns]
         known = [(*pair, "") for pair in self.layout.format.columns.items()]
         found = [
-            (name_key(name), _place_of(self.layout, head), said)
+            (name_key(name), place_of(self.layout, head), said)
             for name, head, said in given + known
         ]
         return [(name, at, said) for name, at, said in found if at is not None]
@@ -247,6 +245,12 @@ class Table:
         raw = self.raw(parts[0])
         if len(parts) > 1:
             days = cells.tidy(raw).str.replace(r" 00:00:00(\.0+)?$", "")
+            form = self.options.time_format
+            if (form and not re.search("%-?[HIRT]", form)) or re.fullmatch(
+                r"\d{5}", str(days.first())
+            ):
+                days_ms = self._read_clock(raw).ms.view("datetime64[ms]")
+                days = pl.Series(days_ms).dt.to_string("%F").fill_null(days)
             clock = cells.tidy(self.raw(parts[1]))
             timed = (days + " " + clock).zip_with(days != "", days)
             raw = timed.zip_with(clock != "", days if time_of_day is not None else clock)
@@ -314,6 +318,14 @@ class Table:
         read = self._in_stated_zone(clocks.read_clock(pl.Series([text]), date_order), [])
         time_ms = int(to_utc(read.ms, read.exact, self.options.zone)[0])
         return None if time_ms == NO_TIME else time_ms
+
+    def elapsed_unit(self, column: Column) -> str | None:
+        """Of a time that counts from a start, as the options or the header give it."""
+        at = self.position(column)
+        words = [self.options.time_format or "", self.layout.units[at]]
+        keys = map(name_key, words + re.findall("[A-Z]?[a-z]+", self.header[at]))
+        units = clocks.ELAPSED_WORDS.items()
+        return next((u for key in keys for u, form in units if re.fullmatch(form, key)), None)
 
     def dates(self, column: Column) -> NDArray[np.datetime64]:
         """Calendar days in the options' zone."""
@@ -421,10 +433,10 @@ def read_in_pieces(
         table = Table(
             path, options, piece.layout, piece.cells, piece.lines, account, piece.share_read
         )
-        table = table if keep_empty else _without_noise(table, numbers)
+        table = table if keep_empty else without_noise(table, numbers)
         if (empty := empty + len(piece.lines) - len(table)) > MAX_EMPTY_ROWS:
             raise ByreError(f"{path} is over the limit of {MAX_EMPTY_ROWS:,} empty rows")
-        table = _chosen_rows(_without_surplus(table), keep_empty)
+        table = chosen_rows(without_surplus(table), keep_empty)
         account.rows += len(table)
         account.first_rows = account.first_rows or table.cells.head(3).cast(pl.String).rows()
         yield table
@@ -458,15 +470,8 @@ def join_pieces(pieces: Iterable[Table]) -> Table:
         held.append(piece)
         if (size := size + len(piece) * piece.cells.width) > MAX_CELLS:
             raise ByreError(f"{piece.path} is over the limit of {MAX_CELLS:,} cells; split it")
-    rows = pl.concat([piece.cells for piece in held])
-    return replace(held[0], cells=rows, lines=np.concatenate([piece.lines for piece in held]))
-
-
-def above_totals(table: Table) -> Table:
-    """A table that was read with `keep_empty`, down to any totals and remarks at its end."""
-    last = np.flatnonzero(_filled_rows(table))[-CLOSING_ROWS:]
-    closing = np.logical_and.accumulate(_pass_over(table.take(last))[::-1])[::-1]
-    return table.take(np.arange(last[closing][0] if closing.any() else len(table)))
+    joined = pl.concat([piece.cells for piece in held])
+    return replace(held[0], cells=joined, lines=np.concatenate([piece.lines for piece in held]))
 
 
 def _open_account(path: Path, layout: Layout, options: ReadOptions) -> Account:
@@ -488,7 +493,7 @@ def _open_account(path: Path, layout: Layout, options: ReadOptions) -> Account:
         first = " ".join(" ".join(titles[0]).split())
         account.pass_over("of titles or units", len(titles), repr(first[:40]))
     for name, header in options.columns:
-        if name_key(name) == IGNORE and _place_of(layout, header) is not None:
+        if name_key(name) == IGNORE and place_of(layout, header) is not None:
             account.followed.add(f"{name}={header}")
     if options.accounts is not None:
         # A file may be read once for each of its columns.
@@ -497,70 +502,3 @@ def _open_account(path: Path, layout: Layout, options: ReadOptions) -> Account:
             account.followed |= earlier.followed
         options.accounts[path] = account
     return account
-
-
-def _place_of(layout: Layout, header: str) -> int | None:
-    at = find_column(layout.header, header)
-    numbered = at is None and header.isdecimal() and 0 < int(header) <= len(layout.header)
-    return int(header) - 1 if numbered else at
-
-
-def _without_noise(table: Table, numbers: Sequence[Names]) -> Table:
-    typed = [table.raw(at) for at in map(table.find, numbers) if at is not None]
-    logged = len(table) > SHORT_ROWS and bool(typed)
-    if not len(table) or (logged and typed[0].dtype.is_numeric() and not typed[0].null_count()):
-        return table
-    keep = _filled_rows(table)
-    last = np.flatnonzero(keep)[-CLOSING_ROWS * logged :]
-    keep[last] = ~_pass_over(table.take(last))
-    return table if keep.all() else table.take(keep)
-
-
-def _pass_over(table: Table) -> Flags:
-    noise, texts = no_data(table.cells, table.layout)
-    if noise.any():
-        examples = listed(
-            [repr(text[:40]) for text in texts.filter(noise).unique(maintain_order=True)], 3
-        )
-        first = f"from {table.place(int(noise.argmax()))}: {examples}"
-        table.account.pass_over("of totals or remarks", int(noise.sum()), first)
-    return noise
-
-
-def _without_surplus(table: Table) -> Table:
-    if table.cells.width == len(table.header):
-        return table
-    surplus = table.cells[:, -1]
-    if surplus.null_count() < len(surplus):
-        for row in (surplus.str.strip_chars() != "").arg_true()[:1]:
-            raise table.error(
-                row,
-                f"more cells than the {len(table.header)} columns; "
-                f"a value that holds {table.layout.separator!r} must be in quotes",
-            )
-    return replace(table, cells=table.cells[:, :-1])
-
-
-def _chosen_rows(table: Table, keep_empty: bool) -> Table:
-    """Several values for one column are alternatives."""
-    chosen: dict[int, Flags] = {}
-    for header, value in table.options.only:
-        if keep_empty:
-            raise ByreError("--only would leave rows out of the result; use --by")
-        if (at := _place_of(table.layout, header)) is not None:
-            fits = cells.keywords(table.raw(at)) == cells.keywords(pl.Series([value]))[0]
-            chosen[at] = chosen.get(at, False) | fits.to_numpy()
-            table.account.followed.add(f"{header}={value}")
-    return table.skip(~np.all(list(chosen.values()), axis=0), NOT_CHOSEN) if chosen else table
-
-
-def _filled_rows(table: Table) -> Flags:
-    # Only a row that starts with a blank can be empty, and clean files have none.
-    first = table.raw(0)
-    starts_blank = (first < "!").fill_null(True) if first.dtype == pl.String else first.is_null()
-    suspects = np.flatnonzero(starts_blank.to_numpy())
-    keep = np.ones(len(table), bool)
-    if len(suspects):
-        blank = pl.all().cast(pl.String).str.strip_chars().fill_null("") == ""
-        keep[suspects] = ~table.cells[suspects].select(pl.all_horizontal(blank))[:, 0].to_numpy()
-    return keep

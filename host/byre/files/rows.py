@@ -1,0 +1,123 @@
+"""Which rows are data: not empty ones, totals, page lines, remarks or a repeated header."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+import polars as pl
+
+from byre.errors import ByreError
+from byre.files.account import listed
+from byre.files.cells import keywords
+from byre.files.layout import Layout, Names, place_of
+from byre.records import Flags
+
+if TYPE_CHECKING:
+    from byre.files.tables import Table
+
+CLOSING_ROWS, SHORT_ROWS = 20, 1000
+NOT_CHOSEN = "that --only leaves out"
+# Each is matched against a row's first filled cell.
+TOTAL = (
+    r"(?i)^((grand |sub-? ?)?(totals?|totaal|totale?s?|i alt|summe|gesamt)\b.*|sum|mean|average"
+    r"|avg\.?|count|antal|anzahl|(number|no\.?|count|sum|average) of .*|.*\p{L}\s?:)$"
+)
+REMARK = (
+    r"(?i)^((page|side|seite|pagina|página|sida) \d|(printed|generated|exported|created|udskrevet"
+    r"|gedruckt|copyright|end of|report (date|run))\b|[-=_*`]{3}|[#;*] |©)"
+)
+# Alone in its row. Our choice: a name has fewer than three words, and a date fewer still.
+SENTENCE = r"\p{L}\s?: |(\p{L}{2,}\P{L}+){2}\p{L}{2}|^\d+ \p{L}{3,}( \p{L}+)?\.?$"
+MOMENT = r"\d[-/.]\d\d?[-/.]\d|\d:\d\d"
+
+
+def without_noise(table: "Table", numbers: Sequence[Names]) -> "Table":
+    typed = [table.raw(at) for at in map(table.find, numbers) if at is not None]
+    logged = len(table) > SHORT_ROWS and bool(typed)
+    if not len(table) or (logged and typed[0].dtype.is_numeric() and not typed[0].null_count()):
+        return table
+    keep = _filled_rows(table)
+    last = np.flatnonzero(keep)[-CLOSING_ROWS * logged :]
+    keep[last] = ~_pass_over(table.take(last))
+    return table if keep.all() else table.take(keep)
+
+
+def _pass_over(table: "Table") -> Flags:
+    noise, texts = _no_data(table.cells, table.layout)
+    if noise.any():
+        examples = listed(
+            [repr(text[:40]) for text in texts.filter(noise).unique(maintain_order=True)], 3
+        )
+        first = f"from {table.place(int(noise.argmax()))}: {examples}"
+        table.account.pass_over("of totals or remarks", int(noise.sum()), first)
+    return noise
+
+
+def without_surplus(table: "Table") -> "Table":
+    if table.cells.width == len(table.header):
+        return table
+    surplus = table.cells[:, -1]
+    if surplus.null_count() < len(surplus):
+        for row in (surplus.str.strip_chars() != "").arg_true()[:1]:
+            raise table.error(
+                row,
+                f"more cells than the {len(table.header)} columns; "
+                f"a value that holds {table.layout.separator!r} must be in quotes",
+            )
+    return replace(table, cells=table.cells[:, :-1])
+
+
+def chosen_rows(table: "Table", keep_empty: bool) -> "Table":
+    """Several values for one column are alternatives."""
+    chosen: dict[int, Flags] = {}
+    for header, value in table.options.only:
+        if keep_empty:
+            raise ByreError("--only would leave rows out of the result; use --by")
+        if (at := place_of(table.layout, header)) is not None:
+            fits = keywords(table.raw(at)) == keywords(pl.Series([value]))[0]
+            chosen[at] = chosen.get(at, False) | fits.to_numpy()
+            table.account.followed.add(f"{header}={value}")
+    return table.skip(~np.all(list(chosen.values()), axis=0), NOT_CHOSEN) if chosen else table
+
+
+def _filled_rows(table: "Table") -> Flags:
+    # Only a row that starts with a blank can be empty, and clean files have none.
+    first = table.raw(0)
+    starts_blank = (first < "!").fill_null(True) if first.dtype == pl.String else first.is_null()
+    suspects = np.flatnonzero(starts_blank.to_numpy())
+    keep = np.ones(len(table), bool)
+    if len(suspects):
+        blank = pl.all().cast(pl.String).str.strip_chars().fill_null("") == ""
+        keep[suspects] = ~table.cells[suspects].select(pl.all_horizontal(blank))[:, 0].to_numpy()
+    return keep
+
+
+def above_totals(table: "Table") -> "Table":
+    """A table that was read with `keep_empty`, down to any totals and remarks at its end."""
+    last = np.flatnonzero(_filled_rows(table))[-CLOSING_ROWS:]
+    closing = np.logical_and.accumulate(_pass_over(table.take(last))[::-1])[::-1]
+    return table.take(np.arange(last[closing][0] if closing.any() else len(table)))
+
+
+def _no_data(cells: pl.DataFrame, layout: Layout) -> tuple[Flags, pl.Series]:
+    """Which rows those are, and the first text of every row."""
+    words = pl.selectors.string().str.strip_chars()
+    first = pl.coalesce(pl.when(words != "").then(words), pl.lit(None, pl.String))
+    alone = pl.sum_horizontal(pl.all().is_not_null()) == 1 if len(layout.header) > 1 else False
+    dated = pl.any_horizontal(
+        words.str.contains(MOMENT), pl.selectors.temporal().is_not_null(), False
+    )
+    titles = [row[0].strip() for row in layout.above if row]
+    names = [name.strip() for name in layout.header[:3]] if layout.has_header else []
+    repeated = [pl.nth(at).cast(pl.String) == name for at, name in enumerate(names) if name]
+    remark = (
+        first.str.contains(REMARK)
+        | (alone & (first.str.contains(SENTENCE) | first.is_in(titles)))
+        | (pl.all_horizontal(repeated) if any(map(str.isalpha, "".join(names))) else False)
+    )
+    total = first.str.contains(TOTAL) & ~dated.fill_null(False)
+    # byre writes no remarks, and its animals may be called anything.
+    noise = total if layout.format.name == "byre" else total | remark
+    found = cells.with_columns(text=first, noise=noise)
+    return found["noise"].fill_null(False).to_numpy(), found["text"]
