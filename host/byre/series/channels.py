@@ -9,9 +9,10 @@ import numpy as np
 import polars as pl
 
 from byre.errors import ByreError
-from byre.files.groups import side_by_side
+from byre.files.groups import says_whose, side_by_side
 from byre.files.options import ReadOptions
-from byre.files.tables import ANIMAL, TIME, Table, above_totals, read_table
+from byre.files.rows import above_totals
+from byre.files.tables import ANIMAL, TIME, Table, read_table
 from byre.files.writing import time_column
 from byre.records import Floats, Indices
 from byre.series.calendar import calendar_steps
@@ -102,7 +103,11 @@ def read_channels(path: Path, options: ReadOptions, by: str | None = None) -> Ch
         table.use(clock := 0, "time")  # a data frame's index
     labels = {*map(table.find, (*TIME, *LABELS))}
     numbers = {at: _numbers(table, at) for at in table.unused() if at not in labels}
-    columns = {at: values for at, values in numbers.items() if values is not None}
+    columns = {
+        at: values
+        for at, values in numbers.items()
+        if values is not None and not (says_whose(table.header[at]) and not (values % 1).any())
+    }
     if not 0 < len(columns) <= MOST_CHANNELS:
         raise ByreError(
             f"{path} has {len(columns):,} columns of numbers besides times and names; "
