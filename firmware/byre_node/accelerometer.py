@@ -1,9 +1,12 @@
 """LIS3DH, LIS2DW12 and ADXL345 over I2C, told apart by their id register.
 
-None can run at 4 Hz, so each runs at 25 Hz and 8 g, and the caller reads the latest value.
+None can run at 4 Hz, so each runs faster, at 8 g, and the caller reads the latest value. Their
+low-pass filters are all set to about 3 Hz, so that one movement gives one summary on any of them.
 """
 
 from micropython import const
+
+from byre_shared.viper import Word, ptr8, viper, word
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -16,7 +19,7 @@ _STEP_MG = const(4)
 
 
 class Chip:
-    """`settings` are (register, value), and the last one starts the chip.
+    """`settings` are pairs of register and value, and the last one starts the chip.
 
     A chip keeps its settings when the board resets, so all that affect its output are listed.
     Output is left-justified; `scale` is the 4 mg steps that 32768 of it stands for.
@@ -29,7 +32,7 @@ class Chip:
         identity: tuple[int, int],
         data_register: int,
         scale: int,
-        settings: "tuple[tuple[int, int], ...]",
+        settings: bytes,
     ) -> None:
         self.name = name
         self.addresses = addresses
@@ -37,7 +40,7 @@ class Chip:
         self.data_register = data_register
         self.scale = scale
         self.settings = settings
-        self.start_register, self.start_value = settings[-1]
+        self.start_register, self.start_value = settings[-2:]
 
 
 CHIPS = (
@@ -48,13 +51,13 @@ CHIPS = (
         data_register=0x28 | 0x80,  # the top bit makes the address step on
         scale=2048,
         settings=(
-            (0x21, 0x00),  # no high-pass filter
-            (0x22, 0x00),  # no interrupts
-            (0x23, 0xA8),  # block update, 8 g, 12 bits
-            (0x24, 0x00),  # no FIFO
-            (0x2E, 0x00),
-            (0x3E, 0x00),  # no dozing at rest
-            (0x20, 0x37),  # 25 Hz, all axes
+            b"\x21\x00"  # no high-pass filter
+            b"\x22\x00"  # no interrupts
+            b"\x23\xa8"  # block update, 8 g, 12 bits: a bandwidth of 25 / 9 Hz
+            b"\x24\x00"  # no FIFO
+            b"\x2e\x00"
+            b"\x3e\x00"  # no dozing at rest
+            b"\x20\x37"  # 25 Hz, all axes
         ),
     ),
     Chip(
@@ -64,12 +67,12 @@ CHIPS = (
         data_register=0x28,
         scale=1999,
         settings=(
-            (0x21, 0x0C),  # block update, the address steps on
-            (0x22, 0x00),  # no self-test
-            (0x25, 0x24),  # 8 g, low noise, no high-pass filter
-            (0x2E, 0x00),  # no FIFO
-            (0x3F, 0x00),  # no user offset
-            (0x20, 0x33),  # 25 Hz, the quietest low-power mode, 14 bits
+            b"\x21\x0c"  # block update, the address steps on
+            b"\x22\x00"  # no self-test
+            b"\x25\xa4"  # a bandwidth of 25 / 10 Hz, 8 g, low noise, no high-pass filter
+            b"\x2e\x00"  # no FIFO
+            b"\x3f\x00"  # no user offset
+            b"\x20\x33"  # 25 Hz, the quietest low-power mode, 14 bits
         ),
     ),
     Chip(
@@ -79,25 +82,25 @@ CHIPS = (
         data_register=0x32,
         scale=2000,
         settings=(
-            (0x2D, 0x00),  # stand by while being set up
-            (0x1E, 0x00),  # no offsets
-            (0x1F, 0x00),
-            (0x20, 0x00),
-            (0x2C, 0x08),  # 25 Hz
-            (0x31, 0x0E),  # full resolution, left-justified, 8 g
-            (0x38, 0x00),  # no FIFO
-            (0x2D, 0x08),  # measure
+            b"\x2d\x00"  # stand by while being set up
+            b"\x1e\x00"  # no offsets
+            b"\x1f\x00"
+            b"\x20\x00"
+            b"\x2c\x06"  # 6.25 Hz, and half that in bandwidth
+            b"\x31\x0e"  # full resolution, left-justified, 8 g
+            b"\x38\x00"  # no FIFO
+            b"\x2d\x08"  # measure
         ),
     ),
 )
 
 
 class Accelerometer:
-    """`read` leaves its sample in `x_mg`, `y_mg` and `z_mg`, and allocates nothing."""
+    """`read` leaves its sample in `mg`, as x, y and z, and allocates nothing."""
 
     def __init__(self, bus: "Bus") -> None:
         self.chip: Chip | None = None
-        self.x_mg = self.y_mg = self.z_mg = 0
+        self.mg = [0, 0, 0]
         self._bus = bus
         self._address = 0
         self._byte = bytearray(1)
@@ -121,14 +124,12 @@ class Accelerometer:
             return False
         try:
             self._bus.i2c.readfrom_mem_into(self._address, chip.data_register, self._data)
-            # After a dip in its supply a chip still answers, with a frozen value.
-            running = self._register(self._address, chip.start_register) == chip.start_value
+            # After a dip in its supply a chip still answers, with zeros or a frozen value.
+            if self._convert(chip.scale):
+                return True
+            return self._register(self._address, chip.start_register) == chip.start_value
         except OSError:
             return False
-        self.x_mg = self._axis_mg(0, chip.scale)
-        self.y_mg = self._axis_mg(2, chip.scale)
-        self.z_mg = self._axis_mg(4, chip.scale)
-        return running
 
     def _start(self, chip: Chip, address: int) -> bool:
         try:
@@ -137,9 +138,10 @@ class Accelerometer:
             if (chip.name, address) == ("LIS3DH", 0x18):
                 # The address pin is grounded, so its pull-up would only drain the battery.
                 self._bus.i2c.writeto_mem(address, 0x1E, b"\x90")
-            for register, value in chip.settings:
-                self._byte[0] = value
-                self._bus.i2c.writeto_mem(address, register, self._byte)
+            for at in range(0, len(chip.settings), 2):
+                self._bus.i2c.writeto_mem(
+                    address, chip.settings[at], chip.settings[at + 1 : at + 2]
+                )
         except OSError:
             return False
         return True
@@ -148,6 +150,16 @@ class Accelerometer:
         self._bus.i2c.readfrom_mem_into(address, register, self._byte)
         return self._byte[0]
 
-    def _axis_mg(self, offset: int, scale: int) -> int:
-        output = ((self._data[offset] | self._data[offset + 1] << 8) ^ 0x8000) - 0x8000
-        return ((output * scale + 16384) >> 15) * _STEP_MG
+    @viper
+    def _convert(self, scale: Word) -> Word:
+        """Fill `mg`. Returns 0 if the sample is all zeros, or the same as the last."""
+        data = ptr8(self._data)
+        mg = self.mg
+        changed = any_bits = 0
+        for axis in range(3):
+            output = ((data[2 * axis] | data[2 * axis + 1] << 8) ^ 0x8000) - 0x8000
+            value = ((output * scale + 16384) >> 15) * _STEP_MG
+            changed |= value ^ word(mg[axis])
+            any_bits |= value
+            mg[axis] = value
+        return changed if any_bits else 0

@@ -7,8 +7,6 @@ sleep, whereas a late turn of this loop knows from the ticks how late it is.
 import gc
 import json
 import os
-import sys
-import time
 
 from micropython import const
 
@@ -20,55 +18,71 @@ from byre_node.sampler import Sampler
 from byre_node.serial import SerialLink
 from byre_node.spool import Spool
 from byre_node.uplink import Uplink
-from byre_shared.health import WATCHDOG_RESET
-from byre_shared.messages import BOOT_BYTES
-from byre_shared.observer import READING_MS
+from byre_shared.health import RADIO_RESET
+from byre_shared.messages import BOOT_BYTES, IMAGE_ROOM_BYTES
 from byre_shared.ticks import ticks_add, ticks_diff
+from byre_shared.viper import viper, word
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
     from byre_node.ble import BleLink
+    from byre_node.loader import Loader
     from byre_node.wifi import WifiLink
 
+# While there are reeds to read, as the observer expects, or a link to serve.
+_TURN_MS = const(10)
 # A sleeping ESP32 is deaf on USB, so a tag waits this long for `byre flash` or a restarted host.
 _STAY_AWAKE_MS = const(120_000)
+# Between two turns a sleeping tag only samples, this many times: half the watchdog's patience.
+_QUIET_WAKES = const(16)
 # Collecting early keeps the free heap in one piece, and lets it wait while the flap moves.
-_COLLECT_AFTER_BYTES = const(2048)
+_COLLECT_AFTER_BYTES = const(8192)
 _BATTERY_EVERY_MS = const(60_000)
 _BATTERY_SETTLE_MS = const(200)
 
+# A Bluetooth stack that is short of memory recovers only by a restart, which costs a few samples.
+_RADIO_FAILURES = const(3)
+_RADIO_RESET_EVERY_MS = const(3_600_000)
+_RADIO_RESET_NOTE = "radio-reset"
 
-def run(settings_path: str) -> None:
-    """Return only after Ctrl-C, with all data saved and the watchdog out of the way."""
-    watchdog = board.Watchdog()
+
+def run(loader: "Loader", settings_path: str) -> None:
+    """The loader calls this, and cannot be updated. It ends with all data saved."""
+    with open(settings_path) as file:
+        node = Node(json.load(file), loader)
+    board.note_running(True)
     try:
-        try:
-            with open(settings_path) as file:
-                settings = json.load(file)
-            Node(settings, watchdog).run()
-        except Exception as error:
-            sys.print_exception(error)
-        # The watchdog restarts the board, and the host hears of that.
-        while True:
-            time.sleep_ms(100)
-    except KeyboardInterrupt:
-        watchdog.release()
+        node.run()
+    finally:
+        board.note_running(False)
+    board.restart()
 
 
 class Node:
-    def __init__(self, settings: "dict[str, Any]", watchdog: board.Watchdog) -> None:
+    def __init__(self, settings: "dict[str, Any]", loader: "Loader") -> None:
         role, pins = settings["role"], settings["pins"]
         node_id = bytes.fromhex(settings["id"])
-        spool = Spool(Folder("spool"))
+        self._images = images = Folder(loader.folder)
+        # There is always room for a second image, so an update displaces no data.
+        room_bytes = 2 * IMAGE_ROOM_BYTES - sum(map(images.size, images.names()))
+        spool = Spool(Folder("spool"), max(room_bytes, 0))
         ticks = board.ticks()
-        self._watchdog = watchdog
+        self._loader = loader
         self._recorder = Recorder(spool, os.urandom(BOOT_BYTES), ticks)
-        if watchdog.caused_this_boot:
-            self._recorder.health.faults |= WATCHDOG_RESET
+        self._recorder.health.faults |= board.reset_fault()
+        if _RADIO_RESET_NOTE in images.names():
+            images.remove(_RADIO_RESET_NOTE)
+            self._recorder.health.faults |= RADIO_RESET
 
-        self._reeds = board.Reeds(pins["out"], pins["in"]) if role != "tag" else None
+        self._reeds = None
+        if role != "tag":
+            from byre_node.patterns import Patterns
+            from byre_node.reeds import Reeds
+
+            self._reeds = Reeds(pins["out"], pins["in"])
+            self._recorder.patterns = Patterns()
         self._sampler = None
         if role != "flap":
             sensor = Accelerometer(board.Bus(pins["sda"], pins["scl"]))
@@ -78,7 +92,7 @@ class Node:
         self._battery_settling = False
 
         key = bytes.fromhex(settings["key"])
-        self._uplink = Uplink(self._recorder, node_id, key, settings["firmware"])
+        self._uplink = Uplink(self._recorder, node_id, key, loader.version, loader)
         self._serial = SerialLink(self._uplink)
         board.power_antenna(pins)
         self._radio: BleLink | WifiLink | None
@@ -96,9 +110,9 @@ class Node:
         self._recording = False
 
     def run(self) -> None:
-        """Until Ctrl-C or a crash; then save what there is."""
+        """Until Ctrl-C, a crash or the need to restart; then save what there is."""
         try:
-            while True:
+            while not self._must_restart():
                 self.turn()
         finally:
             if self._recording:
@@ -112,7 +126,7 @@ class Node:
         """Allocates only when a record closes, the host speaks or the battery is measured."""
         recorder = self._recorder
         ticks = board.ticks()
-        self._watchdog.feed()
+        self._loader.feed()
 
         self._recording = True
         if self._reeds:
@@ -129,6 +143,25 @@ class Node:
             recorder.save()
             board.check_heap()
         self._rest(ticks)
+
+    def _must_restart(self) -> bool:
+        radio_is_stuck = self._recorder.radio_failures >= _RADIO_FAILURES
+        if not (radio_is_stuck or self._uplink.installed) or self._recorder.moving():
+            return False
+        return self._uplink.installed or self._note_radio_reset()
+
+    def _note_radio_reset(self) -> bool:
+        """False if the last was too lately, or the next run could not be told of this one."""
+        recorder = self._recorder
+        was_reset = recorder.health.faults & RADIO_RESET
+        if was_reset and recorder.uptime_ms(board.ticks()) < _RADIO_RESET_EVERY_MS:
+            return False
+        try:
+            self._images.append(_RADIO_RESET_NOTE, [])
+        except OSError:
+            recorder.radio_failures = 0
+            return False
+        return True
 
     def _measure_battery(self, ticks: int) -> None:
         if ticks_diff(ticks, self._battery_ticks) < 0:
@@ -151,6 +184,7 @@ class Node:
             if radio:
                 radio.stop()
             self._uplink.reset()
+            self._recorder.radio_failures = 0
         if self._on_serial:
             self._awake_until = ticks_add(ticks, _STAY_AWAKE_MS)
             serial.talk(chunk, ticks)
@@ -161,12 +195,34 @@ class Node:
         if self._awake_until is not None and ticks_diff(ticks, self._awake_until) >= 0:
             self._awake_until = None
         busy = self._reeds or self._on_serial or (self._radio and self._radio.awake)
-        due_ticks = ticks_add(ticks, READING_MS)
+        due_ticks = ticks_add(ticks, _TURN_MS)
         if self._sampler and not busy:
             due_ticks = self._sampler.due_ticks
+        rest = board.rest
+        if self._sampler and self._may_sleep and not busy and self._awake_until is None:
+            rest = board.sleep
+            if not self._battery_settling:
+                self._loader.feed()
+                self._sleep_and_sample(self._sampler)
+                due_ticks = self._sampler.due_ticks
         wait_ms = ticks_diff(due_ticks, board.ticks())
         if wait_ms > 0:
-            board.rest(wait_ms, self._may_sleep and not busy and self._awake_until is None)
+            rest(wait_ms)
+
+    @viper
+    def _sleep_and_sample(self, sampler: "Sampler") -> None:
+        """Nearly all of a tag's life, and so of its battery. A whole turn costs many times this."""
+        segments = self._recorder.segments
+        now = board.ticks
+        for _ in range(_QUIET_WAKES):
+            wait_ms = word(ticks_diff(sampler.due_ticks, now()))
+            if wait_ms > 0:
+                board.sleep(wait_ms)
+            self._recording = True
+            sampler.poll(now())
+            if segments.closed:
+                self._recorder.tend(now())
+            self._recording = False
 
 
 def _radio(uplink: Uplink, recorder: Recorder, node_id: bytes, stays: bool) -> "BleLink | None":

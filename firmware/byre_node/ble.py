@@ -21,7 +21,8 @@ _FLAG_WRITE_NO_RESPONSE = const(0x04)
 _FLAG_NOTIFY = const(0x10)
 
 _SMALLEST_MTU = const(23)
-_WANTED_MTU = const(247)
+# A tag's visit is mostly sending, and the longest notification that Bluetooth allows halves that.
+_WANTED_MTU = const(512)
 _NOTIFY_HEADER_BYTES = const(3)
 _INBOX_BYTES = const(1024)
 # A Pico W never refuses a notification but queues it on the heap, and the reeds must not wait.
@@ -77,6 +78,10 @@ class Radio:
         self.room = _SMALLEST_MTU - _NOTIFY_HEADER_BYTES
         self._ble.gatts_read(self._inbox)  # what the last host left
         self._ble.gap_advertise(interval_us, adv_data=payload)
+
+    def stop_advertising(self) -> None:
+        """Or BTstack starts again after the visit, and may go on once it is switched off."""
+        self._ble.gap_advertise(None)
 
     def read(self) -> bytes:
         if not self._written:
@@ -135,6 +140,14 @@ class BleLink:
         return self._state != _OFF
 
     def poll(self, ticks: int) -> None:
+        if self._state != _OFF or self._wants_visit(ticks):
+            self._try_step(ticks)
+
+    def _wants_visit(self, ticks: int) -> bool:
+        recorder = self._recorder
+        return recorder.urgent or (self._visits.is_due(ticks) and not recorder.dozing())
+
+    def _try_step(self, ticks: int) -> None:
         try:
             self._step(ticks)
         except OSError:
@@ -146,19 +159,22 @@ class BleLink:
         """Switch the radio off until the next visit is due."""
         if self._state == _TALKING:
             self._uplink.reset()
-        self._state = _OFF
+        was_advertising, self._state = self._state == _ADVERTISING, _OFF
+        try:
+            if was_advertising:
+                self._radio.stop_advertising()
+        except OSError:
+            pass
         self._radio.switch_off()
 
     def _step(self, ticks: int) -> None:
         radio, state = self._radio, self._state
         waited_ms = ticks_diff(ticks, self._since_ticks)
         if state == _OFF:
-            if self._visits.is_due(ticks) or self._recorder.urgent:
-                self._recorder.urgent = False
-                radio.switch_on()
-                self._advertise(ticks)
+            self._start(ticks)
         elif state == _ADVERTISING:
             if radio.connection is not None or radio.dropped:
+                radio.stop_advertising()
                 self._uplink.reset()
                 self._replies = 0
                 self._drained = False
@@ -173,6 +189,15 @@ class BleLink:
             self._advertise(ticks)
         elif radio.dropped or waited_ms > _HANG_UP_MS:
             self.stop()
+
+    def _start(self, ticks: int) -> None:
+        recorder = self._recorder
+        recorder.urgent = False
+        recorder.save_now = True  # while it waits for the host, not while the host waits
+        recorder.radio_failures += 1  # unless the next two lines get through
+        self._radio.switch_on()
+        self._advertise(ticks)
+        recorder.radio_failures = 0
 
     def _enter(self, state: int, ticks: int) -> None:
         self._state = state

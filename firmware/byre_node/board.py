@@ -8,23 +8,20 @@ import machine
 from machine import Pin
 from micropython import const
 
-from byre_shared.observer import IN_REED, OUT_REED
-from byre_shared.ticks import TICKS_MASK
+from byre_shared.health import BROWNOUT_RESET, PANIC_RESET, WATCHDOG_RESET
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable
     from typing import Any
 
 _RP2 = sys.platform == "rp2"
 _CHIP = sys.implementation._machine.split(" with ")[-1].replace("-", "")
 
-# Just under the longest that an RP2040 accepts.
-_WATCHDOG_MS = const(8000)
-_RELEASED_WATCHDOG_MS = const(3_600_000)
 _RP2_WATCHDOG = 0x400D8000 if "RP2350" in _CHIP else 0x40058000
-_RP2_ENABLE_BIT = const(30)
 _RP2_SCRATCH_4 = const(0x1C)
 _RP2_TIMED_OUT = 0x6AB73121
+_RUNNING = b"byre runs"
 
 # A board does not run on less, so a lower reading means that no divider is fitted.
 _LOWEST_BATTERY_MV = const(2000)
@@ -58,17 +55,6 @@ def _pulse_low(pin: Pin) -> None:
         time.sleep_us(5)
 
 
-class Reeds:
-    """Each reed connects its pin to ground."""
-
-    def __init__(self, out_pin: int, in_pin: int) -> None:
-        self._out = Pin(out_pin, Pin.IN, Pin.PULL_UP)
-        self._in = Pin(in_pin, Pin.IN, Pin.PULL_UP)
-
-    def state(self) -> int:
-        return (0 if self._out.value() else OUT_REED) | (0 if self._in.value() else IN_REED)
-
-
 class Battery:
     """Measures through two equal resistors. Call `discharge`, wait 200 ms, then `read_mv`."""
 
@@ -92,26 +78,28 @@ class Battery:
         return 2 * pin_mv if 2 * pin_mv >= _LOWEST_BATTERY_MV else 0
 
 
-class Watchdog:
-    def __init__(self) -> None:
-        self.caused_this_boot = machine.reset_cause() == machine.WDT_RESET
-        if _RP2 and self.caused_this_boot:
-            # An RP2 makes every reset through its watchdog; the Pico SDK marks the unwanted ones.
-            self.caused_this_boot = machine.mem32[_RP2_WATCHDOG + _RP2_SCRATCH_4] == _RP2_TIMED_OUT
-        self._timer = machine.WDT(timeout=_WATCHDOG_MS)
+def reset_fault() -> int:
+    """The bit of `health` for what ended the last run, or 0 if somebody meant it to end."""
+    cause = machine.reset_cause()
+    if _RP2:
+        # An RP2 makes every reset through its watchdog; the Pico SDK marks the unwanted ones.
+        timed_out = machine.mem32[_RP2_WATCHDOG + _RP2_SCRATCH_4] == _RP2_TIMED_OUT
+        return WATCHDOG_RESET if cause == machine.WDT_RESET and timed_out else 0
+    if cause == machine.WDT_RESET:
+        return WATCHDOG_RESET
+    # MicroPython gives a brown-out as a power-on, and a panic as any other reset. But the clock's
+    # memory outlives both, and not a true loss of power.
+    was_running = machine.RTC().memory() == _RUNNING
+    if cause == getattr(machine, "BROWNOUT_RESET", None):
+        return BROWNOUT_RESET
+    if was_running:
+        return BROWNOUT_RESET if cause == machine.PWRON_RESET else PANIC_RESET
+    return 0
 
-    def feed(self) -> None:
-        self._timer.feed()
 
-    def release(self) -> None:
-        """It outlives Ctrl-C and a soft reset, and would strike in the middle of a copy.
-
-        MicroPython cannot stop it. An RP2's register can; an ESP32 takes a new timeout.
-        """
-        if _RP2:
-            machine.mem32[_RP2_WATCHDOG] &= ~(1 << _RP2_ENABLE_BIT)
-        else:
-            machine.WDT(timeout=_RELEASED_WATCHDOG_MS).feed()
+def note_running(running: bool) -> None:
+    if not _RP2:
+        machine.RTC().memory(_RUNNING if running else b"")
 
 
 def power_antenna(pins: dict[str, int]) -> None:
@@ -131,13 +119,9 @@ def check_heap() -> None:
             raise MemoryError
 
 
-def ticks() -> int:
-    return time.ticks_ms() & TICKS_MASK  # type: ignore[operator]
-
-
-def rest(duration_ms: int, deeply: bool) -> None:
-    """Light sleep stops the radio and an ESP32's USB. It may end early."""
-    if deeply:
-        machine.lightsleep(duration_ms)
-    else:
-        time.sleep_ms(duration_ms)
+# Called for every sample, so nothing stands between. Ticks wrap at 2^30 on every board.
+ticks: "Callable[[], int]" = time.ticks_ms  # type: ignore[assignment]
+rest = time.sleep_ms
+# This stops the radio and an ESP32's USB, and may end early.
+sleep = machine.lightsleep
+restart = machine.reset

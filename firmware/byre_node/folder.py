@@ -1,6 +1,10 @@
-"""The spool's folder in the board's file system."""
+"""A folder in the board's file system."""
 
 import os
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Sequence
 
 
 class Folder:
@@ -22,7 +26,7 @@ class Folder:
     def size(self, name: str) -> int:
         return os.stat(self._path + name)[6]
 
-    def append(self, name: str, pieces: "list[bytearray]") -> None:
+    def append(self, name: str, pieces: "Sequence[bytes | bytearray]") -> None:
         with open(self._path + name, "ab") as file:
             for piece in pieces:
                 file.write(piece)
@@ -31,6 +35,9 @@ class Folder:
         with open(self._path + name, "rb") as file:
             file.seek(offset)
             return file.readinto(buffer) or 0
+
+    def rename(self, name: str, new_name: str) -> None:
+        os.rename(self._path + name, self._path + new_name)
 
     def remove(self, name: str) -> None:
         os.remove(self._path + name)

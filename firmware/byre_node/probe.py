@@ -5,7 +5,8 @@ import time
 from micropython import const
 
 from byre_node.accelerometer import SETTLE_MS, Accelerometer
-from byre_node.board import Battery, Bus, Reeds
+from byre_node.board import Battery, Bus
+from byre_node.reeds import Reeds
 from byre_shared.observer import READING_MS
 
 _WATCH_MS = const(250)
@@ -17,7 +18,7 @@ class Probe:
         self._reeds = Reeds(pins["out"], pins["in"])
         self._battery = Battery(pins["battery"])
 
-    def read(self) -> "tuple[str, tuple[int, int, int], int, int]":
+    def read(self) -> "tuple[str, tuple[int, ...], int, int]":
         """The chip's name or "", its milli-g, every reed seen closed meanwhile, battery mV."""
         sensor = self._sensor
         watch_ms = _WATCH_MS if sensor.read() or not sensor.find() else SETTLE_MS
@@ -27,4 +28,4 @@ class Probe:
             closed |= self._reeds.state()
             time.sleep_ms(READING_MS)
         name = sensor.chip.name if sensor.chip and sensor.read() else ""
-        return name, (sensor.x_mg, sensor.y_mg, sensor.z_mg), closed, self._battery.read_mv()
+        return name, tuple(sensor.mg), closed, self._battery.read_mv()

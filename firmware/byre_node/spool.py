@@ -6,6 +6,7 @@ of one. Only the oldest file is read, so whatever is sent again lies before the 
 """
 
 from byre_shared import records, varint
+from byre_shared.viper import const
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -17,8 +18,9 @@ _BLOCK_DATA_BYTES = BLOCK_BYTES - 8
 # A file takes whole blocks, so within these sizes it ends when its last block is nearly full.
 _SMALLEST_FILE_BYTES = 4 * BLOCK_BYTES
 _LARGEST_FILE_BYTES = 16 * BLOCK_BYTES
-_NEARLY_FULL_BYTES = 400
-# For a firmware update, and for littlefs to copy a block before it changes it.
+_NEARLY_FULL_BYTES = const(400)
+_PEEK_BYTES = const(512)
+# For littlefs to copy a block before it changes it.
 KEEP_FREE_BYTES = 16 * 1024
 # Samples are kept only while this much is left: two weeks of summaries.
 SUMMARY_RESERVE_BYTES = 212 * 1024
@@ -27,21 +29,22 @@ SUMMARY_RESERVE_BYTES = 212 * 1024
 class Spool:
     """Knows only its oldest and its newest file, so a full flash costs no memory."""
 
-    def __init__(self, folder: "Folder") -> None:
+    def __init__(self, folder: "Folder", reserved_bytes: int = 0) -> None:
+        """`reserved_bytes` of what is free now are left for others."""
         self.backlog_bytes = 0
         self.lost_bytes = 0
         self._folder = folder
         self._oldest = ""
         self._oldest_size = 0
         self._done = 0  # acknowledged bytes of the oldest file
-        self._unacknowledged = 0  # bytes read from it since
+        self._unacknowledged = 0  # bytes chosen from it since
         self._open = ""  # the file that is appended to
         self._open_size = 0
         self._order = 0  # of the next file
         self._used = 0
         self._position = 0  # of the end of this boot's log
         self._survey()
-        self._capacity = folder.free_bytes() + self._used - KEEP_FREE_BYTES
+        self._capacity = folder.free_bytes() + self._used - KEEP_FREE_BYTES - reserved_bytes
 
     def has_room_for_samples(self) -> bool:
         # A small flash is shared evenly.
@@ -77,15 +80,12 @@ class Spool:
         _, boot, position = self._oldest.split("-")
         return bytes.fromhex(boot), int(position, 16) + self._done
 
-    def read_into(self, buffer: memoryview) -> int:
-        """Read the oldest whole records that fit; return their length. The largest must fit."""
+    def choose(self, limit: int) -> int:
+        """The length of the oldest whole records that fit. The largest must fit."""
         self._unacknowledged = 0
         try:
-            length = self._folder.read_into(self._oldest, self._done, buffer)
-            reader = varint.Reader(buffer[:length])
-            while reader.more():
-                records.next_body(reader)
-                self._unacknowledged = reader.at
+            while length := self._sound_bytes(limit - self._unacknowledged):
+                self._unacknowledged += length
         except (OSError, ValueError):
             pass
         if not self._unacknowledged:
@@ -93,8 +93,36 @@ class Spool:
             self._give_up_oldest()
         return self._unacknowledged
 
+    def _sound_bytes(self, limit: int) -> int:
+        """Of the next record if it is long, or else of the next few."""
+        reader = self._peek(min(_PEEK_BYTES, limit))
+        length = reader.number() + reader.at + records.CHECK_BYTES
+        if _PEEK_BYTES < length <= limit:
+            reader = self._peek(length)
+        reader.at = length = 0
+        try:
+            while reader.more():
+                records.next_body(reader)
+                length = reader.at
+        except ValueError:
+            pass
+        return length
+
+    def _peek(self, length: int) -> varint.Reader:
+        buffer = memoryview(bytearray(length))
+        count = self._folder.read_into(self._oldest, self._done + self._unacknowledged, buffer)
+        return varint.Reader(buffer[:count])
+
+    def read(self, offset: int, length: int) -> bytearray:
+        """Of the chosen records. Raises OSError if they have had to make way."""
+        buffer = bytearray(length)
+        if offset + length > self._unacknowledged:
+            raise OSError
+        self._folder.read_into(self._oldest, self._done + offset, memoryview(buffer))
+        return buffer
+
     def acknowledge(self) -> int:
-        """The host has taken what was last read. Returns its length."""
+        """The host has taken what was last chosen. Returns its length."""
         length, self._unacknowledged = self._unacknowledged, 0
         self._done += length
         self.backlog_bytes -= length

@@ -7,6 +7,8 @@ from byre_shared.ticks import ticks_add, ticks_diff
 ADVERTISE_MS = 8_000
 FIRST_RETRY_MS = 15_000
 LONGEST_RETRY_MS = 840_000
+# Whatever the host says, a tag calls again within this.
+_LONGEST_WAIT_MS = 75 * 60_000
 
 
 class Visits:
@@ -21,10 +23,10 @@ class Visits:
         if self._due_ticks is None:
             return True
         # A wait longer than any we set is a time so far past that the ticks have wrapped.
-        return not 0 < ticks_diff(self._due_ticks, now_ticks) <= 2 * LONGEST_RETRY_MS
+        return not 0 < ticks_diff(self._due_ticks, now_ticks) <= _LONGEST_WAIT_MS
 
     def served(self, now_ticks: int, next_visit_ms: int) -> None:
-        self._due_ticks = ticks_add(now_ticks, min(next_visit_ms, 2 * LONGEST_RETRY_MS))
+        self._due_ticks = ticks_add(now_ticks, min(next_visit_ms, _LONGEST_WAIT_MS))
         self._retry_ms = FIRST_RETRY_MS
 
     def missed(self, now_ticks: int, host_answered: bool) -> None:

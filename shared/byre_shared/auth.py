@@ -5,6 +5,8 @@ Each message has keys of its own, which depend on its session, its purpose and i
 
 from hashlib import sha256
 
+from byre_shared.viper import const
+
 try:
     from cryptolib import aes  # type: ignore[import-not-found, unused-ignore]
 except ImportError:
@@ -14,7 +16,7 @@ KEY_BYTES = 32
 NONCE_BYTES = 8
 # A forger gets one guess a message over a slow radio, so 64 bits are plenty.
 TAG_BYTES = 8
-_BLOCK_BYTES = 16
+_BLOCK_BYTES = const(16)
 # The most that sealing adds to a message.
 SEAL_BYTES = _BLOCK_BYTES + TAG_BYTES
 
@@ -25,14 +27,18 @@ FOR_MODEL = 4
 FOR_FETCH = 5
 FOR_PIECE = 6
 
-_CBC = 2
+_CBC = const(2)
 
 
 def hmac(key: bytes, message: "bytes | memoryview") -> bytes:
     """For keys of up to 64 bytes. MicroPython does not bring it."""
     inner = sha256(_masked(key, b"\x36"))
     inner.update(message)
-    return bytes(sha256(_masked(key, b"\x5c") + inner.digest()).digest())
+    return _outer(key, inner.digest())
+
+
+def _outer(key: bytes, inner: bytes) -> bytes:
+    return bytes(sha256(_masked(key, b"\x5c") + inner).digest())
 
 
 def _masked(key: bytes, mask: bytes) -> bytes:
@@ -46,6 +52,31 @@ def derive(key: bytes, purpose: bytes, value: bytes) -> bytes:
     return hmac(hmac(hmac(b"byre", key), purpose + b"\1"), value)
 
 
+def sign_image(key: bytes, digest: bytes) -> bytes:
+    """The signature of the firmware image that has this SHA-256."""
+    return derive(key, b"image", digest)[:16]
+
+
+class Sealer:
+    """Seals a message piece by piece, so that a node need never hold all of it."""
+
+    def __init__(self, secrecy: bytes, signing: bytes) -> None:
+        self._cipher = aes(secrecy[:16], _CBC, secrecy[16:])
+        self._signing = signing
+        self._inner = sha256(_masked(signing, b"\x36"))
+
+    def add(self, body: bytes) -> bytes:
+        """The length must be a multiple of 16."""
+        blocks = bytes(self._cipher.encrypt(body))
+        self._inner.update(blocks)
+        return blocks
+
+    def finish(self, body: bytes) -> bytes:
+        padding = _BLOCK_BYTES - len(body) % _BLOCK_BYTES
+        blocks = self.add(body + bytes((padding,)) * padding)
+        return blocks + _outer(self._signing, self._inner.digest())[:TAG_BYTES]
+
+
 class Session:
     """`salt` is the host's nonce, the node's id and the node's nonce. Each side's nonce is used
     once, so neither need remember anything to refuse a replay."""
@@ -54,19 +85,10 @@ class Session:
         self._secret = hmac(salt, key)
 
     def seal(self, purpose: int, number: int, body: bytes) -> bytes:
-        buffer = memoryview(bytearray(body + bytes(SEAL_BYTES)))
-        return bytes(buffer[: self.seal_in_place(purpose, number, buffer, len(body))])
+        return self.sealer(purpose, number).finish(body)
 
-    def seal_in_place(self, purpose: int, number: int, buffer: memoryview, length: int) -> int:
-        """Seal the first `length` bytes of the buffer, and return their new length."""
-        padding = _BLOCK_BYTES - length % _BLOCK_BYTES
-        end = length + padding
-        buffer[length:end] = bytes((padding,)) * padding
-        secrecy, signing = self._keys(purpose, number)
-        blocks = buffer[:end]
-        aes(secrecy[:16], _CBC, secrecy[16:]).encrypt(blocks, blocks)
-        buffer[end : end + TAG_BYTES] = hmac(signing, blocks)[:TAG_BYTES]
-        return end + TAG_BYTES
+    def sealer(self, purpose: int, number: int) -> Sealer:
+        return Sealer(*self._keys(purpose, number))
 
     def open(self, purpose: int, number: int, sealed: bytes) -> "bytes | None":
         """The body of a sealed message, or None if it is not genuine."""

@@ -11,27 +11,27 @@ import struct
 
 from byre_shared.fixed_point import at_most, clip, minus_log, scale
 from byre_shared.level_filter import FULL_SCALE_MG, LEVEL_BITS, LevelFilter
+from byre_shared.viper import Word, const, viper, word
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Sequence
-    from typing import Any
 
 TABLES_VERSION = 1
 MAX_MODELS = 32
 UNKNOWN = -1
-ROW_BITS = 22
-COST_BITS = 12  # a cost is -2 log-likelihood
+ROW_BITS = const(22)
+COST_BITS = const(12)  # a cost is -2 log-likelihood
 
 # Our choice: an error counts as at most this many noise sd, which keeps its square in range.
-CLIP_SD = 128
+CLIP_SD = const(128)
 # Our choice: when even the best model's errors average 3 sd, no model fits.
 MAX_MISFIT = 9
 
 _MODEL = "<16i"
 _MODEL_BYTES = 64
-_MISFIT_BITS = 6
-_SATURATED = 1 << 29
+_MISFIT_BITS = const(6)
+_SATURATED = const(1 << 29)
 
 
 def pack_tables(models: "Sequence[Sequence[int]]") -> bytes:
@@ -49,14 +49,20 @@ class Axis(LevelFilter):
         self._z = z
         self._inverse_sd = inverse_sd
 
-    def misfit(self, x: "Any", y: "Any", z: "Any", present: "Any") -> "Any":
+    @viper
+    def misfit(self, x: Word, y: Word, z: Word, present: Word) -> Word:
         """Take one tick and return the squared standardised error, as a cost."""
-        high = x * (self._x >> 8) + y * (self._y >> 8) + z * (self._z >> 8)
-        low = x * (self._x & 255) + y * (self._y & 255) + z * (self._z & 255)
+        along_x = word(self._x)
+        along_y = word(self._y)
+        along_z = word(self._z)
+        high = x * (along_x >> 8) + y * (along_y >> 8) + z * (along_z >> 8)
+        low = x * (along_x & 255) + y * (along_y & 255) + z * (along_z & 255)
+        level_bits = word(LEVEL_BITS)
         precision = self.precision
-        error = self.add((high + (low >> 8) + 2) >> (ROW_BITS - 8 - LEVEL_BITS), present)
-        size = at_most(scale(abs(error), self._inverse_sd), CLIP_SD << LEVEL_BITS) << 8
-        return scale(size, scale(size, precision))
+        error = word(self.add((high + (low >> 8) + 2) >> (ROW_BITS - 8 - level_bits), present))
+        in_sd = scale(error - 2 * (error & error >> 31), self._inverse_sd)
+        size = word(at_most(in_sd, CLIP_SD << level_bits)) << 8
+        return word(scale(size, scale(size, precision)))
 
 
 class Model:
@@ -66,19 +72,20 @@ class Model:
         self.reset()
 
     def reset(self) -> None:
-        self.cost: Any = 0
-        self.misfit: Any = 0
+        self.cost: Word = 0
+        self.misfit: Word = 0
         for axis in self.axes:
             axis.reset()
 
-    def add(self, x: "Any", y: "Any", z: "Any", present: "Any", scored: "Any") -> None:
+    @viper
+    def add(self, x: "Word", y: "Word", z: "Word", present: "Word", scored: Word) -> None:
         spread = misfit = 0
         for axis in self.axes:
-            spread = spread + minus_log(axis.precision)
-            misfit = misfit + axis.misfit(x, y, z, present)
-        self.cost = self.cost + misfit + (self._offset + ((spread + 8) >> 4)) * scored
+            spread = spread + word(minus_log(axis.precision))
+            misfit = misfit + word(axis.misfit(x, y, z, present))
+        self.cost = word(self.cost) + misfit + (word(self._offset) + ((spread + 8) >> 4)) * scored
         coarse = (misfit + 32) >> (COST_BITS - _MISFIT_BITS)
-        self.misfit = at_most(self.misfit + coarse, _SATURATED)
+        self.misfit = at_most(word(self.misfit) + coarse, _SATURATED)
 
 
 class IntegerBank:
@@ -97,29 +104,34 @@ class IntegerBank:
         self.reset()
 
     def reset(self) -> None:
-        self._count: Any = 0
+        self._count: Word = 0
         for model in self.models:
             model.reset()
 
-    def add(self, x_mg: "Any", y_mg: "Any", z_mg: "Any", present: "Any" = 1) -> None:
-        x = clip(x_mg, FULL_SCALE_MG)
-        y = clip(y_mg, FULL_SCALE_MG)
-        z = clip(z_mg, FULL_SCALE_MG)
-        scored = present * (self._count > 0)
-        self._count = self._count + present
+    def add(self, x_mg: Word, y_mg: Word, z_mg: Word, present: Word = 1) -> None:
+        self._add(x_mg, y_mg, z_mg, present)
+
+    @viper
+    def _add(self, x: "Word", y: "Word", z: "Word", present: Word) -> None:
+        x = clip(x, FULL_SCALE_MG)
+        y = clip(y, FULL_SCALE_MG)
+        z = clip(z, FULL_SCALE_MG)
+        count = word(self._count)
+        scored = present & 0 - count >> 31
+        self._count = count + present
         lowest = _SATURATED
         for model in self.models:
             model.add(x, y, z, present, scored)
-            lowest = at_most(model.cost, lowest)
+            lowest = word(at_most(model.cost, lowest))
         # Only differences matter, so the leader is kept at 0.
         for model in self.models:
-            model.cost = at_most(model.cost - lowest, _SATURATED)
+            model.cost = at_most(word(model.cost) - lowest, _SATURATED)
 
     def skip(self) -> None:
         """A sample was missed."""
         self.add(0, 0, 0, 0)
 
-    def best(self) -> "Any":
+    def best(self) -> Word:
         """The index of the likeliest model, or UNKNOWN if it does not fit."""
         allowed = (self._count - 1) * (3 * MAX_MISFIT << _MISFIT_BITS)
         best = UNKNOWN

@@ -5,22 +5,36 @@ Both sides keep, for each axis, that `level` and the `spread` of recent errors, 
 `decoding` is the other half.
 """
 
-STEP_MG = 4
-LIMIT_MG = 16_000
+from byre_shared.viper import Word, const, ptr8, ptr32, viper, word, words
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+
+STEP_MG = const(4)
+LIMIT_MG = const(16_000)
 
 # An error that would need this many leading ones is written out in full instead.
-ESCAPE_ONES = 8
-FULL_BITS = 14
-FIRST_SPREAD = 8 << 4
+ESCAPE_ONES = const(8)
+FULL_BITS = const(14)
+FIRST_SPREAD = const(8 << 4)
+# The low bits of an error are sent as they are: log2 of the spread, and at most this many.
+MOST_LOW_BITS = const(7)
+
+# The encoder's state. Levels are raised by _ZERO steps, so that none is negative.
+_LEVELS = const(0)
+_SPREADS = const(3)
+_STARTED = const(6)
+_END = const(7)
+_BITS = const(8)  # those that do not fill a byte yet
+_BIT_COUNT = const(9)
+_ZERO = const(4096)
 
 
-# How many low bits are sent as they are, by the spread in steps; a larger spread counts as 255.
-LOW_BITS = bytes([len(bin(spread)) - 3 for spread in range(256)])
-
-
-def on_step(value_mg: int) -> int:
+def on_step(value_mg: Word) -> Word:
     """The nearest value that the codec holds."""
-    return max(-LIMIT_MG, min(LIMIT_MG, (value_mg + STEP_MG // 2) // STEP_MG * STEP_MG))
+    nearest_mg = (value_mg + STEP_MG // 2) // STEP_MG * STEP_MG
+    return (abs(nearest_mg + LIMIT_MG) - abs(nearest_mg - LIMIT_MG)) // 2
 
 
 class Encoder:
@@ -28,55 +42,61 @@ class Encoder:
 
     def __init__(self, most: int) -> None:
         self._buffer = bytearray(most * 3 * (ESCAPE_ONES + FULL_BITS) // 8 + 1)
-        self._levels = [0, 0, 0]
-        self._spreads = [0, 0, 0]
+        self._state = words(_BIT_COUNT + 1)
         self.reset()
 
     def reset(self) -> None:
+        state = self._state
         for axis in range(3):
-            self._levels[axis] = 0
-            self._spreads[axis] = FIRST_SPREAD
-        self._first = True
-        self._end = 0
-        self._bits = 0  # those that do not fill a byte yet
-        self._bit_count = 0
+            state[_LEVELS + axis] = _ZERO << 4
+            state[_SPREADS + axis] = FIRST_SPREAD
+        state[_STARTED] = state[_END] = state[_BITS] = state[_BIT_COUNT] = 0
 
-    def add(self, x_mg: int, y_mg: int, z_mg: int) -> None:
-        """Values must have passed through `on_step`."""
-        self._add(0, x_mg // STEP_MG)
-        self._add(1, y_mg // STEP_MG)
-        self._add(2, z_mg // STEP_MG)
-        self._first = False
+    @viper
+    def add(self, mg: "Sequence[int]") -> None:
+        """x, y and z must have passed through `on_step`."""
+        state = ptr32(self._state)
+        buffer = ptr8(self._buffer)
+        end = state[_END]
+        bits = state[_BITS]
+        bit_count = state[_BIT_COUNT]
+        for axis in range(3):
+            steps = (word(mg[axis]) >> 2) + _ZERO
+            level = state[_LEVELS + axis]
+            spread = state[_SPREADS + axis]
+            error = steps - (level + 8 >> 4)
+            folded = error << 1 ^ error >> 31
+            low_bits = 0
+            while low_bits < MOST_LOW_BITS and spread + 8 >> 5 + low_bits:
+                low_bits += 1
+            ones = folded >> low_bits
+            if ones < ESCAPE_ONES:
+                length = ones + 1 + low_bits
+                code = (2 << ones) - 2 << low_bits | folded & (1 << low_bits) - 1
+            else:
+                length = ESCAPE_ONES + FULL_BITS
+                code = 0xFF << FULL_BITS | folded
+
+            bits = bits << length | code
+            bit_count += length
+            while bit_count >= 8:
+                bit_count -= 8
+                buffer[end] = bits >> bit_count & 0xFF
+                end += 1
+            bits &= (1 << bit_count) - 1
+
+            if state[_STARTED]:
+                state[_LEVELS + axis] = level + ((steps << 4) - level >> 2)
+                state[_SPREADS + axis] = spread + ((folded << 4) - spread >> 3)
+            else:
+                state[_LEVELS + axis] = steps << 4
+        state[_STARTED] = 1
+        state[_END] = end
+        state[_BITS] = bits
+        state[_BIT_COUNT] = bit_count
 
     def coded(self) -> memoryview:
         """Good until the next sample is added."""
-        self._buffer[self._end] = self._bits << 8 - self._bit_count
-        return memoryview(self._buffer)[: self._end + (self._bit_count > 0)]
-
-    def _add(self, axis: int, steps: int) -> None:
-        level, spread = self._levels[axis], self._spreads[axis]
-        error = steps - (level + 8 >> 4)
-        folded = -2 * error - 1 if error < 0 else 2 * error
-        low_bits = LOW_BITS[spread + 8 >> 4] if spread < 4080 else 7
-        ones = folded >> low_bits
-        if ones < ESCAPE_ONES:
-            length = ones + 1 + low_bits
-            code = (2 << ones) - 2 << low_bits | folded & (1 << low_bits) - 1
-        else:
-            length = ESCAPE_ONES + FULL_BITS
-            code = 0xFF << FULL_BITS | folded
-
-        bits = self._bits << length | code
-        bit_count = self._bit_count + length
-        while bit_count >= 8:
-            bit_count -= 8
-            self._buffer[self._end] = bits >> bit_count & 0xFF
-            self._end += 1
-        self._bits = bits & (1 << bit_count) - 1
-        self._bit_count = bit_count
-
-        if self._first:
-            self._levels[axis] = steps << 4
-        else:
-            self._levels[axis] = level + ((steps << 4) - level >> 2)
-            self._spreads[axis] = spread + ((folded << 4) - spread >> 3)
+        end, bit_count = self._state[_END], self._state[_BIT_COUNT]
+        self._buffer[end] = self._state[_BITS] << 8 - bit_count
+        return memoryview(self._buffer)[: end + (bit_count > 0)]

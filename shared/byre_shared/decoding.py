@@ -2,9 +2,10 @@
 
 from array import array
 
-from byre_shared.codec import ESCAPE_ONES, FIRST_SPREAD, FULL_BITS, LIMIT_MG, LOW_BITS, STEP_MG
+from byre_shared.codec import ESCAPE_ONES, FIRST_SPREAD, FULL_BITS, LIMIT_MG, MOST_LOW_BITS, STEP_MG
 
 _LIMIT_STEPS = LIMIT_MG // STEP_MG
+_LOW_BITS = bytes([len(bin(spread)) - 3 for spread in range(256)])
 _LEADING_ONES = bytes([f"{byte:08b}0".index("0") for byte in range(256)])
 
 
@@ -28,7 +29,7 @@ def decode(coded: bytes, count: int) -> "array[int]":
             level, spread = levels[axis], spreads[axis]
             ones = _LEADING_ONES[bits >> bit_count - 8]
             if ones < ESCAPE_ONES:
-                low_bits = LOW_BITS[spread + 8 >> 4] if spread < 4080 else 7
+                low_bits = _LOW_BITS[spread + 8 >> 4] if spread < 4080 else MOST_LOW_BITS
                 bit_count -= ones + 1 + low_bits
                 folded = ones << low_bits | bits >> bit_count & (1 << low_bits) - 1
             else:

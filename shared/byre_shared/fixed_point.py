@@ -3,18 +3,16 @@
 Nothing here branches on a value, so the host runs the same lines on arrays of integers.
 """
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
+from byre_shared.viper import Word, const, viper
 
-ONE = 1 << 28
-_DIGIT = (1 << 14) - 1
-_HALF_DIGIT = 1 << 13
-_LN_2 = 45426  # in 16 bits
-_SHIFTS = (16, 8, 4, 2, 1)
+ONE = const(1 << 28)
+_DIGIT = const((1 << 14) - 1)
+_HALF_DIGIT = const(1 << 13)
+_LN_2 = const(45426)  # in 16 bits
 
 
-def scale(value: "Any", fraction: "Any") -> "Any":
+@viper
+def scale(value: Word, fraction: Word) -> Word:
     """value x fraction / ONE, rounded. Neither may be larger than ONE."""
     high = value >> 14
     low = value & _DIGIT
@@ -23,7 +21,8 @@ def scale(value: "Any", fraction: "Any") -> "Any":
     return high * upper + ((high * lower + low * upper + (low * lower >> 14) + _HALF_DIGIT) >> 14)
 
 
-def divide(part: "Any", whole: "Any") -> "Any":
+@viper
+def divide(part: Word, whole: Word) -> Word:
     """ONE x part / whole, by long division in two digits. 0 <= part <= whole <= 2 ONE."""
     upper = whole >> 14
     high = part // upper
@@ -31,14 +30,17 @@ def divide(part: "Any", whole: "Any") -> "Any":
     return (high << 14) + (rest + (upper >> 1)) // upper
 
 
-def minus_log(fraction: "Any") -> "Any":
+@viper
+def minus_log(fraction: Word) -> Word:
     """-ln(fraction / ONE), in 16 bits. A fraction of 0 counts as the smallest there is."""
-    fraction = fraction + (fraction < 1)
+    fraction = fraction - (fraction - 1 >> 31)
     doublings = 0
-    for shift in _SHIFTS:
-        by = shift * (fraction < ONE >> shift)
+    shift = 16
+    while shift:
+        by = shift & fraction - (ONE >> shift) >> 31
         fraction = fraction << by
         doublings = doublings + by
+        shift >>= 1
     # Now between a half and one, where the series of 2 atanh(z) is short.
     z = (ONE - fraction + 2048) // ((ONE + fraction + 65536) >> 17)  # in 17 bits
     square = (z >> 1) * (z >> 1) >> 17
@@ -46,9 +48,11 @@ def minus_log(fraction: "Any") -> "Any":
     return doublings * _LN_2 + z + ((z * square >> 15) * series >> 15)
 
 
-def at_most(value: "Any", limit: "Any") -> "Any":
-    return value + (limit - value) * (value > limit)
+@viper
+def at_most(value: Word, limit: Word) -> Word:
+    under = value - limit
+    return limit + (under & under >> 31)
 
 
-def clip(value: "Any", limit: int) -> "Any":
-    return at_most(value + (-limit - value) * (value < -limit), limit)
+def clip(value: Word, limit: int) -> Word:
+    return 0 - at_most(0 - at_most(value, limit), limit)

@@ -8,7 +8,7 @@ from binascii import crc32
 
 VERSION = 2
 MAX_PAYLOAD = 240
-MAX_PARTS = 24
+MAX_PARTS = 32
 MAX_MESSAGE = MAX_PARTS * MAX_PAYLOAD
 
 # From the host.
@@ -17,12 +17,15 @@ REPLY = 1
 RECEIVED = 2
 MODEL = 3
 LAST_MODEL = 4
+PIECE = 5
+LAST_PIECE = 6
 # From a node.
 HELLO = 8
 PART = 9
 LAST_PART = 10
 ASK = 11
 WAKE = 12
+FETCH = 13
 
 DELIMITER = b"\xc0"
 # Between frames a delimiter means nothing.
@@ -44,17 +47,6 @@ def encode(kind: int, number: int, payload: bytes = b"", index: int = 0) -> byte
     for plain, escaped in _ESCAPES:
         frame = frame.replace(plain, escaped)
     return frame + DELIMITER
-
-
-def part_count(length: int) -> int:
-    return (length + MAX_PAYLOAD - 1) // MAX_PAYLOAD
-
-
-def encode_part(kind: int, number: int, message: "bytes | memoryview", index: int) -> bytes:
-    """A part of a long message. `kind` is PART or MODEL; the last part has the next kind."""
-    last = index == part_count(len(message)) - 1
-    start = index * MAX_PAYLOAD
-    return encode(kind + last, number, bytes(message[start : start + MAX_PAYLOAD]), index)
 
 
 class Decoder:

@@ -10,6 +10,7 @@ MODEL_REFUSED = 8
 PANIC_RESET = 16
 BROWNOUT_RESET = 32
 RADIO_RESET = 64  # it restarted itself, because its radio would not start
+UPDATE_REFUSED = 128
 
 
 class Health:

@@ -8,9 +8,7 @@ class aes:
         from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
 
         self._cipher = Cipher(algorithms.AES(key), modes.CBC(initial_vector))
-
-    def encrypt(self, blocks: memoryview, into: memoryview) -> None:
-        into[:] = self._cipher.encryptor().update(blocks)
+        self.encrypt = self._cipher.encryptor().update
 
     def decrypt(self, blocks: memoryview) -> bytes:
         return self._cipher.decryptor().update(blocks)

@@ -3,7 +3,7 @@
 Reading something malformed raises ValueError.
 """
 
-from byre_shared import varint
+from byre_shared import frames, varint
 from byre_shared.health import Health
 from byre_shared.messages import BOOT_BYTES, ID_BYTES
 from byre_shared.records import MAX_SLOTS, ONE_G_DMG, SLOT_BITS, presence_bytes
@@ -45,6 +45,17 @@ class Data:
 def pack_reply(flags: int, next_visit_ms: "int | None", edge_ms: int, window_ms: int) -> bytes:
     next_visit_s = 0 if next_visit_ms is None else max(1, next_visit_ms // 1000)
     return varint.pack(flags, next_visit_s, edge_ms, window_ms)
+
+
+def pack_parts(kind: int, number: int, message: bytes) -> bytes:
+    """The frames of a long message. `kind` is MODEL or PIECE; the last part has the next kind."""
+    size = frames.MAX_PAYLOAD
+    return b"".join(
+        frames.encode(
+            kind + (at + size >= len(message)), number, message[at : at + size], at // size
+        )
+        for at in range(0, len(message), size)
+    )
 
 
 class Segment:

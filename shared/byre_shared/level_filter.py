@@ -6,10 +6,7 @@ within 0.5 milli-g of the float filter's; for full-scale jumps that needs W / V 
 """
 
 from byre_shared.fixed_point import ONE, divide, scale
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
+from byre_shared.viper import Word, viper, word
 
 LEVEL_BITS = 12  # values are milli-g, shifted left by this
 FULL_SCALE_MG = 16384  # on each of three axes, so a value in any direction is below 2^27
@@ -24,18 +21,21 @@ class LevelFilter:
         self.reset()
 
     def reset(self) -> None:
-        self.level: Any = 0
-        self.precision: Any = 0
+        self.level: Word = 0
+        self.precision: Word = 0
 
-    def add(self, value: "Any", present: "Any" = 1) -> "Any":
+    @viper
+    def add(self, value: Word, present: Word) -> Word:
         """Take one tick and return its forecast error. `present` is 0 if the sample is missing."""
-        error = (value - self.level) * present
-        self.level = self.level + error - scale(error, self.precision)
+        level = word(self.level)
+        precision = word(self.precision)
+        error = (value - level) * present
+        self.level = level + error - word(scale(error, precision))
         # In units of V, the next Q is W + 1 + gain after a sample, and W + Q without one.
-        steadiness = self._steadiness
-        kept = scale(self.precision, steadiness)
-        seen = ONE + steadiness - kept
-        unseen = steadiness + self.precision - kept
+        steadiness = word(self._steadiness)
+        kept = word(scale(precision, steadiness))
+        seen = word(ONE) + steadiness - kept
+        unseen = steadiness + precision - kept
         self.precision = divide(
             kept + (steadiness - kept) * present, unseen + (seen - unseen) * present
         )

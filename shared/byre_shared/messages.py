@@ -5,10 +5,13 @@ from byre_shared.health import Health
 
 ID_BYTES = 4
 BOOT_BYTES = 6
+# A node keeps this much flash for each of two firmware images.
+IMAGE_ROOM_BYTES = 64 * 1024
 
 # Bits of a reply's first number.
 SAMPLES_REFUSED = 1  # the host's disk took only the summaries
 SPARE = 2  # the tag is on no sow
+KEEP = 4  # the firmware that is on trial has proved itself
 
 
 def pack_hello(
@@ -29,11 +32,11 @@ def pack_data_head(open_pattern: bytes, boot: bytes, position: int) -> bytes:
     return varint.pack(len(open_pattern)) + open_pattern + boot + varint.pack(position)
 
 
-def read_reply(body: bytes) -> "list[int]":
-    """The host's word that a message is stored, as four numbers.
+def read_reply(body: bytes) -> "tuple[list[int], bytes]":
+    """The host's word that a message is stored, as four numbers, and its offer of an update.
 
     The bits above; seconds until the next visit, or 0; an uptime at which a window of its clock
     starts; and how long a window lasts on the node's clock.
     """
     reader = varint.Reader(body)
-    return [reader.number() for _ in range(4)]
+    return [reader.number() for _ in range(4)], body[reader.at :]

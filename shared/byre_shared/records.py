@@ -13,6 +13,7 @@ from byre_shared.summary import WINDOW_SAMPLES
 MAX_SLOTS = WINDOW_SAMPLES + 24
 SLOT_BITS = 9
 MAX_RUNS_BYTES = 1024
+CHECK_BYTES = 2
 
 # Each class costs a tag three filters a sample.
 MAX_CLASSES = 8
@@ -28,7 +29,7 @@ def seal(head: bytes, tail: "bytes | memoryview" = b"") -> bytearray:
     """The record of the body `head + tail`, made with one copy, since a node's heap is small."""
     length = varint.pack(len(head) + len(tail))
     start, end = len(length), len(length) + len(head) + len(tail)
-    record = bytearray(end + 2)
+    record = bytearray(end + CHECK_BYTES)
     record[: start + len(head)] = length + head
     record[start + len(head) : end] = tail
     record[end:] = _check(memoryview(record)[start:end])
@@ -38,7 +39,7 @@ def seal(head: bytes, tail: "bytes | memoryview" = b"") -> bytearray:
 def next_body(reader: varint.Reader) -> bytes:
     """Raises ValueError for a record that is cut off or damaged."""
     body = reader.take(reader.number())
-    if not body or reader.take(2) != _check(body):
+    if not body or reader.take(CHECK_BYTES) != _check(body):
         raise ValueError("a record is damaged")
     return body
 

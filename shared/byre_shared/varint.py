@@ -49,7 +49,8 @@ class Reader:
         raise ValueError("a number is cut off or too long")
 
     def take(self, length: int) -> bytes:
+        """From a memoryview, this is a view too."""
         if self.at + length > len(self._data):
             raise ValueError("a field is cut off")
         self.at += length
-        return bytes(self._data[self.at - length : self.at])
+        return self._data[self.at - length : self.at]  # type: ignore[return-value]

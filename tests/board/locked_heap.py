@@ -3,80 +3,15 @@
 The sensor swings between the ends of its range, the flap moves, and the ticks wrap.
 """
 
-import os
-import sys
-
+import bare
 import micropython
+from bare import Part
 
 
-class Time:
-    now = 0x3FFFFFFF - 10_000
-
-    def ticks_ms(self):
-        return self.now
-
-    def sleep_ms(self, ms):
-        self.now = (self.now - 0x3FFFFFFF - 1 + ms) & 0x3FFFFFFF
-
-    def sleep_us(self, us):
-        pass
-
-
-class Part:
-    """Any pin, bus, converter, watchdog or poll."""
-
-    IN = OPEN_DRAIN = PULL_UP = PULL_DOWN = ATTN_11DB = 0
-    turn = readings = 0
-
-    def __init__(self, number=None, *arguments, **options):
-        self.number = number
-
-    def value(self, level=None):
-        swinging = Part.turn % 3000 < 500
-        return not (swinging and Part.turn // 2 % 3 == self.number)
-
-    def readfrom_mem_into(self, address, register, buffer):
-        if len(buffer) == 1:
-            buffer[0] = 0x33 if register == 0x0F else 0x37
-            return
-        Part.readings += 1
-        for index in range(6):
-            extreme = 0x7F + Part.readings % 2 if index % 2 else 0xF0 * (1 - Part.readings % 2)
-            buffer[index] = extreme if Part.readings % 200 < 100 else Part.readings * index % 7
-
-    def writeto_mem(self, address, register, data):
-        pass
-
-    def read_uv(self):
-        return 1_950_000
-
-    def feed(self):
-        pass
-
-    def register(self, stream, events):
-        pass
-
-    def ipoll(self, timeout):
-        return ()
-
-
-class Machine:
-    Pin = SoftI2C = ADC = WDT = poll = Part
-    WDT_RESET = POLLIN = 1
-
-    def reset_cause(self):
-        return 0
-
-
-class Os:
-    def urandom(self, count):
-        return bytes(count)
-
-    def statvfs(self, path):
-        return (4096, 4096, 212, 212, 212)
-
-    def __getattr__(self, name):
-        return getattr(os, name)
+def extremes(buffer):
+    for index in range(6):
+        extreme = 0x7F + Part.readings % 2 if index % 2 else 0xF0 * (1 - Part.readings % 2)
+        buffer[index] = extreme if Part.readings % 200 < 100 else Part.readings * index % 7
 
 
 def unlocked(method):
@@ -109,13 +44,10 @@ def lock_catches_big_integers(large=1 << 29):
 
 
 def main():
-    sys.modules.update(time=Time(), machine=Machine(), select=Machine(), os=Os())
     from byre_node.app import Node
-    from byre_node.board import Watchdog
 
-    settings = {"role": "both", "id": "00" * 4, "key": "00" * 32, "firmware": ""}
-    settings["pins"] = {"out": 0, "in": 1, "sda": 3, "scl": 4, "battery": 5}
-    node = Node(settings, Watchdog())
+    Part.sample = extremes
+    node = Node(bare.settings("both"), bare.Loader())
     recorder = node._recorder
     assert lock_catches_big_integers()
 

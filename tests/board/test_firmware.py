@@ -240,7 +240,7 @@ def test_a_hang_or_a_crash_ends_in_a_restart_that_the_host_hears_of(start, db, c
 def test_the_watchdog_leaves_mpremote_in_peace(start, chip):
     board, _ = start("flap", chip)
     assert board.ask("machine.WDT.timeout_ms") == 8000
-    assert "byre_node" in board.mpremote("ls")
+    assert "byre_loader" in board.mpremote("ls")
     assert board.console.watchdog_left_s() > 3000
 
 

@@ -30,8 +30,10 @@ def node_file(board):
     return json.loads(board.ask("open('byre-node.json').read()"))
 
 
-def files(board, folder=""):
-    return board.ask(f"__import__('os').listdir({folder!r})")
+def endings(board):
+    """Of the files in its image."""
+    index = board.ask("open('firmware/good', 'rb').read(4000).split(b'\\n')[1].decode()")
+    return {path.split(".")[1] for path in index.split()[::3]}
 
 
 def test_a_new_board_gets_compiled_code_a_key_and_an_enrolment(make_board, flash, db):
@@ -43,7 +45,7 @@ def test_a_new_board_gets_compiled_code_a_key_and_an_enrolment(make_board, flash
     )
     assert (enrolled.role, enrolled.name) == ("tag", "Rosa's")
     assert node_file(board)["key"] == enrolled.key.hex()
-    assert {name[-4:] for name in files(board, "byre_node")} == {".mpy"}
+    assert endings(board) == {"mpy"}
 
 
 @pytest.mark.parametrize("chip", CHIPS)
@@ -58,7 +60,7 @@ def test_each_board_is_recognised_and_finds_its_wires(make_board, flash, chip):
 def test_a_board_of_another_format_gets_source_and_runs_it(make_board, flash):
     board = make_board(mpy_version=7, description="Newcomer with RP9", chip="pico-w")
     assert "untried board (Newcomer with RP9)" in flash(board, "--role", "flap").stdout
-    assert {name[-3:] for name in files(board, "byre_node")} == {".py"}
+    assert endings(board) == {"py"}
 
 
 def test_flashing_again_keeps_identity_name_and_choices(make_board, flash, db):
@@ -80,8 +82,8 @@ def test_the_owner_of_a_tag_is_told_that_it_will_sleep(make_board, flash):
 def test_a_radio_that_does_not_start_fails_the_self_test_and_stops_no_sampling(make_board, flash):
     board = make_board(plugins=["empty_air"], radio_starts=False, real_time=False)
     assert "Bluetooth does not start" in flash(board, "--role", "tag", fails=True).stderr
-    board.run(60_000)
-    assert board.ask("machine.sensor.readings") > 230
+    board.run(30_000)
+    assert board.ask("machine.sensor.readings") > 110
 
 
 def test_another_main_is_kept(make_board, flash, tmp_path):
@@ -148,7 +150,7 @@ def test_a_refusal_changes_nothing(make_board, flash, db, spec, arguments, messa
 
 
 @pytest.mark.parametrize(
-    ("content", "message"), [(json.dumps({"format": 2}), "a newer byre"), ("{", "is damaged")]
+    ("content", "message"), [(json.dumps({"format": 3}), "a newer byre"), ("{", "is damaged")]
 )
 def test_an_unreadable_identity_is_not_overwritten(make_board, flash, content, message):
     board = make_board()

@@ -11,10 +11,10 @@ def record(number, length):
     return records.seal(number.to_bytes(4, "big"), bytes([number & 255]) * length)
 
 def drain(spool):
-    numbers, buffer = [], memoryview(bytearray(5000))
+    numbers = []
     while spool.backlog_bytes:
         spool.tidy()
-        reader = varint.Reader(buffer[: spool.read_into(buffer)])
+        reader = varint.Reader(spool.read(0, spool.choose(5000)))
         while reader.more():
             numbers.append(int.from_bytes(records.next_body(reader)[:4], "big"))
         spool.acknowledge()

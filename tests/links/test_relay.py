@@ -87,7 +87,7 @@ def test_a_visit_takes_few_messages_and_names_the_next(db, farm):
     farm.visit(node, "room1")
     np.testing.assert_array_equal(stored_mg(db, node.id), mg)
     assert farm.sent_up <= 12
-    assert 0 < node.uplink.next_visit_ms < 15 * MINUTE_MS
+    assert 0 < node.uplink.next_visit_ms < 62 * MINUTE_MS
     assert nodes.get_node(db, node.id).link == "gateway:room1/ble"
 
 

@@ -8,7 +8,7 @@ from itertools import pairwise
 from random import Random
 
 from byre.links import ble
-from byre.links.schedule import Timetable, WaitingLine
+from byre.links.schedule import ROUND_MS, Timetable, WaitingLine
 from byre.times import HOUR_MS
 from byre_node.visits import ADVERTISE_MS, Visits
 from byre_shared.ticks import TICKS_MASK
@@ -18,7 +18,7 @@ RADIO_START_MS = 300
 CONNECT_MS = (800, 2000)  # with service discovery
 FAILED_CONNECTS = 0.03  # each holds the adapter until the time-out
 GREETING_MS = 500  # with hanging up
-LINK_BYTES_A_SECOND = 5000  # one full notification every 50 ms
+LINK_BYTES_A_SECOND = 10_000  # one full notification, at an MTU of 512, every 50 ms
 DATA_BYTES_A_SECOND = 12  # three bytes a sample
 DRIFT_PPM = 3300  # the worst reported for light sleep
 
@@ -31,6 +31,8 @@ class Outcome:
     waiting_s_per_visit: float
     radio_share: float
     longest_interval_s: float
+    latest_in_hour_s: float  # from the end of an hour until a tag has delivered it
+    mean_in_hour_s: float
     all_drained_s: float  # after the host came up
 
 
@@ -48,7 +50,16 @@ class _Tag:
         return int(now_ms * self.pace) & TICKS_MASK
 
 
-def simulate(tags=100, hours=4, connections=3, host_up_ms=0, settle_ms=HOUR_MS, seed=0):
+def simulate(
+    tags=100,
+    hours=4,
+    connections=3,
+    host_up_ms=0,
+    settle_ms=HOUR_MS,
+    seed=0,
+    round_ms=ROUND_MS,
+    link_bytes_a_second=LINK_BYTES_A_SECOND,
+):
     """All tags are switched on at the same moment, which is the worst start."""
     random = Random(seed)
     herd = {f"{n:08x}": _Tag(f"{n:08x}", random) for n in range(tags)}
@@ -62,7 +73,7 @@ def simulate(tags=100, hours=4, connections=3, host_up_ms=0, settle_ms=HOUR_MS, 
                 awake.append(tag)
         for tag in awake:
             if now_ms >= tag.until_ms:
-                _move_on(tag, timetable, now_ms)
+                _move_on(tag, timetable, now_ms, round_ms)
             if tag.state == "advertising" and now_ms >= free_ms:
                 line.hear(tag.name, now_ms)
         awake = [tag for tag in awake if tag.state != "off"]
@@ -79,29 +90,37 @@ def simulate(tags=100, hours=4, connections=3, host_up_ms=0, settle_ms=HOUR_MS, 
                 free_ms = now_ms + 1000 * ble.CONNECT_TIMEOUT_S
                 continue
             free_ms = now_ms + random.randint(*CONNECT_MS)
-            sending_ms = (now_ms - tag.sent_until_ms) * DATA_BYTES_A_SECOND // LINK_BYTES_A_SECOND
+            sending_ms = (now_ms - tag.sent_until_ms) * DATA_BYTES_A_SECOND // link_bytes_a_second
             tag.state, tag.until_ms = "connected", free_ms + GREETING_MS + sending_ms
             connected[name] = tag
 
     spans = [pair for tag in herd.values() for pair in pairwise(tag.drained_ms)]
     intervals_ms = [end - start for start, end in spans if end >= settle_ms]
+    hour_ends_ms = range(settle_ms, hours * HOUR_MS, HOUR_MS)
+    delays_ms = [
+        min(ms for ms in [*tag.drained_ms, hours * HOUR_MS] if ms > end_ms) - end_ms
+        for tag in herd.values()
+        for end_ms in hour_ends_ms
+    ]
     return Outcome(
         radio_ms / 1000 / len(intervals_ms),
         waiting_ms / 1000 / len(intervals_ms),
         radio_ms / tags / (hours * HOUR_MS - settle_ms),
         max(intervals_ms) / 1000,
+        max(delays_ms) / 1000,
+        sum(delays_ms) / len(delays_ms) / 1000,
         (max(tag.drained_ms[0] for tag in herd.values()) - host_up_ms) / 1000,
     )
 
 
-def _move_on(tag, timetable, now_ms):
+def _move_on(tag, timetable, now_ms, round_ms):
     if tag.state == "starting":
         tag.state, tag.until_ms = "advertising", now_ms + ADVERTISE_MS
         return
     if tag.state == "advertising":
         tag.visits.missed(tag.ticks(now_ms), False)
     else:
-        tag.visits.served(tag.ticks(now_ms), timetable.next_visit_in_ms(tag.name, now_ms))
+        tag.visits.served(tag.ticks(now_ms), timetable.next_visit_in_ms(tag.name, now_ms, round_ms))
         tag.sent_until_ms = now_ms
         tag.drained_ms.append(now_ms)
     tag.state = "off"

@@ -9,6 +9,7 @@ import select
 import shutil
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import numpy as np
@@ -30,6 +31,10 @@ CHIPS = {
     "pico-w": ("Raspberry Pi Pico W with RP2040", 29, (4, 5, 14, 15, 26)),
     "pico-2-w": ("Raspberry Pi Pico 2 W with RP2350", 29, (4, 5, 14, 15, 26)),
 }
+
+
+class Restarted(Exception):
+    """The board was reset before it answered."""
 
 
 class RigBoard:
@@ -66,6 +71,7 @@ class RigBoard:
         self.folder.mkdir(parents=True, exist_ok=True)
         (self.folder / "reeds").touch()
         (self.folder / "samples").touch()
+        (self.folder / "rtc").write_bytes(b"")
         if not (self.folder / "flash").exists():
             (self.folder / "flash").write_bytes(b"\xff" * FLASH_BYTES)
         self._requests, self._answers = os.pipe(), os.pipe()
@@ -120,12 +126,15 @@ class RigBoard:
 
         It can name clock, machine, world, sensors, usb, flash, gc, sys and the plugins.
         """
+        boots, end_s, line = self.console.boots, time.monotonic() + timeout_s, b""
         self.send(request)
-        line = b""
         while not line.endswith(b"\n"):
-            if not select.select([self._answers[0]], [], [], timeout_s)[0]:
+            if select.select([self._answers[0]], [], [], 0.05)[0]:
+                line += os.read(self._answers[0], 1 << 16)
+            elif self.console.boots > boots and request.startswith("clock.run"):
+                raise Restarted
+            elif time.monotonic() > end_s:
                 raise TimeoutError(f"no answer to {request}: {bytes(self.console.transcript)}")
-            line += os.read(self._answers[0], 1 << 16)
         value, error = json.loads(line)
         assert error is None, error
         return value
@@ -150,6 +159,7 @@ class RigBoard:
 
     def cut_power(self):
         """Lose everything but the flash memory, and boot again. Recordings stop playing."""
+        (self.folder / "rtc").write_bytes(b"")
         self.console.power_cycle()
 
 

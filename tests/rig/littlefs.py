@@ -1,10 +1,6 @@
-"""Runs a script in MicroPython with a Pico W's littlefs at /flash, holding the real firmware."""
+"""Runs a script in MicroPython with a Pico W's littlefs at /flash, and the real firmware."""
 
-import subprocess
-import tempfile
-from pathlib import Path
-
-from byre.flash import bundle
+from rig.native import run_natively
 
 PRELUDE = """
 import os, sys, vfs
@@ -41,25 +37,9 @@ def restart(writes_left=1 << 40):
 ERASED = b"\\xff" * 4096
 vfs.VfsLfs2.mkfs(Device(), progsize=256)
 vfs.mount(vfs.VfsLfs2(Device(), progsize=256), "/flash")
-os.mkdir("/flash/lib")
-for package in os.listdir("lib"):
-    os.mkdir("/flash/lib/" + package)
-    for name in os.listdir("lib/" + package):
-        path = "lib/" + package + "/" + name
-        with open(path, "rb") as source, open("/flash/" + path, "wb") as copy:
-            copy.write(source.read())
-sys.path.insert(0, "lib")
 """
 
 
 def run_on_littlefs(script, files=None):
     """`files`, by name, are in the working folder. Returns what was printed."""
-    firmware = {f"lib/{path}": code for path, code in bundle.bundle_for(bundle.MPY_VERSION).items()}
-    with tempfile.TemporaryDirectory() as folder:
-        for name, content in (firmware | (files or {})).items():
-            Path(folder, name).parent.mkdir(parents=True, exist_ok=True)
-            Path(folder, name).write_bytes(content)
-        command = ["micropython", "-X", "heapsize=16M", "-c", PRELUDE + script]
-        done = subprocess.run(command, cwd=folder, capture_output=True, text=True, timeout=180)
-    assert done.returncode == 0, done.stdout + done.stderr
-    return done.stdout
+    return run_natively(PRELUDE + script, files, heap="16M")

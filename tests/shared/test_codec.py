@@ -8,7 +8,7 @@ CODED = bytes.fromhex("00ff07d08c68aff7d07fdf42ff07cffc7d2ff1f3ef00")
 def encoded(samples):
     encoder = codec.Encoder(len(samples))
     for sample in samples:
-        encoder.add(*sample)
+        encoder.add(sample)
     return bytes(encoder.coded())
 
 

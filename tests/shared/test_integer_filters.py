@@ -43,7 +43,7 @@ def worst_error_mg(samples, ratio):
             ours.add(0, 0)
             variance += ratio
             continue
-        ours.add(sample << LEVEL_BITS)
+        ours.add(sample << LEVEL_BITS, 1)
         variance = 1 if variance is None else (variance + ratio) / (variance + ratio + 1)
         level += variance * (sample - level)
         worst = max(worst, abs(ours.level / (1 << LEVEL_BITS) - level))

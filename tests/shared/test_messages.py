@@ -38,7 +38,7 @@ def test_sealed_reply_is_these_bytes():
     body = host_side.pack_reply(False, 600_000, 130_000, 120_002)
     assert session().seal(auth.FOR_REPLY, 7, body) == SEALED_REPLY
     reply = messages.read_reply(session().open(auth.FOR_REPLY, 7, SEALED_REPLY))
-    assert reply == [0, 600, 130_000, 120_002]
+    assert reply == ([0, 600, 130_000, 120_002], b"")
 
 
 def test_signature_holds_for_one_session_purpose_number_and_body():

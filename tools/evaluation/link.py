@@ -26,7 +26,10 @@ from soaking.meter import Meter
 FILL_THE_SPOOL = """
 from byre_node.folder import Folder
 from byre_node.spool import Spool
-spool = Spool(Folder("/flash/spool"))
+from byre_shared.messages import IMAGE_ROOM_BYTES
+Folder("/flash/firmware")
+# And a block each for the loader, main.py and the node file.
+spool = Spool(Folder("/flash/spool"), 2 * IMAGE_ROOM_BYTES + 3 * 4096)
 with_samples = windows = 0
 with open("records") as lines:
     while not spool.lost_bytes:
@@ -42,10 +45,10 @@ print(with_samples, windows - 2)
 class Metered:
     refused = None
 
-    def __init__(self, talk: Conversation, meter: Meter) -> None:
+    def __init__(self, talk: Conversation, meter: Meter, key: bytes) -> None:
         self._talk = talk
         self._meter = meter
-        meter.connect()
+        meter.connect(key)
 
     def poll(self, now_ms: int) -> bytes:
         return self._counted(self._talk.poll(now_ms))
@@ -68,7 +71,7 @@ def link_bytes(mg: Milligs) -> float:
             node.run_until(now_ms)
             if last := now_ms >= START_MS + len(mg) * SAMPLE_MS:
                 node.finish()
-            visit(node, Metered(Ingest(db).open("ble"), meter), now_ms)
+            visit(node, Metered(Ingest(db).open("ble"), meter, key), now_ms)
             if last:
                 break
     return meter.bytes / len(mg)
@@ -81,7 +84,7 @@ def spool_hours(mg: Milligs, uptime_ms: int = 2**34) -> tuple[float, float]:
     for window in np.split(mg, range(WINDOW_SAMPLES, len(mg), WINDOW_SAMPLES))[:-1]:
         segments = Segments(0)
         for slot, sample in enumerate(window.tolist()):
-            segments.add(slot * SAMPLE_MS, *sample)
+            segments.add(slot * SAMPLE_MS, sample)
         windows.append(Segment(records.next_body(varint.Reader(segments.take(0, True)))))
     lines = []
     for index, segment in enumerate(islice(cycle(windows), 40_000)):

@@ -62,7 +62,7 @@ def frame_cases(random: Random, folder: Path) -> Iterator[None]:
     answer = b""
     while True:
         node.run_until(node.now_ms + 200)
-        if not node.recorder.patterns.is_open():
+        if not node.recorder.has_open_pattern():
             node.play_reeds(node.now_ms + 10, [(1, 100), (0, 50), (2, 100)])
         node.receive(damaged(answer) + answer * (random.random() < 0.7))
         said = b"".join(node.transmit(random.choice((20, 244))))
@@ -78,7 +78,7 @@ def codec_cases(random: Random, folder: Path) -> Iterator[None]:
         values = [codec.on_step(round(random.gauss(0, spread))) for _ in range(3 * count)]
         encoder = codec.Encoder(count)
         for at in range(0, len(values), 3):
-            encoder.add(*values[at : at + 3])
+            encoder.add(values[at : at + 3])
         coded = bytes(encoder.coded())
         assert list(decode(coded, count)) == values
         for _ in range(20):

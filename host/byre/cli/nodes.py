@@ -1,4 +1,4 @@
-"""`byre nodes`: list, name, remove, export and import nodes."""
+"""`byre nodes`: list, name, remove, export, import and update nodes."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -147,6 +147,37 @@ def import_(file: str) -> None:
     with click.open_file(file, "rb") as stream:
         done = import_nodes(db, stream.read(MAX_BYTES + 1), "the input" if file == "-" else file)
     tell(f"Enrolled: {done.new} new, {done.known} known already.")
+
+
+@nodes.command()
+@click.argument("chosen", nargs=-1, metavar="[NODE]...")
+@click.option("--status", is_flag=True, help="Only show how far each has come.")
+@click.option("--cancel", is_flag=True, help="Stop the updates that are not yet done.")
+def update(chosen: tuple[str, ...], status: bool, cancel: bool) -> None:
+    """Send this byre's firmware to all nodes, or some, over their links.
+
+    `byre run` does it as they call, one node first. A low battery and a sow near farrowing wait.
+    A node goes back by itself if the new version does not work.
+    """
+    from byre.flash.updates import ask_for_updates, cancel_updates
+    from byre.monitors.updates import progress
+    from byre.store import nodes as store
+    from byre.times import wall_clock_ms
+
+    if status and cancel:
+        raise click.UsageError("give --status or --cancel, not both")
+    db, settings = open_site()
+    wanted = [store.get_node(db, node) for node in chosen] or store.list_nodes(db)
+    if not wanted:
+        raise ByreError("no node is enrolled; add one with `byre flash`")
+    if cancel:
+        return tell(f"Updates cancelled: {cancel_updates(db, wanted)}.")
+    left_out = {} if status else ask_for_updates(db, wanted)
+    words = progress(db, settings, wall_clock_ms()) | left_out
+    rows = [(node.id, node.name, node.firmware, words.get(node.id)) for node in wanted]
+    print_table(["id", "name", "firmware", "update"], rows)
+    if not status and any(node.id not in left_out for node in wanted):
+        tell("`byre run` sends it as each node calls; follow it with `byre nodes update --status`.")
 
 
 @nodes.command()

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Collection
 from contextlib import AbstractContextManager, nullcontext
-from functools import lru_cache
+from functools import lru_cache, partial
 
 from byre.links import names
 from byre.links.conversation import Conversation, Opener
@@ -33,7 +33,11 @@ class HostStation:
 
     def open(self, link: str) -> Conversation:
         by_radio = link.rpartition("/")[2] == names.BLE
-        return self._opener(link, self._timetables[link].next_visit_in_ms if by_radio else None)
+        return self._opener(link, partial(self._next_visit_in_ms, link) if by_radio else None)
+
+    def _next_visit_in_ms(self, link: str, node: str, now_ms: int) -> int:
+        round_ms = nodes.visit_spacing_ms(self._db, node)
+        return self._timetables[link].next_visit_in_ms(node, now_ms, round_ms)
 
     def talk(self, link: str) -> AbstractContextManager[Conversation]:
         return nullcontext(self.open(link))

@@ -5,21 +5,20 @@ of one version never runs with half of another; the spool is never touched.
 """
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import closing
 from dataclasses import dataclass, field
-from importlib.metadata import version
 from pathlib import Path
 from typing import Literal
 
 from byre.errors import ByreError
 from byre.flash.boards import INSTALL_STEPS, OLDEST_MICROPYTHON, Board, NoMicroPython, board_for
-from byre.flash.bundle import PACKAGES, bundle_for, sources
+from byre.flash.bundle import PACKAGES, firmware_version, image_for, loader_for
 from byre.flash.node_file import FORMAT, NODE_FILE, NodeFile, read_node_file, write_node_file
 from byre.flash.remote import Remote, digest, held
-from byre.flash.selftest import Reading, radio_fault, readings
+from byre.flash.selftest import ATTACH, Reading, radio_fault, readings
 from byre.flash.wifi import Wifi, chosen_wifi, wifi_fault
-from byre.store import nodes
+from byre.store import nodes, updates
 from byre.store.database import Database
 from byre.store.nodes import Role
 from byre.times import wall_clock_ms
@@ -29,9 +28,11 @@ MAIN_HEADER = b"# Written by byre flash, which will replace it.\n"
 MAIN_CODE = MAIN_HEADER + (
     b"import gc\n"
     b"gc.threshold(1024)  # or the imports' garbage breaks up a small heap\n"
-    b"from byre_node.app import run\n"
-    b"run('%s')\n" % NODE_FILE.encode()
+    b"import byre_loader\n"
+    b"byre_loader.start('%s')\n" % NODE_FILE.encode()
 )
+IMAGES = "firmware"
+LOADERS = ("byre_loader.py", "byre_loader.mpy")
 
 
 @dataclass(frozen=True)
@@ -66,7 +67,7 @@ def flash_board(
         board, mpy = identify(remote)
         before = read_node_file(remote)
         node = _node_file(remote, board, before, choices)
-        files = bundle_for(mpy)
+        files = dict([(f"{IMAGES}/good", image_for(mpy)), loader_for(mpy)])
         _need_room(remote, files)
         if choices.name is not None:
             nodes.rename(db, node.id, choices.name)  # refuses a name that is taken
@@ -75,12 +76,13 @@ def flash_board(
         key, name = bytes.fromhex(node.key), choices.name or ""
         on_wifi = node.wifi is not None
         nodes.enrol(db, nodes.Enrolment(node.id, key, node.role, name, wall_clock_ms(), on_wifi))
-        _copy_packages(remote, files, tell)
-        remote.run("import byre_node.app")
+        _copy(remote, files, tell)
+        remote.run(f"{ATTACH}; import byre_node.app")
         has_radio = remote.succeeds("import bluetooth")
         reading = next(readings(remote, node.pins))
         remote.write(MAIN, MAIN_CODE)
-        nodes.note_flashed(db, node.id, node.firmware)
+        nodes.note_flashed(db, node.id, firmware_version(), mpy)
+        updates.remove(db, node.id)
         fault = reading.fault(node.role, node.pins)
         if node.wifi:
             fault = fault or wifi_fault(remote, node.wifi, NODE_FILE)
@@ -92,9 +94,11 @@ def flash_board(
     )
 
 
-def firmware_version() -> str:
-    """The digest tells apart checkouts that share a version number."""
-    return f"{version('byre')}+{digest(b''.join(sources().values()))[:6]}"
+def installed_version(remote: Remote) -> str | None:
+    """None on a board with release 0.1.0, or with no firmware."""
+    if not remote.succeeds(f"with open('{IMAGES}/good', 'rb') as file: header = file.readline()"):
+        return None
+    return str(remote.value("header").split()[2].decode())
 
 
 def identify(remote: Remote) -> tuple[Board, int]:
@@ -128,9 +132,7 @@ def _node_file(remote: Remote, board: Board, before: NodeFile | None, choices: C
         always_awake = before is not None and before.always_awake
     had = before.wifi if before else None
     wifi = chosen_wifi(remote, choices.wifi, had, role != "tag" or always_awake)
-    return NodeFile(
-        FORMAT, node_id, key.hex(), role, pins, chosen_pins, always_awake, firmware_version(), wifi
-    )
+    return NodeFile(FORMAT, node_id, key.hex(), role, pins, chosen_pins, always_awake, wifi)
 
 
 def _need_pins(remote: Remote, board: Board, pins: dict[str, int]) -> None:
@@ -147,16 +149,12 @@ def _need_pins(remote: Remote, board: Board, pins: dict[str, int]) -> None:
 def _need_room(remote: Remote, files: dict[str, bytes]) -> None:
     """Refuse before touching the old firmware: only it can send the data that is in the way."""
     _, block_bytes, _, _, free_blocks, *_ = remote.value("os.statvfs(os.getcwd())")
-    installed = remote.names().keys() & PACKAGES
-    old = [size for package in installed for size in remote.names(package).values()]
-    new = list(map(len, files.values()))
 
-    def blocks(sizes: list[int]) -> int:
+    def blocks(sizes: Iterable[int]) -> int:
         return sum(math.ceil(size / block_bytes) for size in sizes)
 
-    # A file is there twice while it is replaced, and a folder takes two blocks.
-    needed = blocks([*new, max(new)]) - blocks(old) + 2 * (len(PACKAGES) - len(installed))
-    if needed > free_blocks:
+    # A folder takes two blocks, and littlefs needs two to work in.
+    if blocks(map(len, files.values())) + 4 > free_blocks + blocks(_installed(remote).values()):
         raise ByreError(
             f"{remote.port}: the board's flash is full; let `byre run` collect its data, "
             "or remove other files from it with mpremote"
@@ -174,17 +172,27 @@ def _set_aside_main(remote: Remote, tell: Callable[[str], None]) -> None:
     tell(f"The board's own {MAIN} is kept on it as {kept}.")
 
 
-def _copy_packages(remote: Remote, files: dict[str, bytes], tell: Callable[[str], None]) -> None:
-    for package in PACKAGES:
-        if package not in remote.names():
-            remote.run(f"os.mkdir({package!r})")
-        # A leftover .py would be imported in place of its .mpy.
-        for name in remote.names(package):
-            if f"{package}/{name}" not in files:
-                remote.remove(f"{package}/{name}")
+def _installed(remote: Remote) -> dict[str, int]:
+    """The firmware's files with their sizes. Release 0.1.0 kept its packages as folders."""
+    top = remote.names()
+    return {name: top[name] for name in LOADERS if name in top} | {
+        f"{folder}/{name}": size
+        for folder in top.keys() & {IMAGES, *PACKAGES}
+        for name, size in remote.names(folder).items()
+    }
+
+
+def _copy(remote: Remote, files: dict[str, bytes], tell: Callable[[str], None]) -> None:
     on_board = remote.digests(list(files))
     changed = [path for path, content in files.items() if on_board[path] != digest(content)]
+    for path in _installed(remote):
+        if path in changed or path not in files:
+            remote.remove(path)
+    for folder in remote.names().keys() & PACKAGES:
+        remote.run(f"os.rmdir({folder!r})")
+    if IMAGES not in remote.names():
+        remote.run(f"os.mkdir({IMAGES!r})")
     if changed:
-        tell(f"Copying {len(changed)} files to {remote.port} ...")
+        tell(f"Copying the firmware to {remote.port} ...")
     for path in changed:
         remote.write(path, files[path])

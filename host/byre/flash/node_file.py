@@ -10,7 +10,7 @@ from byre.flash.wifi import Wifi
 from byre.store.nodes import Role
 
 NODE_FILE = "byre-node.json"
-FORMAT = 1
+FORMAT = 2
 
 
 class NodeFile(msgspec.Struct, frozen=True):
@@ -21,7 +21,6 @@ class NodeFile(msgspec.Struct, frozen=True):
     pins: dict[str, int]
     chosen_pins: dict[str, int]  # those that the user set, and which a later flash keeps
     always_awake: bool
-    firmware: str
     wifi: Wifi | None = None
 
 

@@ -27,7 +27,10 @@ import binascii, hashlib, os, sys
 def digest(path):
     try:
         with open(path, "rb") as file:
-            return binascii.hexlify(hashlib.sha256(file.read()).digest()).decode()
+            total = hashlib.sha256()
+            while piece := file.read(1024):
+                total.update(piece)
+            return binascii.hexlify(total.digest()).decode()
     except OSError:
         return None
 """

@@ -12,6 +12,9 @@ PLAUSIBLE_GRAVITY_MG = (500, 1600)
 REED_BITS = {"out": OUT_REED, "in": IN_REED}
 READINGS_PER_S = 4
 
+# Makes the installed firmware importable, once.
+ATTACH = "import byre_loader; '/byre' in sys.path or byre_loader.Loader().attach()"
+
 # An ESP32's radio gets the memory that Python leaves, so it is tried beside the firmware's buffers.
 RADIO_TRIAL = """
 from byre_node.ble import Radio
@@ -79,7 +82,7 @@ def radio_fault(remote: Remote) -> str | None:
 
 def readings(remote: Remote, pins: dict[str, int]) -> Iterator[Reading]:
     """About READINGS_PER_S a second, without end."""
-    remote.run(f"from byre_node.probe import Probe; probe = Probe({pins!r})")
+    remote.run(f"{ATTACH}; from byre_node.probe import Probe; probe = Probe({pins!r})")
     while True:
         sensor, mg, state, battery_mv = remote.value("probe.read()")
         closed = tuple(reed for reed, bit in REED_BITS.items() if state & bit)

@@ -6,6 +6,8 @@ from typing import Self
 
 from byre.ingest.intake import Intake
 from byre.links.capture import AnyEntry, CaptureWriter, DataEntry, HelloEntry, NodeEntry
+from byre.settings.live import LiveSettings
+from byre.settings.sections import Settings
 from byre.store import nodes, raw
 from byre.store.database import Database
 from byre_shared.host_side import Data
@@ -19,6 +21,7 @@ class Reception:
     def __init__(self, db: Database, capture: Path | None = None) -> None:
         self.db = db
         self._latest: dict[str, Intake] = {}
+        self._settings: LiveSettings | None = None
         raw.raw_database(db)
         self._capture = CaptureWriter(capture) if capture else None
 
@@ -28,6 +31,10 @@ class Reception:
     def __exit__(self, *_: object) -> None:
         if self._capture:
             self._capture.close()
+
+    def settings(self) -> Settings:
+        self._settings = self._settings or LiveSettings(self.db.home)
+        return self._settings()
 
     def is_latest(self, intake: Intake) -> bool:
         return self._latest.get(intake.node.id) is intake

@@ -5,12 +5,18 @@ from itertools import count
 
 from byre.times import HOUR_MS, MINUTE_MS, SECOND_MS
 
-# A minute short of the promised 15, so that a tag which misses its visit can try once more.
-ROUND_MS = 14 * MINUTE_MS
-# A tag's clock drifts by seconds in a round. One that comes this early has had its visit.
-EARLY_MS = 20 * SECOND_MS
+# Rounds start with the clock's hours. Sows are judged by whole hours, so a tag that calls early in
+# the hour brings an alarm as soon as one that calls all the time.
+ROUND_MS = 15 * MINUTE_MS
+QUIET_ROUND_MS = HOUR_MS
+# Each tag has a moment of its own, the first late enough for a clock that has run fast.
+FIRST_MOMENT_MS = 30 * SECOND_MS
+MOMENTS_APART_MS = 7 * SECOND_MS
+MOMENTS_SPAN_MS = 13 * MINUTE_MS
+# A tag that calls sooner than this may not have closed the last window of the round before.
+CLOSED_AFTER_MS = 15 * SECOND_MS
 # A tag that stays away this long has roamed, and gives up its place.
-ROAMED_MS = HOUR_MS
+ROAMED_MS = 2 * HOUR_MS
 
 # A node last heard longer ago than this may have gone back to sleep, and connecting would hang.
 FRESH_MS = 3 * SECOND_MS
@@ -19,7 +25,7 @@ PLACE_KEPT_MS = 2 * MINUTE_MS
 
 
 class Timetable:
-    """Gives each tag its own moment in the round, as far from the others as can be.
+    """Gives each tag its own moment in the round.
 
     Tags therefore seldom wait for one another, and waiting is what drains their batteries.
     """
@@ -28,16 +34,17 @@ class Timetable:
         self._places: dict[str, int] = {}
         self._seen_ms: dict[str, int] = {}
 
-    def next_visit_in_ms(self, node: str, now_ms: int) -> int:
+    def next_visit_in_ms(self, node: str, now_ms: int, round_ms: int = ROUND_MS) -> int:
         self._seen_ms[node] = now_ms
         if node not in self._places:
             self._seen_ms = _since(self._seen_ms, now_ms, ROAMED_MS)
             self._places = {n: place for n, place in self._places.items() if n in self._seen_ms}
             taken = set(self._places.values())
             self._places[node] = next(place for place in count() if place not in taken)
-        # With its bits reversed, each place halves the widest gap: 0, 1/2, 1/4, 3/4, 1/8...
-        moment_ms = int(f"{self._places[node]:016b}"[::-1], 2) * ROUND_MS >> 16
-        return (moment_ms - now_ms - EARLY_MS) % ROUND_MS + EARLY_MS
+        # Beyond the span, moments fall between the earlier ones.
+        moment_ms = FIRST_MOMENT_MS + self._places[node] * MOMENTS_APART_MS % MOMENTS_SPAN_MS
+        next_round_ms = ((now_ms - CLOSED_AFTER_MS) // round_ms + 1) * round_ms
+        return next_round_ms + moment_ms - now_ms
 
 
 class WaitingLine:

@@ -1,5 +1,7 @@
 """A board's flash in memory, for the spool. It can lose power in the middle of a write."""
 
+from collections.abc import Sequence
+
 from byre_node.folder import Folder
 from byre_node.spool import BLOCK_BYTES
 
@@ -29,7 +31,7 @@ class SimFlash(Folder):
     def size(self, name: str) -> int:
         return len(self.files[name])
 
-    def append(self, name: str, pieces: list[bytearray]) -> None:
+    def append(self, name: str, pieces: Sequence[bytes | bytearray]) -> None:
         file, data = self.files.setdefault(name, bytearray()), b"".join(pieces)
         if self.tear_at is not None:
             file += data[: int(self.tear_at * len(data))]

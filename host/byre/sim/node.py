@@ -10,9 +10,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from byre.sim.flash_memory import PowerCut, SimFlash
+from byre_node.patterns import Patterns
 from byre_node.recorder import Recorder
 from byre_node.spool import Spool
 from byre_node.uplink import Uplink
+from byre_shared.codec import on_step
 from byre_shared.messages import BOOT_BYTES
 from byre_shared.observer import READING_MS
 from byre_shared.summary import SAMPLE_MS
@@ -128,7 +130,8 @@ class SimNode:
         ticks = TICKS_MASK - self._random.randrange(3_600_000)
         self._tick_offset = ticks - self._back_ms
         self.recorder = Recorder(Spool(self.flash), self._random.randbytes(BOOT_BYTES), ticks)
-        self.uplink = Uplink(self.recorder, bytes.fromhex(self.id), self.key, FIRMWARE)
+        self.recorder.patterns = Patterns()
+        self.uplink = Uplink(self.recorder, bytes.fromhex(self.id), self.key, FIRMWARE, None)
 
     def _own_ms(self, time_ms: int) -> int:
         return int((time_ms - self._start_ms) * self._pace)
@@ -150,11 +153,11 @@ class SimNode:
                 missed_ms = recorder.health.missed_reed_ms
                 recorder.see_reeds(self._reeds, ticks)
                 recorder.health.missed_reed_ms = missed_ms
-            self._watching = bool(self._reeds) or recorder.patterns.is_open()
+            self._watching = bool(self._reeds) or recorder.has_open_pattern()
         if self._clock_ms >= self._index * SAMPLE_MS:
             sample = next(self._samples, None)
             if sample and on and self.sensor_works:
-                recorder.add_sample(ticks, *sample)
+                recorder.add_sample(ticks, sample)
                 self._note_taken(1)
             self._index += 1
         self._tend()
@@ -164,8 +167,8 @@ class SimNode:
         recorder, segments, ticks = self.recorder, self.recorder.segments, self.ticks
         most = min((until_ms - self._clock_ms) // SAMPLE_MS + 1, TENDED_EVERY)
         count = 0
-        for x_mg, y_mg, z_mg in islice(self._samples, most):
-            recorder.add_sample(ticks + count * SAMPLE_MS & TICKS_MASK, x_mg, y_mg, z_mg)
+        for mg in islice(self._samples, most):
+            recorder.add_sample(ticks + count * SAMPLE_MS & TICKS_MASK, mg)
             count += 1
             if segments.closed:
                 break
@@ -191,4 +194,4 @@ class SimNode:
 def _rows(chunks: Iterable[Milligs]) -> Iterator[list[int]]:
     """A few hundred at a time, so that a thousand nodes fit in memory."""
     pieces = (chunk[at : at + 256] for chunk in chunks for at in range(0, len(chunk), 256))
-    return chain.from_iterable(piece.tolist() for piece in pieces)
+    return chain.from_iterable(on_step(piece.astype(np.int32)).tolist() for piece in pieces)

@@ -73,12 +73,12 @@ def visit(
     to_node = host.poll(now_ms)
     while now_ms < until_ms and not host.refused:
         node.receive(radio.carry(to_node))
-        if node.uplink.drained and not node.recorder.patterns.is_open():
+        if node.uplink.drained and not node.recorder.has_open_pattern():
             break
         said = b"".join(node.transmit(radio.packet_bytes))
         to_node = host.feed(radio.carry(said), now_ms) if said else b""
         if not to_node:
-            if node.recorder.patterns.is_open() and node.recorder.host_listens and not said:
+            if node.recorder.has_open_pattern() and node.recorder.host_listens and not said:
                 break
             now_ms += ROUND_TRIP_MS
             radio.wait()

@@ -52,6 +52,7 @@ class Node:
     booted_ms: int | None
     shaken_ms: int | None
     wire: int | None  # the version of the wire format that it speaks
+    mpy: int | None  # which compiled code its board runs, as `sys.implementation._mpy`
     visit_ms: int  # how far apart a tag's visits are
 
     @property
@@ -198,9 +199,9 @@ def note_hello(db: Database, hello: Hello, link: str, now_ms: int) -> None:
         )
 
 
-def note_flashed(db: Database, node_id: str, firmware: str) -> None:
-    sql = "UPDATE nodes SET firmware = ?, wire = ? WHERE id = ?"
-    db.execute(sql, firmware, frames.VERSION, node_id)
+def note_flashed(db: Database, node_id: str, firmware: str, mpy: int) -> None:
+    sql = "UPDATE nodes SET firmware = ?, wire = ?, mpy = ? WHERE id = ?"
+    db.execute(sql, firmware, frames.VERSION, mpy, node_id)
 
 
 def note_old_frames(db: Database, wire: int) -> None:
@@ -208,8 +209,19 @@ def note_old_frames(db: Database, wire: int) -> None:
     db.execute("UPDATE nodes SET wire = ? WHERE wire IS NULL", wire)
 
 
-def note_visit_spacing(db: Database, node_id: str, visit_ms: int) -> None:
-    db.execute("UPDATE nodes SET visit_ms = ?1 WHERE id = ?2 AND visit_ms != ?1", visit_ms, node_id)
+def note_session(db: Database, node_id: str, mpy: int, visit_ms: int) -> None:
+    """`mpy` is 0 from a node that takes no updates."""
+    db.execute(
+        "UPDATE nodes SET mpy = nullif(?1, 0), visit_ms = ?2"
+        " WHERE id = ?3 AND (coalesce(mpy, 0), visit_ms) != (?1, ?2)",
+        mpy,
+        visit_ms,
+        node_id,
+    )
+
+
+def visit_spacing_ms(db: Database, node_id: str) -> int:
+    return int(db.execute("SELECT visit_ms FROM nodes WHERE id = ?", node_id).fetchone()[0])
 
 
 def note_heard(

@@ -3,6 +3,8 @@
 Its radio is a loopback socket to rig.bluez, carrying JSON lines. It keeps the real module's traps:
 silent cuts, full buffers, handles that are not 0, and a radio that does not survive light sleep.
 With full buffers an ESP32 says ENOMEM (espressif/esp-idf#9097), whereas a Pico queues on the heap.
+An ESP32's stack may fail to start (micropython/micropython#14293). A Pico's advertises again after
+a connection unless it was told to stop, and can then go on when it is switched off.
 Events reach the IRQ handler when `pump` is called, which on the simulated board is at every sleep.
 """
 
@@ -13,7 +15,7 @@ import socket
 import sys
 from binascii import hexlify, unhexlify
 
-ENOMEM, ENODEV, ENOTCONN = 12, 19, 107
+ENOMEM, ENODEV, ENOTCONN, ETIMEDOUT = 12, 19, 107, 116
 NOTIFY_BUFFERS = 6
 
 
@@ -24,7 +26,9 @@ class UUID:
 
 class BLE:
     last = None  # whoever pumps finds the radio here
-    queues = False
+    queues = False  # and is a Pico's in other ways too
+    failing_starts = 0
+    left_advertising = 0
     leaked = []  # noqa: RUF012
 
     def __init__(self):
@@ -34,6 +38,9 @@ class BLE:
         self._forget()
 
     def active(self, on=None):
+        if on and BLE.failing_starts:
+            BLE.failing_starts -= 1
+            raise OSError(ETIMEDOUT)
         if on and not self._socket:
             self._socket = socket.socket()
             port = int(os.getenv("BYRE_RIG_RADIO_PORT"))
@@ -41,6 +48,7 @@ class BLE:
             self._poll = select.poll()
             self._poll.register(self._socket, select.POLLIN)
         elif on is False and self._socket:
+            BLE.left_advertising += bool(self.queues and self._advert)
             self._socket.close()
             self._socket = None
             self._forget()
@@ -94,8 +102,12 @@ class BLE:
         self._need_power()
         if len(adv_data) > 31:
             raise OSError(-18)
-        advert = hexlify(adv_data).decode() if interval_us else None
-        self._say("advertise", advert, self._service, self._characteristics, self._preferred_mtu)
+        self._advert = hexlify(adv_data).decode() if interval_us else None
+        self._advertise()
+
+    def _advertise(self):
+        table = self._service, self._characteristics
+        self._say("advertise", self._advert, *table, self._preferred_mtu)
 
     def gap_disconnect(self, connection):
         self._need_power()
@@ -141,10 +153,12 @@ class BLE:
         connection, self._connection = self._connection, None
         self.leaked.extend(self._queue)
         self._queue = []
+        if self.queues and self._advert:
+            self._advertise()
         self._handler(2, (connection, 0, bytes(6)))
 
     def _forget(self):
-        self._connection = self._service = None
+        self._connection = self._service = self._advert = None
         self._preferred_mtu = self._mtu = 23
         self._characteristics = []
         self._values = {}

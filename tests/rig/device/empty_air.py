@@ -7,6 +7,7 @@ from world import SPEC
 
 START_MS = 300  # assumed: the stack takes this long to start, and blocks meanwhile
 
+works = True
 starts = 0
 starts_ms = []  # of the latest 20
 slept_with_radio_on = False  # it would be deaf afterwards: micropython/micropython#6396
@@ -15,7 +16,7 @@ slept_with_radio_on = False  # it would be deaf afterwards: micropython/micropyt
 class _Radio:
     def active(self, on):
         global starts
-        if on and not SPEC["radio_starts"]:
+        if on and not (SPEC["radio_starts"] and works):
             raise OSError(116)  # as an ESP32 that is short of memory: micropython/micropython#14293
         clock.radio_on = on
         if on:

@@ -161,6 +161,19 @@ def lightsleep(ms):
         usb.lose_input()
 
 
+class RTC:
+    """An ESP32's few bytes that outlive any reset but a loss of power."""
+
+    _file = world.open_file("rtc", "r+b")
+
+    def memory(self, content=None):
+        assert FAMILY == "esp32"
+        self._file.seek(0)
+        if content is None:
+            return self._file.read().rstrip()
+        return self._file.write(content + b" " * 16)
+
+
 def reset_cause():
     if FAMILY == "rp2" and SPEC["reset_cause"] == HARD_RESET:
         return WDT_RESET
