@@ -14,6 +14,7 @@ from byre.settings.sections import Nodes
 from byre.store import links, nodes
 from byre.times import MINUTE_MS
 from byre_shared import advert
+from rig.device import bluetooth
 from rig.live_nodes import RadioNode, stored_mg
 from rig.waiting import wait_until
 
@@ -31,8 +32,8 @@ def drain(db, *tags):
         np.testing.assert_array_equal(stored_mg(db, tag.id), tag.mg)
 
 
-@pytest.mark.parametrize("mtu", [23, 247])
-def test_a_tag_is_drained_at_either_mtu_and_hangs_up(db, bluez, host, mtu):
+@pytest.mark.parametrize("mtu", [23, 247, 512])
+def test_a_tag_is_drained_at_any_mtu_and_hangs_up(db, bluez, host, mtu):
     """hbldh/bleak#738; and, with no pairing and handle 64, micropython#13599 and #11318."""
     bluez.faults.mtu = mtu
     tag = RadioNode()
@@ -44,6 +45,21 @@ def test_a_tag_is_drained_at_either_mtu_and_hangs_up(db, bluez, host, mtu):
     assert bluez.seen["connects_to_nobody"] == 0, "its disconnect was taken for an advertisement"
     node = nodes.get_node(db, tag.id)
     assert (node.link, node.signal_dbm, node.backlog_bytes) == ("ble", -67, 0)
+
+
+def test_a_pico_stops_advertising_and_a_radio_that_fails_to_start_is_counted(
+    db, bluez, host, monkeypatch
+):
+    monkeypatch.setattr(bluetooth.BLE, "queues", True)
+    monkeypatch.setattr(bluetooth.BLE, "failing_starts", 2)
+    tag = RadioNode()
+    for failures in 1, 2:
+        tag.node.recorder.urgent = True
+        tag.link.poll(tag.node.ticks)
+        assert tag.node.recorder.radio_failures == failures
+    with host(nodes=BLE):
+        drain(db, tag)
+    assert tag.node.recorder.radio_failures == bluetooth.BLE.left_advertising == 0
 
 
 def test_full_notification_buffers_lose_nothing(db, bluez, host):
@@ -115,7 +131,7 @@ def test_a_drained_tag_keeps_its_radio_off_until_the_named_visit(db, bluez, host
     now = tag.node.ticks
     tag.link.poll(now + 10_000 & 0x3FFFFFFF)
     assert not tag.link.awake
-    tag.link.poll(now + 15 * MINUTE_MS & 0x3FFFFFFF)
+    tag.link.poll(now + 62 * MINUTE_MS & 0x3FFFFFFF)
     assert tag.link.awake
     tag.link.stop()
 
@@ -171,7 +187,7 @@ def test_a_node_hangs_up_on_a_connection_that_brings_no_signed_reply(bluez):
 
     with RadioNode("flap") as flap:
         found = asyncio.run(hold_the_line(flap))
-        wait_until(lambda: bluez.seen["advertise"] == 2)
+        wait_until(lambda: bluez.seen["advertise"] == 3)  # on, off and on again
     assert (found.node, found.stays_connected) == (flap.id, True)
 
 

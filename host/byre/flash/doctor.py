@@ -13,7 +13,8 @@ from typing import Literal
 
 from byre.clock import REMEDY, read_machine
 from byre.errors import ByreError, Damaged
-from byre.flash.install import MAIN, firmware_version, identify
+from byre.flash.bundle import firmware_version
+from byre.flash.install import MAIN, identify, installed_version
 from byre.flash.node_file import NodeFile, read_node_file
 from byre.flash.ports import NO_PORT, Port
 from byre.flash.remote import Remote, held
@@ -108,15 +109,18 @@ def check_board(home: Path, port: str, seconds: int) -> Iterator[Finding]:
             if node is None or MAIN not in remote.names():
                 yield Finding("problem", "byre is not installed, or not wholly; run `byre flash`")
                 return
-            yield from _check_identity(home, node)
+            if (version := installed_version(remote)) is None:
+                yield Finding("problem", "its firmware is from an earlier byre; run `byre flash`")
+                return
+            yield from _check_identity(home, node, version)
             yield from _check_wiring(remote, node, seconds)
     except ByreError as error:
         yield Finding("problem", str(error))
 
 
-def _check_identity(home: Path, node: NodeFile) -> Iterator[Finding]:
-    yield Finding("ok", f"node {node.id}, role {node.role}, firmware {node.firmware}")
-    if node.firmware != firmware_version():
+def _check_identity(home: Path, node: NodeFile, version: str) -> Iterator[Finding]:
+    yield Finding("ok", f"node {node.id}, role {node.role}, firmware {version}")
+    if version != firmware_version():
         yield Finding("note", f"`byre flash` would install firmware {firmware_version()}")
     with closing(Database(home)) as db:
         known = nodes.enrolment(db, node.id)

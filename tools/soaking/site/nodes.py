@@ -32,6 +32,7 @@ class Windows:
     """Stands in for the firmware's `Segments`."""
 
     model_check = 0
+    moved = True  # so no tag dozes
 
     def __init__(self, ticks, make_record):
         self.closed = False
@@ -137,5 +138,5 @@ class QuickNode(SimNode):
 def _samples():
     encoder = codec.Encoder(records.MAX_SLOTS)
     for _ in range(WINDOW_SAMPLES):
-        encoder.add(0, 0, 1000)
+        encoder.add((0, 0, 1000))
     return bytes(encoder.coded())
