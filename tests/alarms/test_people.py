@@ -84,6 +84,31 @@ def test_alarm_goes_down_the_line_until_somebody_answers(farm):
     assert "acknowledged (Cai)" in farm.byre("alarms").stdout
 
 
+def test_persons_reserve_destination_comes_one_call_later(farm):
+    farm.add("Anna")
+    farm.byre("notify", "add", "text", PHONE.url, "--person", "anna", "--escalation")
+    farm.alarm("7", NOON)
+    assert [farm.called(NOON + minutes * MINUTE_MS) for minutes in (0, 30)] == [["Anna"], ["text"]]
+
+
+def test_server_that_never_answers_is_passed_over(farm):
+    farm.add("Anna")
+    farm.add("Bo", "--call", 2)
+    farm.alarm("7", NOON)
+    mute = Outcome("unknown", "it did not answer")
+    turns = [farm.called(NOON + minutes * MINUTE_MS, Anna=mute) for minutes in range(4)]
+    assert turns == [["Anna"], ["Anna"], ["Bo"], []]
+
+
+def test_herd_book_that_cannot_be_read_keeps_no_alarm_back(farm):
+    farm.add("Anna", "--rooms", "1")
+    farm.messages(NIGHT - 4 * HOUR_MS)
+    farm.alarm("7", NIGHT)
+    farm.db.execute("ALTER TABLE sows RENAME COLUMN room TO lost")
+    titles = [each.title for each in farm.messages(NIGHT - 3 * HOUR_MS)]
+    assert titles == ["7: Farrowing expected", "No evening message today"]
+
+
 def test_unanswered_alarm_reaches_the_next_shift(farm):
     farm.add("Anna", "--duty", "6:00-12:10")
     farm.add("Bo", "--duty", "12:10-6:00")

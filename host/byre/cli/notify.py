@@ -149,7 +149,7 @@ def people() -> None:
         (
             each.person.name,
             each.person.call,
-            ", ".join(each.destinations),
+            ", ".join(each.reachable_at),
             duties_in_words(each.person),
         )
         for each in contacts(open_site()[1].notify)

@@ -111,13 +111,13 @@ def standings(db: Database, settings: Settings) -> list[Standing]:
     for each in settings.notify.destinations:
         own = [state for state in states if state.destination == each.name]
         problem = next((state.problem for state in own if state.problem), None)
-        person = next(contact.person for contact in people if each.name in contact.destinations)
+        owner = next(contact for contact in people if each.name in contact.reachable_at)
         found.append(
             Standing(
                 each.name,
                 each.owner,
                 _server(each.url),
-                person.call > 1,
+                owner.person.call > 1 or each.name in owner.reserves,
                 backlogs[each.name].waiting if each.name in backlogs else 0,
                 problem,
                 None if problem else max((state.tried_ms or 0 for state in own), default=0) or None,

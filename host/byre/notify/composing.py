@@ -1,5 +1,7 @@
 """Words letters at the moment of sending, within the room that a service gives."""
 
+import sqlite3
+
 from byre.alarms.wording import clock_words, headline, message_body
 from byre.kinds import KINDS
 from byre.settings.sections import Settings
@@ -66,7 +68,11 @@ def _words(db: Database, settings: Settings, letter: Letter, now_ms: int) -> tup
     """A headline, the text under it, and both in one line."""
     logged = alarms.get(db, letter.alarm_id or 0)
     alarm, zone = logged.alarm, settings.zone
-    head, body = headline(alarm, name_of(db, settings, alarm)), message_body(alarm, zone)
+    try:
+        who = name_of(db, settings, alarm)
+    except sqlite3.DatabaseError:
+        who = alarm.subject
+    head, body = headline(alarm, who), message_body(alarm, zone)
     if letter.says == "withdrawal":
         head = f"Withdrawn: {head}"
         return head, f"{logged.withdrawn_reason}\n\n{body}", head

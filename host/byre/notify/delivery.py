@@ -1,5 +1,6 @@
 """Sends a recipient's next message, and settles its letters by what became of it."""
 
+import logging
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
@@ -17,6 +18,8 @@ from byre.store.database import Database
 from byre.store.outbox import Letter, Message
 from byre.store.recipients import Recipient
 from byre.store.tickets import Ticket
+
+log = logging.getLogger(__name__)
 
 Send = Callable[[str, str, Message, Sequence[Button]], Outcome]
 
@@ -80,7 +83,9 @@ def settle(db: Database, parcel: Parcel, outcome: Outcome, now_ms: int) -> None:
             outbox.note_no_answer(db, again)
             outbox.remove(db, [each for each in letters if each not in again])
             for logged in alarms.present_versions(db, _raised(letters)):
-                calls.note_reached(db, logged.id, parcel.recipient.destination, now_ms)
+                calls.note_reached(
+                    db, logged.id, parcel.recipient.destination, now_ms, is_sure=not unsure
+                )
         elif parcel.ticket:
             tickets.remove(db, parcel.ticket)
         if outcome.fate == "lasting":
@@ -121,4 +126,9 @@ def _of_other(
     if letter.says == "text":
         return Message(letter.title, letter.body, letter.urgent)
     write = digest_message if letter.says == "digest" else evening_message
-    return write(db, settings, destination.owner, now_ms)
+    try:
+        return write(db, settings, destination.owner, now_ms)
+    except Exception:
+        # It reads the whole herd, and its failure must not hold up the alarms behind it.
+        log.exception("The %s message could not be made", letter.says)
+        return Message(f"No {letter.says} message today", "byre could not make it; see its log.")

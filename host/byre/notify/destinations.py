@@ -128,6 +128,9 @@ def service_of(url: str) -> Any:
             )
     if is_mail(service) and not service.smtp_host:
         raise ByreError("this mail URL names no server; write mailtos://USER:PASSWORD@SERVER")
+    if is_mail(service) and "format=" not in url:
+        # As HTML, its links would not be links.
+        service.notify_format = apprise.NotifyFormat.TEXT
     if "rto=" not in url:
         service.socket_read_timeout = ANSWER_WITHIN_S
     if "cto=" not in url:

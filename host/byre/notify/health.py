@@ -71,7 +71,8 @@ def note_outcome(
         goes_on = (before.problem is None) == (outcome.problem is None)
         since_ms = before.since_ms if goes_on else now_ms
         first_ms, longest_ms = PAUSES_MS.get(outcome.fate, (0, 0))
-        is_hopeless = outcome.fate == "lasting" or now_ms - since_ms >= DEAD_AFTER_MS
+        is_mute = outcome.fate == "unknown" and before.problem == outcome.problem
+        is_hopeless = outcome.fate == "lasting" or is_mute or now_ms - since_ms >= DEAD_AFTER_MS
         after = replace(
             before,
             problem=outcome.problem,

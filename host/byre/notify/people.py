@@ -15,6 +15,11 @@ WAKE_LATE_RISK = (
 class Contact:
     person: Person
     destinations: tuple[str, ...]
+    reserves: tuple[str, ...] = ()  # a call later than the person's other destinations
+
+    @property
+    def reachable_at(self) -> tuple[str, ...]:
+        return self.destinations + self.reserves
 
 
 def contacts(notify: Notify) -> list[Contact]:
@@ -23,13 +28,12 @@ def contacts(notify: Notify) -> list[Contact]:
     owned: dict[str, list[Destination]] = {name: [] for name in described}
     for destination in notify.destinations:
         owned.setdefault(destination.owner, []).append(destination)
-    found = [
-        Contact(
-            described.get(name) or Person(name, call=1 + all(each.escalation for each in theirs)),
-            tuple(each.name for each in theirs),
-        )
-        for name, theirs in owned.items()
-    ]
+    found = []
+    for name, theirs in owned.items():
+        first = tuple(each.name for each in theirs if not each.escalation)
+        later = tuple(each.name for each in theirs if each.escalation)
+        person = described.get(name) or Person(name, call=1 if first else 2)
+        found.append(Contact(person, first, later) if first else Contact(person, later))
     return sorted(found, key=lambda contact: contact.person.call)
 
 
@@ -51,13 +55,14 @@ def duties_in_words(person: Person) -> str:
 def waves(notify: Notify, kind: str, room: str, clock: time) -> list[list[Contact]]:
     """Those who are called together, in turn. With nobody on duty for it, everybody at once."""
     everybody = [contact for contact in contacts(notify) if contact.destinations]
+    on_duty = [contact for contact in everybody if _takes(contact.person, kind, room, clock)]
     by_call: dict[int, list[Contact]] = {}
-    for contact in everybody:
-        person = contact.person
-        takes_it = not (kind and person.kinds) or kind in person.kinds
-        if takes_it and looks_after(person, room) and is_on_duty(person, clock):
-            by_call.setdefault(person.call, []).append(contact)
-    return list(by_call.values()) or [everybody]
+    for contact in on_duty or everybody:
+        call = contact.person.call if on_duty else 1
+        by_call.setdefault(call, []).append(contact)
+        if contact.reserves:
+            by_call.setdefault(call + 1, []).append(Contact(contact.person, contact.reserves))
+    return [by_call[call] for call in sorted(by_call)] or [[]]
 
 
 def looks_after(person: Person, room: str) -> bool:
@@ -65,6 +70,8 @@ def looks_after(person: Person, room: str) -> bool:
     return not (room and person.rooms) or room.casefold() in map(str.casefold, person.rooms)
 
 
-def is_on_duty(person: Person, clock: time) -> bool:
+def _takes(person: Person, kind: str, room: str, clock: time) -> bool:
     start, end = person.duty_start, person.duty_end
-    return start is None or end is None or is_within(clock, start, end)
+    is_on_duty = start is None or end is None or is_within(clock, start, end)
+    is_wanted = not (kind and person.kinds) or kind in person.kinds
+    return is_on_duty and is_wanted and looks_after(person, room)

@@ -1,6 +1,10 @@
 """Decides who is told of what, and puts the letters in the outbox in the same transaction."""
 
-from byre.alarms.life import LoggedAlarm, next_step
+import sqlite3
+from contextlib import suppress
+from dataclasses import replace
+
+from byre.alarms.life import LoggedAlarm, Step, next_step
 from byre.kinds import KINDS
 from byre.notify import urgency
 from byre.notify.people import Contact, contacts, waves
@@ -17,8 +21,17 @@ RECOVERY_MS = 2 * MINUTE_MS
 
 
 def plan_alarms(db: Database, settings: Settings, now_ms: int) -> None:
-    for logged in alarms.to_tell(db):
-        _plan(db, settings, logged, now_ms)
+    planned = [
+        (logged, plan)
+        for logged in alarms.to_tell(db)
+        if (plan := _plan(db, settings, logged, now_ms))
+    ]
+    if planned:
+        with db.transaction():
+            for logged, (step, names) in planned:
+                # An answer or a monitor may have come between; the next turn sees what it did.
+                if alarms.get(db, logged.id) == logged:
+                    _take_step(db, settings, logged, step, names, now_ms)
 
 
 def announce(
@@ -33,52 +46,48 @@ def announce(
 def room_of(db: Database, alarm: Alarm, now_ms: int) -> str:
     """That of the sow whom it is about, or whose tag it is about."""
     about = KINDS[alarm.kind].about
-    name = tags.wearer(db, alarm.subject, now_ms) if about == "node" else alarm.subject
-    sow = herd.find_sow(db, name) if name and about in ("sow", "node") else None
-    return sow.room if sow else ""
+    # A damaged herd book must not keep the alarm back.
+    with suppress(sqlite3.DatabaseError):
+        name = tags.wearer(db, alarm.subject, now_ms) if about == "node" else alarm.subject
+        if name and about in ("sow", "node") and (sow := herd.find_sow(db, name)):
+            return sow.room
+    return ""
 
 
-def _plan(db: Database, settings: Settings, logged: LoggedAlarm, now_ms: int) -> None:
+def _plan(
+    db: Database, settings: Settings, logged: LoggedAlarm, now_ms: int
+) -> tuple[Step, list[str]] | None:
+    """The step that is due, with its destinations."""
     step = next_step(logged, now_ms)
-    if step == "wait":
-        return
     if step == "finish":
-        alarms.set_notice(db, logged.id, "done")
-        return
+        return step, []
+    if step == "wait" or urgency.waits_for_morning(db, settings, logged.alarm, now_ms):
+        return None
     if logged.told_ms is not None and not calls.of_alarm(db, logged.id):
         _assume_calls(db, settings, logged, logged.told_ms)
-    if urgency.waits_for_morning(db, settings, logged.alarm, now_ms):
-        return
-    says: Says
     if step == "retract":
-        says, names = "withdrawal", [call.destination for call in calls.of_alarm(db, logged.id)]
-    elif step == "tell":
-        says, names = "alarm", _first_call(db, settings, logged, now_ms)
-    else:
-        says, names = "escalation", _next_call(db, settings, logged, now_ms)
-    if names:
-        _send(db, settings, logged, says, names, now_ms)
+        return step, [call.destination for call in calls.of_alarm(db, logged.id)]
+    names = (_first_call if step == "tell" else _next_call)(db, settings, logged, now_ms)
+    return (step, names) if names else None
 
 
-def _send(
-    db: Database, settings: Settings, logged: LoggedAlarm, says: Says, names: list[str], now_ms: int
+def _take_step(
+    db: Database, settings: Settings, logged: LoggedAlarm, step: Step, names: list[str], now_ms: int
 ) -> None:
     alarm = logged.alarm
-    urgent = says != "withdrawal" and urgency.is_urgent(db, settings, alarm, now_ms)
-    subject = f"{KINDS[alarm.kind].about} {alarm.subject}"
-    with db.transaction():
-        # An answer or a monitor may have come between; the next turn sees what it did.
-        if alarms.get(db, logged.id) != logged:
-            return
-        outbox.queue(db, names, Letter(says, subject, logged.id, urgent=urgent, queued_ms=now_ms))
-        if says == "withdrawal":
-            alarms.set_notice(db, logged.id, "done")
-            return
-        calls.note_called(db, logged.id, names, now_ms)
-        if says == "alarm":
-            alarms.set_notice(db, logged.id, "told", now_ms)
-        else:
-            alarms.note_escalated(db, logged.id, now_ms)
+    letter = Letter("withdrawal", f"{KINDS[alarm.kind].about} {alarm.subject}", logged.id)
+    if step in ("finish", "retract"):
+        outbox.queue(db, names, replace(letter, queued_ms=now_ms))
+        alarms.set_notice(db, logged.id, "done")
+        return
+    says: Says = "alarm" if step == "tell" else "escalation"
+    urgent = urgency.is_urgent(db, settings, alarm, now_ms)
+    outbox.queue(db, names, replace(letter, says=says, urgent=urgent, queued_ms=now_ms))
+    calls.note_called(db, logged.id, names, now_ms)
+    if step == "tell":
+        alarms.set_notice(db, logged.id, "told", now_ms)
+    else:
+        alarms.note_escalated(db, logged.id, now_ms)
 
 
 def _first_call(db: Database, settings: Settings, logged: LoggedAlarm, now_ms: int) -> list[str]:
@@ -104,13 +113,15 @@ def _next_call(db: Database, settings: Settings, logged: LoggedAlarm, now_ms: in
         return []
     alive = everybody - recipients.dead_destinations(db)
     order = _waves(db, settings, alarm, now_ms)
-    if any(name in alive or call.reached_ms is not None for name, call in called.items()):
+    if any(name in alive or call.is_sure for name, call in called.items()):
         waited_ms = now_ms - max(call.called_ms for call in called.values())
         is_early = 0 <= waited_ms < settings.notify.escalate_after_minutes * MINUTE_MS
         if is_early or urgency.has_had_its_escalation(db, logged):
             return []
     else:
-        order.append(contacts(settings.notify))
+        order.append(
+            [Contact(each.person, each.reachable_at) for each in contacts(settings.notify)]
+        )
     for wave in order:
         names = _destinations(_awake(db, settings, alarm, wave, now_ms))
         if uncalled := [name for name in names if name not in called]:
@@ -145,7 +156,7 @@ def _assume_calls(db: Database, settings: Settings, logged: LoggedAlarm, told_ms
     destinations = settings.notify.destinations
     first = [each for each in destinations if not each.escalation or logged.notice == "escalated"]
     for destination in first or destinations:
-        calls.note_reached(db, logged.id, destination.name, told_ms)
+        calls.note_reached(db, logged.id, destination.name, told_ms, is_sure=True)
 
 
 def _destinations(called: list[Contact]) -> list[str]:

@@ -1,5 +1,6 @@
 """How much an alarm may disturb, and whom."""
 
+import sqlite3
 from datetime import time
 
 from byre.alarms.life import LoggedAlarm, is_quiet, is_within
@@ -18,12 +19,12 @@ NIGHT = time(22), time(6)  # on a site without quiet hours
 
 
 def is_urgent(db: Database, settings: Settings, alarm: Alarm, now_ms: int) -> bool:
-    return KINDS[alarm.kind].urgent or leaves_sow_unwatched(db, settings, alarm, now_ms)
+    return KINDS[alarm.kind].urgent or _is_pressing(db, settings, alarm, now_ms)
 
 
 def waits_for_morning(db: Database, settings: Settings, alarm: Alarm, now_ms: int) -> bool:
     quiet = is_quiet(alarm.kind, settings.notify, settings.zone, now_ms)
-    return quiet and not leaves_sow_unwatched(db, settings, alarm, now_ms)
+    return quiet and not _is_pressing(db, settings, alarm, now_ms)
 
 
 def may_be_slept_through(db: Database, settings: Settings, alarm: Alarm, now_ms: int) -> bool:
@@ -50,6 +51,13 @@ def has_had_its_escalation(db: Database, logged: LoggedAlarm) -> bool:
             for other in _same_litter(db, alarm)
         )
     )
+
+
+def _is_pressing(db: Database, settings: Settings, alarm: Alarm, now_ms: int) -> bool:
+    try:
+        return leaves_sow_unwatched(db, settings, alarm, now_ms)
+    except sqlite3.DatabaseError:
+        return True
 
 
 def _later_stages(db: Database, alarm: Alarm) -> list[LoggedAlarm]:

@@ -97,14 +97,15 @@ def fields_of(url: str) -> Ntfy | Mail | None:
         server = server if service.host else PUBLIC_NTFY
         return Ntfy(server, service.topics[0], service.user or "", secret)
     if is_mail(service):
+        security: Security = "none" if service.secure_mode == "insecure" else service.secure_mode
         return Mail(
             service.smtp_host,
             ", ".join(address for _, address in service.targets),
             service.user or "",
             service.password or "",
             service.from_addr[1],
-            "none" if service.secure_mode == "insecure" else service.secure_mode,
-            service.port,
+            security,
+            None if service.port == PORTS.get(security) else service.port,
         )
     return None
 

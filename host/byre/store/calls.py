@@ -10,12 +10,16 @@ from byre.store.database import Database
 class Call:
     destination: str
     called_ms: int
-    reached_ms: int | None
+    reached_ms: int | None  # when it was sent, and may have arrived
+    is_sure: bool  # that it arrived
 
 
 def of_alarm(db: Database, alarm_id: int) -> list[Call]:
     """In the order of calling."""
-    sql = "SELECT destination, called_ms, reached_ms FROM calls WHERE alarm_id = ? ORDER BY 2, 1"
+    sql = (
+        "SELECT destination, called_ms, reached_ms, is_sure FROM calls WHERE alarm_id = ?"
+        " ORDER BY called_ms, destination"
+    )
     return [Call(*row) for row in db.execute(sql, alarm_id)]
 
 
@@ -27,13 +31,17 @@ def note_called(db: Database, alarm_id: int, destinations: Iterable[str], now_ms
     )
 
 
-def note_reached(db: Database, alarm_id: int, destination: str, now_ms: int) -> None:
+def note_reached(
+    db: Database, alarm_id: int, destination: str, now_ms: int, *, is_sure: bool
+) -> None:
     db.execute(
-        "INSERT INTO calls (alarm_id, destination, called_ms, reached_ms) VALUES (?1, ?2, ?3, ?3)"
-        " ON CONFLICT (alarm_id, destination) DO UPDATE SET reached_ms = ?3",
+        "INSERT INTO calls (alarm_id, destination, called_ms, reached_ms, is_sure)"
+        " VALUES (?1, ?2, ?3, ?3, ?4) ON CONFLICT (alarm_id, destination)"
+        " DO UPDATE SET reached_ms = ?3, is_sure = max(is_sure, ?4)",
         alarm_id,
         destination,
         now_ms,
+        is_sure,
     )
 
 

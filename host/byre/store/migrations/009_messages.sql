@@ -15,6 +15,7 @@ CREATE TABLE calls (
     destination TEXT NOT NULL,
     called_ms INTEGER NOT NULL,
     reached_ms INTEGER,
+    is_sure INTEGER NOT NULL DEFAULT 0, -- the server said that it took the message
     PRIMARY KEY (alarm_id, destination)
 ) WITHOUT ROWID;
 
