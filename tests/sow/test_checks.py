@@ -7,13 +7,14 @@ from msgspec.structs import replace
 
 from byre.errors import ByreError
 from byre.herd.fresh import fresh_sows
+from byre.herd.status import herd_statuses, tonight
 from byre.monitors.checks import check_timers, enter_check, timers
 from byre.monitors.sows import check_sows
 from byre.records import Shares, SowEvent
 from byre.settings.sections import Herd, Notify, Settings
 from byre.sim.barn import SimulatedSow
 from byre.sim.barn_bouts import ONE_FEED, Truth
-from byre.store import activity, alarms, feeds, herd
+from byre.store import activity, alarms, feeds, forecasts, herd
 from byre.times import DAY_MS, HOUR_MS, MINUTE_MS, parse_time
 from rig.phones import PHONE, receive
 
@@ -123,3 +124,25 @@ def test_a_fresh_sow_is_listed_for_three_days_with_her_hours_down(barn):
     assert "far less than sows do after farrowing" in barn.after(12 * 60)
     assert [(f.recorded, f.down_h) for f in fresh_sows(barn.db, barn.now_ms)] == [(True, 25)]
     assert fresh_sows(barn.db, ONSET_MS + 3 * DAY_MS + 1) == []
+
+
+def test_a_sow_who_has_begun_is_no_longer_likely_tonight(barn):
+    def is_listed():
+        night = tonight(herd_statuses(barn.db, SETTINGS, barn.now_ms), barn.now_ms, UTC)
+        return bool(night.likely or night.later)
+
+    barn.after(-300)
+    assert is_listed()
+    barn.after(300)
+    assert not is_listed()
+    for _ in range(10):
+        barn.after(240)
+        assert not is_listed()
+
+
+def test_a_check_that_finds_no_piglet_goes_before_her_activity(barn):
+    barn.after(0)
+    assert forecasts.of_sow(barn.db, "7").begun and fresh_sows(barn.db, barn.now_ms)
+    barn.count(0)
+    barn.after(1)
+    assert not forecasts.of_sow(barn.db, "7").begun and not fresh_sows(barn.db, barn.now_ms)

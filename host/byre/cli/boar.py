@@ -42,6 +42,7 @@ def boar(file: Path, out: Path | None, options: ReadOptions) -> None:
         in_minutes = "min" in table.header[table.position(length)].lower()
         seconds = table.numbers(length) * (60 if in_minutes else 1)
     table.refuse(~((seconds >= 0) & (seconds <= DAY_S)), length, "gives no visit of 0 to 24 hours")
+    table.finish(whose=ANIMAL)
 
     try:
         heats = find_heats(animals, start_ms, seconds)

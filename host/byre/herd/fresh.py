@@ -28,14 +28,12 @@ class FreshSow:
 
 
 def fresh_sows(db: Database, now_ms: int) -> list[FreshSow]:
-    """In walking order: those in the herd book, those with piglets counted, and those it seems."""
+    """In walking order: those in the herd book, those with piglets counted, and the probable."""
     seen = farrowings.recoveries(db, now_ms)
     onsets = {sow: (each.onset_ms, True, each.recorded) for sow, each in seen.items()}
     for sow, checks in farrowings.recent_checks(db, now_ms).items():
         if born_ms := [check.time_ms for check in checks if check.piglets]:
             onsets[sow] = min(born_ms[0], onsets.get(sow, born_ms)[0]), True, False
-        elif sow in seen and checks[-1].time_ms > seen[sow].onset_ms:
-            del onsets[sow]  # somebody has looked, and found none
     for sow, events in herd.all_events(db, "farrowed", now_ms - FRESH_MS).items():
         onsets[sow] = events[-1].time_ms, events[-1].timed, True
 

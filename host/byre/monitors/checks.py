@@ -1,7 +1,7 @@
 """The check timer: while a sow farrows, a person enters the piglets so far, or is called again."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from byre.alarms.life import LoggedAlarm
 from byre.errors import ByreError
@@ -11,7 +11,8 @@ from byre.records import Alarm
 from byre.settings.sections import Settings
 from byre.sow.calendar import GONE
 from byre.sow.low_activity import FRESH_MS
-from byre.store import alarms, farrowings, herd
+from byre.sow.watch import Findings
+from byre.store import alarms, farrowings, forecasts, herd
 from byre.store.database import Database
 from byre.store.farrowings import Check
 from byre.times import HOUR_MS, MINUTE_MS, spoken_duration
@@ -21,6 +22,7 @@ MOST_PIGLETS = 50
 STALLED_MS = 45 * MINUTE_MS
 # Our choice: a farrowing that nobody has looked at for this long is over.
 OVER_MS = 8 * HOUR_MS
+NO_CHECK = Check(0, 0, False)
 ANSWERED: tuple[AlarmKind, ...] = ("farrowing", "farrowing_close", "farrowing_started")
 
 
@@ -53,7 +55,7 @@ def timers(db: Database, settings: Settings, now_ms: int) -> dict[str, Timer]:
     since = {sow: hers[-1].time_ms for sow, hers in checks.items() if not hers[-1].finished}
     for logged in alarms.open_alarms(db, ["farrowing_started"]):
         sow, is_late = logged.alarm.subject, logged.logged_ms - logged.alarm.time_ms > OVER_MS
-        last = checks.get(sow, [Check(0, 0, False)])[-1]
+        last = checks.get(sow, [NO_CHECK])[-1]
         is_new = not last.piglets and last.time_ms < logged.logged_ms
         if is_new and not is_late and is_for_people(logged) and logged.verdict != "wrong":
             since[sow] = logged.logged_ms
@@ -92,10 +94,11 @@ def enter_check(
                 f"sow {sow} has left, or her litter is in the herd book; correct it there"
             )
         # A lower count corrects the ones before it.
-        for check in farrowings.recent_checks(db, now_ms).get(sow, ()):
+        for check in farrowings.recent_checks(db, now_ms, sow).get(sow, ()):
             if check.piglets > piglets or check.time_ms > now_ms:
                 farrowings.remove_check(db, sow, check.time_ms)
         farrowings.add_check(db, sow, Check(now_ms, piglets, finished))
+        forecasts.request_recheck(db, sow, now_ms)
         for alarm_id in _open(db, sow, ["check_due"]):
             alarms.acknowledge(db, alarm_id, now_ms)
             alarms.set_ended(db, alarm_id, now_ms)
@@ -104,12 +107,20 @@ def enter_check(
     return timers(db, settings, now_ms).get(sow)
 
 
-def spare_the_attendant(db: Database, sow: str, now_ms: int) -> None:
-    """Whoever has counted her piglets need not be told that she seems to have begun."""
-    unanswered = _open(db, sow, ANSWERED)
-    checks = farrowings.recent_checks(db, now_ms).get(sow) if unanswered else None
-    for alarm_id in unanswered if checks and checks[-1].piglets else ():
-        alarms.acknowledge(db, alarm_id, now_ms)
+def as_seen_by_people(db: Database, sow: str, findings: Findings) -> Findings:
+    """What a person found goes before her activity, and answers her alarms."""
+    forecast, recovery = findings.forecast, findings.recovery
+    last = farrowings.recent_checks(db, forecast.time_ms, sow).get(sow, [NO_CHECK])[-1]
+    if last.piglets:
+        for alarm_id in _open(db, sow, ANSWERED):
+            alarms.acknowledge(db, alarm_id, forecast.time_ms)
+        return replace(findings, forecast=replace(forecast, begun=True))
+    if recovery and not recovery.recorded:
+        hers = alarms.of_subject(db, "sow", sow, recovery.onset_ms)
+        verdicts = [each.verdict for each in hers if each.alarm.kind == "farrowing_started"]
+        if last.time_ms > recovery.onset_ms or verdicts[-1:] == ["wrong"]:
+            return Findings(findings.alarms, replace(forecast, begun=False))
+    return findings
 
 
 def is_for_people(logged: LoggedAlarm) -> bool:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import partial
 
 from byre.kinds import kinds_about
-from byre.monitors.checks import is_for_people, spare_the_attendant
+from byre.monitors.checks import as_seen_by_people, is_for_people
 from byre.monitors.looks import Look, look_at
 from byre.monitors.mates import Company, Mates, by_room
 from byre.monitors.reconcile import reconcile
@@ -118,8 +118,7 @@ def _settle(db: Database, settings: Settings, look: Look, company: Company, know
         for new in alarms.after(db, last_id) if company.wait_ms else ():
             if new.is_news and new.alarm.kind.startswith("farrowing"):
                 alarms.snooze(db, new.id, now_ms + company.wait_ms)
-        if found:
-            spare_the_attendant(db, sow, now_ms)
+        findings = as_seen_by_people(db, sow, findings)
         recheck_ms = now_ms + forecasts.RECHECK_MS if look.last_ms >= now_ms else None
         forecasts.save(db, sow, findings.forecast, look.data_end_ms, recheck_ms)
         farrowings.save_recovery(db, sow, findings.recovery)

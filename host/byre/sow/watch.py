@@ -260,7 +260,6 @@ class _Watch:
         start = min(start, end - 1)
         rows = evidence(hours, self.usual)[start:end]
         onsets = filter_onsets(rows, hours.first + start, stage.due_ms, self.seen.model)
-        self.forecast = self._forecast(onsets)
 
         if self.seen.herd.farrowing_method == "cusum":
             signal = farrowing.cusum_signal(hours, armed)
@@ -271,6 +270,7 @@ class _Watch:
         signs = signal.beyond
         started = farrowing.started_alarms(sow, hours, onsets, armed)
         self.onsets_ms = [alarm.time_ms - STARTED_LAG_MS for alarm in started]
+        self.forecast = self._forecast(onsets)
         if stage.due_ms is not None:
             fresh = [(a.time_ms, END_OF_TIME_MS) for a in alarms if not self._is_over(a.ended_ms)]
             heard = np.any([during(hours, *span) for span in [*self.known, *fresh]], axis=0)
@@ -297,7 +297,10 @@ class _Watch:
         if is_new and day < SHOWN_WHEN_NEW:
             return Forecast(now_ms, "learning")
         window = onsets.window_ms(len(onsets.near) - 1)
-        return Forecast(now_ms, "watching", six, twelve, day, *window, sure=bool(hours.learnt[-1]))
+        # Unless she has gone on with her nest, and it is likely in the day ahead after all.
+        begun = self._within(FRESH_MS, self.onsets_ms) and day - onsets.chance_within(0)[-1] < 0.5
+        sure = bool(hours.learnt[-1])
+        return Forecast(now_ms, "watching", six, twelve, day, *window, sure=sure, begun=bool(begun))
 
     def _within(self, span_ms: int, times_ms: Sequence[int]) -> bool:
         return any(0 <= self.seen.now_ms - time_ms <= span_ms for time_ms in times_ms)

@@ -22,13 +22,14 @@ def remove_check(db: Database, sow: str, time_ms: int) -> None:
     db.execute("DELETE FROM litter_checks WHERE sow = ? AND time_ms = ?", sow, time_ms)
 
 
-def recent_checks(db: Database, now_ms: int) -> dict[str, list[Check]]:
+def recent_checks(db: Database, now_ms: int, only: str | None = None) -> dict[str, list[Check]]:
     """By sow, those of the last three days, oldest first."""
     found: dict[str, list[Check]] = {}
     for sow, time_ms, piglets, finished in db.execute(
         "SELECT sow, time_ms, piglets, finished FROM litter_checks WHERE time_ms > ?"
-        " ORDER BY time_ms",
+        " AND sow = coalesce(?, sow) ORDER BY time_ms",
         now_ms - FRESH_MS,
+        only,
     ):
         found.setdefault(sow, []).append(Check(time_ms, piglets, bool(finished)))
     return found

@@ -51,7 +51,7 @@ def sow_charts(
         return []
 
     windows = []
-    if forecast and forecast.earliest_ms and forecast.latest_ms:
+    if forecast and not forecast.begun and forecast.earliest_ms and forecast.latest_ms:
         is_near = forecast.earliest_ms < end_ms + DAY_MS
         windows = [(forecast.earliest_ms, forecast.latest_ms)] if is_near else []
     last_ms = max([end_ms, *(min(latest, end_ms + AHEAD_MS) for _, latest in windows)])
