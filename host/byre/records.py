@@ -171,3 +171,4 @@ class Forecast:
     latest_ms: int | None = None
     cause: Cause | None = None  # of `no_data`, unless it is plain silence
     sure: bool = True  # False on her first day, when the herd stands in for her own usual
+    begun: bool = False  # her first piglet has probably come, and the chances count that in

@@ -70,6 +70,11 @@ class SowStatus:
             return Outlook(CAUSE_LABELS[self.cause], CAUSES[self.cause])
         return OUTLOOKS[self.outlook]
 
+    @property
+    def ahead(self) -> Forecast | None:
+        """Her forecast, unless she has probably begun."""
+        return None if self.forecast and self.forecast.begun else self.forecast
+
     def cannot_tell(self, now_ms: int) -> bool:
         """She might farrow without byre knowing, so a person must look."""
         if self.outlook == "no_tag":
@@ -136,7 +141,7 @@ def tonight(statuses: Iterable[SowStatus], now_ms: int, zone: tzinfo) -> Tonight
     until_ms = to_ms(datetime.combine(day, time(MORNING_HOUR), zone)) + MORNING_MARGIN_MS
     night = Tonight(hours_to_morning(now.hour), [], [])
     for status in statuses:
-        if forecast := status.forecast:
+        if forecast := status.ahead:
             chance = getattr(forecast, f"chance_{night.hours}h") or 0
             if chance >= LIKELY:
                 in_time = (forecast.expected_ms or now_ms) <= until_ms
@@ -168,6 +173,7 @@ def sow_json(status: SowStatus, zone: tzinfo) -> dict[str, Any]:
         "outlook": status.outlook,
         "cause": status.cause,
         "sure": status.forecast and status.forecast.sure,
+        "begun": status.forecast and status.forecast.begun,
         "chance_6h": forecast.chance_6h,
         "chance_12h": forecast.chance_12h,
         "chance_24h": forecast.chance_24h,

@@ -35,7 +35,7 @@ def plan_daily(db: Database, settings: Settings, now_ms: int) -> None:
 def digest_message(db: Database, settings: Settings, name: str, now_ms: int) -> Message:
     person = person_named(settings.notify, name)
     statuses = _sows_of(db, settings, person, now_ms)
-    chances = [(each, each.forecast.chance_24h or 0) for each in statuses if each.forecast]
+    chances = [(each, each.ahead.chance_24h or 0) for each in statuses if each.ahead]
     body = _listing(
         {
             "Open alarms": _open_alarms(db, settings, person, now_ms),

@@ -32,7 +32,7 @@ def today_page(visit: Visit) -> Response:
         likely=LIKELY,
         round=round_of(visit),
         night=tonight(statuses, visit.now_ms, visit.zone),
-        watched=sum(bool(status.forecast) for status in statuses),
+        watched=sum(bool(status.ahead) for status in statuses),
         unknown=[status for status in statuses if status.cannot_tell(visit.now_ms)],
         presence=whereabouts(visit.db, visit.settings, visit.now_ms) if animals.cat else None,
         undelivered=delivery_problems(visit),
