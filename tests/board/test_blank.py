@@ -32,12 +32,12 @@ def blank(keep, releases, tmp_path):
     return keep(BlankEsp(tmp_path, None))
 
 
-@pytest.mark.parametrize("chip", ["ESP32", "ESP32-S3"])
 def test_blank_esp32_gets_its_release_and_then_byre(
-    make_board, keep, monkeypatch, byre, db, tmp_path, chip
+    make_board, keep, monkeypatch, byre, db, tmp_path
 ):
+    chip = "ESP32"  # its image does not start at 0. The first message is tested on a C3.
     keep(Releases(monkeypatch, chip, esp_image(chip)))
-    esp = keep(BlankEsp(tmp_path, make_board(chip.replace("-", "").lower()), chip))
+    esp = keep(BlankEsp(tmp_path, make_board("esp32"), chip))
     result = byre("flash", "--role", "flap", "--port", esp.port, input="y\n")
     assert f"this {chip} has no MicroPython" in result.stderr
     assert f"{nodes.enrolments(db)[0].id}  ok  new flap, {chip}:" in result.stdout

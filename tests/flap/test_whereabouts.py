@@ -9,6 +9,7 @@ from byre.monitors.habits import site_habits
 from byre.monitors.whereabouts import outside_today_ms, whereabouts
 from byre.records import Pattern
 from byre.store import alarms, flaps, links, passages
+from byre.store.database import Database
 from byre.times import DAY_MS, HOUR_MS, MINUTE_MS
 from byre.transfer.enrolments import remove_node
 from rig.flap_site import IN, OUT, Site
@@ -199,3 +200,15 @@ def test_fault_of_a_removed_flap_ends(left):
     remove_node(site.db, node.id, site.now_ms)
     site.wait(0)
     assert [alarm.ended_ms for alarm in site.alarms("flap_fault")] == [site.now_ms]
+
+
+def test_counts_by_hand_come_back_from_an_export(db, byre, tmp_path, monkeypatch):
+    site = Site(db, start="2026-01-10T12:00", **TWO)
+    site.play(OUT)
+    for state in 1, "unknown", "in":
+        site.wait(MINUTE_MS)
+        site.set(state)
+    byre("export", "--out", tmp_path / "export")
+    monkeypatch.setenv("BYRE_HOME", str(tmp_path / "other"))
+    byre("import", tmp_path / "export")
+    assert passages.hand_settings(Database(tmp_path / "other")) == passages.hand_settings(db)

@@ -3,7 +3,7 @@
 import pytest
 
 from byre.records import Pattern
-from byre.store import flaps, links, nodes, passages
+from byre.store import flaps, links, nodes, passages, updates
 from byre.times import DAY_MS, HOUR_MS, MINUTE_MS, to_local, wall_clock_ms
 from rig.flap_site import IN, OUT, Site
 from rig.web_site import FLAP, add_alarm, add_cat, add_sow, add_tag, words_of
@@ -71,6 +71,15 @@ def test_nodes_show_a_flaps_fault_and_a_spare_tags_flat_battery(db, client):
     words = words_of(client.get("/nodes"))
     assert "Kitchen Flap Flap fault" in words
     assert "T7 Spare tag Battery is low" in words
+
+
+def test_nodes_show_how_far_an_update_has_come(db, client):
+    tag = add_tag(db, 7)
+    updates.add_image(db, "0.2.0", 6, b"image")
+    updates.save(db, updates.Update(tag, "0.2.0", 6, "tag", False, "sending", 40))
+    for path in "/nodes", f"/node?id={tag}":
+        assert "Update 40% sent" in words_of(client.get(path))
+    assert client.get("/api/nodes").json()[0]["update"] == "Update 40% sent"
 
 
 @pytest.mark.parametrize(("search", "found"), [("Sow 1358", "T1"), ("spare", "T7")])

@@ -7,6 +7,7 @@ from datetime import tzinfo
 from byre.kinds import KINDS, kinds_about
 from byre.monitors.battery import Battery, battery_of, battery_percent
 from byre.monitors.nodes import LOW_PERCENT
+from byre.monitors.updates import progress
 from byre.settings.sections import Settings
 from byre.store import alarms, nodes, tags
 from byre.store.database import Database
@@ -30,6 +31,7 @@ class NodeStatus:
     sow: str | None  # who wears it
     battery: Battery | None
     problems: tuple[str, ...]  # open alarms, and what the node itself reports
+    update: str | None  # how far its update has come
 
     @property
     def use(self) -> str:
@@ -37,7 +39,8 @@ class NodeStatus:
 
     def matches(self, search: str) -> bool:
         """Every word of the search is somewhere in what the list shows of the node."""
-        shown = " ".join([self.node.id, self.node.name, self.use, *self.problems]).casefold()
+        parts = self.node.id, self.node.name, self.use, self.update or "", *self.problems
+        shown = " ".join(parts).casefold()
         return all(word in shown for word in search.casefold().split())
 
 
@@ -46,12 +49,14 @@ def node_statuses(
 ) -> list[NodeStatus]:
     """Batteries take most of the time, so a caller that shows few nodes can leave them out."""
     worn, titles = tags.worn(db, now_ms), _alarm_titles(db)
+    updates = progress(db, settings, now_ms)
     return [
         NodeStatus(
             node,
             worn[node.id].sow if node.id in worn else None,
             battery_of(db, node, settings, now_ms) if batteries else None,
             _problems(node, settings, titles[node.id]),
+            updates.get(node.id),
         )
         for node in nodes.list_nodes(db)
     ]
@@ -59,7 +64,8 @@ def node_statuses(
 
 def node_status(db: Database, settings: Settings, node: nodes.Node, now_ms: int) -> NodeStatus:
     sow, battery = tags.wearer(db, node.id, now_ms), battery_of(db, node, settings, now_ms)
-    return NodeStatus(node, sow, battery, _problems(node, settings, _alarm_titles(db)[node.id]))
+    problems = _problems(node, settings, _alarm_titles(db)[node.id])
+    return NodeStatus(node, sow, battery, problems, progress(db, settings, now_ms).get(node.id))
 
 
 def status_json(status: NodeStatus, zone: tzinfo) -> dict[str, object]:
@@ -80,6 +86,7 @@ def status_json(status: NodeStatus, zone: tzinfo) -> dict[str, object]:
         "backlog_bytes": node.backlog_bytes,
         "lost_bytes": node.lost_bytes,
         "problems": status.problems,
+        "update": status.update,
     }
 
 
