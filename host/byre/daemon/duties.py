@@ -51,8 +51,7 @@ def open_to_run(
     try:
         db = Database(home, durable=durable)
         now_ms = clock.keep_time(db, read).now_ms()
-        with raw.set_aside_if_damaged(db, now_ms):
-            raw.raw_database(db)
+        raw.open_or_set_aside(db, now_ms)
     except (ByreError, sqlite3.Error) as error:
         if isinstance(error, sqlite3.Error):
             advice = f". {how_to_restore(home)}" if is_damage(error) else ""

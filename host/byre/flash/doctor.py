@@ -19,9 +19,9 @@ from byre.flash.node_file import NodeFile, read_node_file
 from byre.flash.ports import NO_PORT, Port
 from byre.flash.remote import Remote, held
 from byre.flash.selftest import READINGS_PER_S, REED_BITS, readings
-from byre.links import ble
+from byre.links import ble, names
 from byre.settings.file import settings_trouble
-from byre.store import backups, clock, nodes, raw
+from byre.store import backups, clock, links, nodes, raw
 from byre.store.database import Database, how_to_restore
 
 LISTEN_S = 2
@@ -64,6 +64,11 @@ def _check_database(db: Database) -> Iterator[Finding]:
         yield Finding("ok", f"{db.path} is whole")
     except Damaged as error:
         yield Finding("problem", f"{error}. {how_to_restore(db.home)}")
+    if on_wifi := nodes.wifi_keys(db):
+        state = links.states(db).get(names.WIFI)
+        yield Finding("note", f"nodes on Wi-Fi: {len(on_wifi)}; `byre run` listens for them")
+        if state and state.problem:
+            yield Finding("problem", state.problem)
     for file in raw.damaged_files(db):
         yield Finding("note", f"{file} holds raw samples that were damaged and set aside")
 

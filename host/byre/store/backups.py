@@ -50,6 +50,8 @@ def snapshot(source: Path, target: Path) -> None:
     """Copy a database as it stands at one moment. Its writers are not held up."""
     try:
         with closing(sqlite3.connect(source)) as live, closing(sqlite3.connect(target)) as copy:
+            if not live.execute("SELECT 1 FROM sqlite_master").fetchone():
+                raise Damaged(f"{source} is damaged (it is empty)")
             copy.execute("PRAGMA journal_mode = OFF")
             live.backup(copy)
             # One file that stands alone, also on a network share.

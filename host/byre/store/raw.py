@@ -91,6 +91,15 @@ def raw_database(db: Database) -> Database:
         return _OPEN[db]
 
 
+def open_or_set_aside(db: Database, now_ms: int) -> None:
+    """For a daemon's start. SQLite itself would take an emptied file for a new one."""
+    path = db.home / RAW_FILE
+    if path.exists() and not path.stat().st_size:
+        set_aside(db, now_ms)
+    with set_aside_if_damaged(db, now_ms):
+        raw_database(db)
+
+
 @contextmanager
 def set_aside_if_damaged(db: Database, now_ms: int) -> Iterator[None]:
     """For work on raw.db alone. If that is damaged the work ends, and later work succeeds."""

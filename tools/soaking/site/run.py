@@ -188,10 +188,10 @@ class Run:
             case "log damaged":
                 self._damage_alarm_log()
             case "raw damaged":
-                size = (home / "raw.db").stat().st_size
-                keeps = 20_000 if fault.start_ms % (2 * STEP_MS) else 16_384
-                content = (home / "raw.db").read_bytes()[:keeps]
-                (home / "raw.db").write_bytes(content + bytes(size - keeps) * (keeps == 16_384))
+                # Emptied, cut short, or with zeros after its first page.
+                content, way = (home / "raw.db").read_bytes(), fault.start_ms // STEP_MS % 3
+                zeroed = content[:16_384].ljust(len(content), b"\0")
+                (home / "raw.db").write_bytes((b"", content[:20_000], zeroed)[way])
             case "database emptied":
                 (home / "byre.db").write_bytes(b"")
             case "settings emptied":
