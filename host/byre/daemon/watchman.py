@@ -31,7 +31,7 @@ class Watchman:
         self._db = db
         self._tell = tell
         self._started_ms: int | None = None
-        self._told_ms: dict[str, int] = {}
+        self._told_ms = 0
 
     def work(self, settings: Settings, now_ms: int) -> None:
         try:
@@ -51,12 +51,11 @@ class Watchman:
         hold(self._db, host.KINDS, found, now_ms)
 
     def _tell_directly(self, settings: Settings, lasting: list[Alarm], now_ms: int) -> None:
-        """Once a day, and when more fails."""
-        if all(now_ms - self._told_ms.get(alarm.subject, 0) < DAY_MS for alarm in lasting):
+        if 0 <= now_ms - self._told_ms < DAY_MS:
             return
         lines = ["No alarm can reach you until this is mended.", *(a.reason for a in lasting)]
         if None in self._tell(settings, KINDS["watch_failing"].title, "\n".join(lines)).values():
-            self._told_ms = {alarm.subject: now_ms for alarm in lasting}
+            self._told_ms = now_ms
 
 
 def tell_of_failed_start(

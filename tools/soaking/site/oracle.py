@@ -11,7 +11,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import closing, suppress
 
-from soaking.site.world import END_MS, HISTORY_MS, OF_A_TAG, START_MS
+from soaking.site.world import END_MS, HISTORY_MS, OF_A_TAG, START_MS, TABLE
 
 MINUTE_MS, HOUR_MS = 60_000, 3_600_000
 TOLD_WITHIN_MS = 3 * HOUR_MS
@@ -22,6 +22,7 @@ ROW = struct.Struct("<qhhihhhi")
 FARROWING = "Farrowing (expected|is close)"
 HER_TAG = "come off|stuck|is silent|keeps restarting"
 WHOLE_SITE = "byre cannot start|Receiver is down|No alarm can reach you"
+JOB = "The job '(?!backup).* keeps failing"
 BLINDS_HER = (*OF_A_TAG, "bad page", "sow fails")
 BLINDS_ALL = "database emptied", "log damaged", "receiver down"
 
@@ -30,12 +31,16 @@ class Oracle:
     def __init__(self, barn, faults, outcome, fault_free):
         """`fault_free` is what was heard of the same animals with no faults."""
         self._barn, self._faults, self._outcome = barn, faults, outcome
-        self._heard, self._fault_free = outcome.heard, fault_free
+        # The evening's round-up would excuse a missing alarm by luck.
+        self._heard = [heard for heard in outcome.heard if not heard.text.startswith("Tonight")]
+        self._fault_free = fault_free
         self._kinds = {fault.kind for fault in faults}
 
     def breaches(self) -> list[str]:
         checks = self._farrowings, self._blindness, self._host_news, self._false_alarms
-        checks += self._summaries, self._samples, self._patterns, self._backups
+        checks += (self._backups,)
+        if TABLE not in self._kinds:  # else they may not be readable
+            checks += self._summaries, self._samples, self._patterns
         return [breach for check in checks for breach in check()]
 
     def verdicts(self) -> Iterator[tuple[str, str]]:
@@ -63,6 +68,11 @@ class Oracle:
 
     def _explains(self, fault, name):
         """Whether the fault can have cost her alarm, and was told in time."""
+        if fault.kind == TABLE:
+            # It does no harm until it is used, which may be as late as her alarm.
+            onset_ms = self._barn.sows[name].truth.onset_ms
+            until_ms = max(onset_ms + HOUR_MS, self._deadline(fault))
+            return bool(_times(self._heard, f"{_unwatched(name)}|{JOB}", fault.start_ms, until_ms))
         words = []
         if fault.kind in BLINDS_ALL or self._blinds(fault, name):
             words.append(_unwatched(name))
@@ -87,7 +97,7 @@ class Oracle:
     def _host_news(self):
         for fault in self._faults:
             # Then the farmer has heard of worse.
-            if self._kinds & {"database emptied", "log damaged"}:
+            if self._kinds & {"database emptied", "log damaged", TABLE}:
                 continue
             if fault.kind == "raw damaged" and not _times(self._heard, "Raw samples were damaged"):
                 yield f"untold: {fault}"
@@ -138,6 +148,7 @@ class Oracle:
         others = [
             other for other in self._faults if other.start_ms <= fault.start_ms < other.end_ms
         ]
+        words += f"|{JOB}" * any(other.kind == TABLE for other in self._faults)
         since_ms = min(other.start_ms for other in [fault, *others])
         return bool(_times(self._heard, words, since_ms, self._deadline(fault)))
 

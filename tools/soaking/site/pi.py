@@ -1,5 +1,6 @@
 """The host: the daemon's own start and duties, on a machine whose power and clock can fail."""
 
+import sqlite3
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
@@ -72,12 +73,15 @@ class Pi:
         return site_clock.now_ms() if site_clock else self.read_clock().system_ms
 
     def report_link(self, link: str, problem: str | None):
-        with suppress(Exception):
+        with suppress(sqlite3.Error, ByreError):
             links.set_state(self.db, link, problem, self.now_ms())
 
     def visit(self, node, link: str) -> bool:
         self._talk = self._ingest.open(link)
-        return visit(node, self, self.true_ms, limit_ms=300)
+        # A link that meets an error starts again, and the node has not been heard.
+        with suppress(sqlite3.Error):
+            return visit(node, self, self.true_ms, limit_ms=300)
+        return False
 
     @property
     def refused(self):

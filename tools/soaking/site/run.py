@@ -186,10 +186,12 @@ class Run:
             case "bad page":
                 self._damage_page(self._nodes[fault.sow].id)
             case "log damaged":
-                self._damage_alarm_log()
+                self._damage_table("name = 'alarms'", 0)
+            case "table damaged":
+                self._damage_table("rootpage", fault.which)
             case "raw damaged":
                 # Emptied, cut short, or with zeros after its first page.
-                content, way = (home / "raw.db").read_bytes(), fault.start_ms // STEP_MS % 3
+                content, way = (home / "raw.db").read_bytes(), fault.which % 3
                 zeroed = content[:16_384].ljust(len(content), b"\0")
                 (home / "raw.db").write_bytes((b"", content[:20_000], zeroed)[way])
             case "database emptied":
@@ -225,13 +227,14 @@ class Run:
                 (packed,) = db.execute(sql, (node_id, START_MS - 20 * HOUR_MS)).fetchone()
             _zero_page(path, path.read_bytes().index(packed[:100]) // PAGE_BYTES)
 
-    def _damage_alarm_log(self):
+    def _damage_table(self, among, which):
         path = self._home / "byre.db"
         with suppress(sqlite3.Error, TypeError):
             with closing(sqlite3.connect(path)) as db:
-                sql = "SELECT rootpage FROM sqlite_schema WHERE name = 'alarms'"
-                (page,) = db.execute(sql).fetchone()
-            _zero_page(path, page - 1)
+                sql = f"SELECT rootpage FROM sqlite_schema WHERE {among} ORDER BY name"
+                pages = db.execute(sql).fetchall()
+            if pages:
+                _zero_page(path, pages[which % len(pages)][0] - 1)
 
     def _failing(self, look_at):
         def check(db, settings, model, sow, *arguments):

@@ -24,8 +24,10 @@ YEAR_MS = 365 * DAY_MS
 # These begin with a power cut.
 AT_BOOT = "outage", "bad page", "log damaged", "raw damaged", "database emptied", "settings emptied"
 OF_A_TAG = "tag falls", "sensor sticks", "reboot loop", "tag dies"
+# Any one table or index, by its root page. It too comes with a power cut.
+TABLE = "table damaged"
 OTHERS = "clock set", "disk full", "receiver down", "future row", "sow fails", "backup disk away"
-KINDS = (*AT_BOOT, *OF_A_TAG, *OTHERS)
+KINDS = (*AT_BOOT, *OF_A_TAG, *OTHERS, TABLE)
 
 
 @dataclass(frozen=True)
@@ -48,6 +50,7 @@ class Fault:
     clock: str = "right"  # until the network is back: resumes, 1970, or so much off
     network_ms: int = 0
     nodes_too: bool = False  # tags lose their power with the host, as the flap may
+    which: int = 0  # of the tables, or of the ways to damage a file
 
     def __str__(self) -> str:
         start, end = (f"{(ms - START_MS) / HOUR_MS:.1f}" for ms in (self.start_ms, self.end_ms))
@@ -97,7 +100,7 @@ def _fault(kind: str, random: Random) -> Fault:
     if kind == "clock set":
         end_ms, clock = later(start_ms, 1, 30), random.choice(("a year ahead", "a month behind"))
         return Fault(kind, start_ms, end_ms, sow, 0, clock, end_ms)
-    if kind not in AT_BOOT:
+    if kind not in (*AT_BOOT, TABLE):
         return Fault(kind, start_ms, later(start_ms, 4, 40), sow)
     longest_h = random.choice((2, 8, 16, 48)) if kind == "outage" else 0.4
     back_ms = end_ms = later(start_ms, max(longest_h / 3, 0.1), longest_h)
@@ -107,4 +110,14 @@ def _fault(kind: str, random: Random) -> Fault:
         ("right", "resumes", "resumes", "resumes", "1970", "a year ahead", "days ahead")
     )
     network_ms = random.choice((later(back_ms, 0.1, 0.3), later(back_ms, 1, 12), 2 * END_MS))
-    return Fault(kind, start_ms, end_ms, sow, back_ms, clock, network_ms, random.random() < 0.25)
+    return Fault(
+        kind,
+        start_ms,
+        end_ms,
+        sow,
+        back_ms,
+        clock,
+        network_ms,
+        random.random() < 0.25,
+        random.randrange(1000),
+    )
