@@ -10,14 +10,14 @@ from soaking.site.fixes import FIXES
 from soaking.site.trial import trial
 
 
-@pytest.mark.parametrize("seed", [0, 1, 7])
+@pytest.mark.parametrize("seed", [12, 13, 20])
 def test_the_farmer_is_told_and_the_data_stays_put(seed):
     result = trial(seed)
     assert result.verdicts and not result.breaches
 
 
 def test_without_a_defence_the_same_run_fails():
-    assert trial(1, FIXES["failing alone"]).breaches
+    assert trial(12, FIXES["failed start is told"]).breaches
 
 
 def test_each_defence_can_still_be_taken_out():
