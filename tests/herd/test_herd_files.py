@@ -161,6 +161,12 @@ def test_own_export_loads_with_all_its_oddities_and_without_its_tags(
     assert contents(db) == before
 
 
+def test_table_that_gives_a_sows_tag_to_another_says_so(db, read):
+    enrol(db, 1)
+    read("Sow,Tag,Tag on\n1,T1,2027-01-01")
+    assert "leaves sow 1 without a tag" in read("Sow,Tag\n2,T1")
+
+
 def test_litters_are_dated_by_the_pig_calendar(byre, tmp_path):
     litters = [
         f"{sow},{n},14,{cycle}-{100 + 150 * n}\n"

@@ -1,16 +1,18 @@
 """Slips that a tired farmer makes, and how they are put right."""
 
 import json
+from dataclasses import replace
 from datetime import UTC
 
 import numpy as np
 import pytest
 
 from byre.records import Alarm, Samples, Shares, SowEvent
-from byre.store import activity, alarms, herd, raw, tags
+from byre.store import activity, alarms, forecasts, herd, raw, tags
 from byre.times import HOUR_MS, parse_time
 from rig.herd_book import NOW_MS, client_of, day, enrol, lines, rows, stop_clock
 from rig.release import unpack_home
+from rig.web_site import add_alarm, add_sow, words_of
 
 
 @pytest.fixture(autouse=True)
@@ -119,6 +121,12 @@ def test_entry_is_taken_back_one_correction_at_a_time(db, book):
     assert herd.events_of(db, "a") == first
     book("undo farrowed a")
     assert herd.events_of(db, "a") == ()
+
+
+def test_moving_in_again_is_a_second_move_unless_its_date_is_given(db, book):
+    for days in -30, -3, None:
+        book("record moved-in a", days)
+    assert lines(db, "a") == [("moved_in", day(-3)), ("moved_in", "None")]
 
 
 def test_entry_is_edited_by_its_id(db, book, api):
@@ -382,3 +390,11 @@ def test_report_adds_up_a_batch(db, byre, book, api):
     assert "1 in time" in book("report") and "not watched" in book("report")
     assert "Litters from 2026-06-01 to 2026-06-28: 1." in book("report --to 2026-06-28")
     assert "13.3%" in api.get("/report?batch=x").text
+
+
+def test_sow_who_has_begun_is_not_also_likely_tonight(db, api):
+    add_sow(db, "Rosa", 1, chance=0.99)
+    assert "Rosa" in words_of(api.get("/"), "tonight")
+    forecasts.save(db, "Rosa", replace(forecasts.of_sow(db, "Rosa"), begun=True), NOW_MS, None)
+    page = api.get("/")
+    assert "Rosa" in words_of(page, "begun") and "Rosa" not in words_of(page, "tonight")

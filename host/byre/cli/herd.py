@@ -60,7 +60,9 @@ def herd(context: click.Context) -> None:
     rows = []
     for status in herd_statuses(db, settings, wall_clock_ms()):
         sow, due_ms, outlook = status.sow, status.due_ms, status.outlook.replace("_", " ")
-        if status.forecast:
+        if status.begun:
+            outlook = "begun"
+        elif status.forecast:
             outlook = spoken_chance(status.forecast.chance_24h or 0)
         due = due_ms and to_local(due_ms, settings.zone).date()
         tag = status.tag and node_name(db, status.tag)

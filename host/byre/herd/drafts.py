@@ -61,6 +61,8 @@ class Draft:
                 old = None
             elif not dated and apart_ms <= same_ms:
                 new = replace(new, time_ms=old.time_ms, day=old.day)
+            elif not dated and new.kind == "moved_in":
+                old = None  # to another pen
             elif apart_ms > max(same_ms, SLIP_MS * (dated and not among_many)):
                 self._doubts.append(f"This would replace her {entry_words(old, zone)}.")
         elif old and not new.timed:
@@ -93,8 +95,10 @@ class Draft:
     def long_past_due_ms(self) -> int | None:
         """Her due date, if the new entries leave it so far behind that a year may be mistyped."""
         days, now_ms = self.setting.gestation_days, self.setting.now_ms
-        old, new = (next_due_ms(stages(book, days), now_ms) for book in (self.stored, self.events))
-        return new if new and new != old and new + RETURNS_MS < now_ms else None
+        due_ms = next_due_ms(stages(self.events, days), now_ms)
+        if not due_ms or now_ms < due_ms + RETURNS_MS:
+            return None
+        return due_ms if due_ms != next_due_ms(stages(self.stored, days), now_ms) else None
 
     def refuse_impossible(self) -> None:
         for _, new in self.changed():
@@ -179,6 +183,8 @@ class Draft:
         )
 
     def _ended_watch(self, changed: list[tuple[SowEvent | None, SowEvent]]) -> list[str]:
+        if not (self.stored or self.tags or self.fed):
+            return []
         zone, days, now_ms = self.setting.zone, self.setting.gestation_days, self.setting.now_ms
         stage, new_stage = (stage_at(book, days, now_ms) for book in (self.stored, self.events))
         due_ms, new_due_ms = (
@@ -196,12 +202,16 @@ class Draft:
             event.kind in ("weaned", *GONE) and tag.start_ms < event.time_ms <= now_ms
             for event in self.events
         )
+        # Posted activity is taken to end with a weaning, as a tag's does.
+        ends_feed = self.fed and any(
+            new.kind == "weaned" and new.time_ms > now_ms - DAY_MS for _, new in changed
+        )
         still_carrying = new_due_ms is not None and now_ms < new_due_ms + RETURNS_MS
         put_off = carrying and (new_due_ms or 0) - (due_ms or 0) > RETURNS_MS
         ends = (
             (carrying and not still_carrying)
             or (watched and new_stage.expecting_ms > now_ms)
-            or (takes_tag_off and (watched or carrying))
+            or ((takes_tag_off or ends_feed) and (watched or carrying))
         )
         if not (ends or put_off):
             return []

@@ -83,13 +83,20 @@ def enter_rows(book: Book, rows: Iterable[Row], *, as_they_are: bool = False) ->
             fittings += [(row, row.fitting, sow.id) for row in bearer.rows if row.fitting]
         if life_cycle.departure(bearers[-1].known) and not any(row.events for row in hers):
             left.append(number)
+    tagged = _tagged(book)
     for row, fitting, sow_id in sorted(fittings, key=lambda each: each[1].on_ms or 2**62):
         _fit(book, row, fitting, sow_id, tally)
+    if bare := sorted(tagged - _tagged(book)):
+        book.outcome.remarks.append(f"The table leaves {sow_words(bare)} without a tag.")
     if left:
         book.outcome.remarks.append(
             f"By the book, {sow_words(left)} left the herd. If a gilt has the number, add her."
         )
     return tally
+
+
+def _tagged(book: Book) -> set[str]:
+    return {tag.sow for tag in tags.worn(book.db, book.setting.now_ms).values()}
 
 
 def _bearers(book: Book, number: str, rows: list[Row], as_they_are: bool) -> list[_Bearer]:
@@ -217,10 +224,6 @@ def _fit(book: Book, row: Row, fitting: Fitting, sow_id: int | None, tally: Tall
         tags.fit(db, node.id, sow.name, fitting.on_ms)
     # With no date the tag goes on now, unless an earlier import has put it on.
     elif fitting.off_ms is None and not any(tag.node == node.id for tag in before[-1:]):
-        if wearer := tags.wearer(db, node.id, now_ms):
-            book.outcome.remarks.append(
-                f"Tag {node.label} was on {wearer}; see that she has another."
-            )
         tags.fit(db, node.id, sow.name, now_ms)
     if fitting.off_ms is not None and tags.wearer(db, node.id, fitting.off_ms) == sow.name:
         tags.fit(db, node.id, None, fitting.off_ms)

@@ -71,9 +71,14 @@ class SowStatus:
         return OUTLOOKS[self.outlook]
 
     @property
+    def begun(self) -> bool:
+        """Her litter has probably started to come, and is not entered yet."""
+        return bool(self.forecast and self.forecast.begun)
+
+    @property
     def ahead(self) -> Forecast | None:
         """Her forecast, unless she has probably begun."""
-        return None if self.forecast and self.forecast.begun else self.forecast
+        return None if self.begun else self.forecast
 
     def cannot_tell(self, now_ms: int) -> bool:
         """She might farrow without byre knowing, so a person must look."""
@@ -89,6 +94,7 @@ class Tonight:
     hours: int
     likely: list[tuple[SowStatus, float]]  # expected by the morning
     later: list[tuple[SowStatus, float]]  # as likely within those hours, but expected after it
+    begun: list[SowStatus]  # these are in neither
 
 
 def herd_statuses(db: Database, settings: Settings, now_ms: int) -> list[SowStatus]:
@@ -139,9 +145,11 @@ def tonight(statuses: Iterable[SowStatus], now_ms: int, zone: tzinfo) -> Tonight
     now = to_local(now_ms, zone)
     day = now.date() + timedelta(now.hour >= FIRST_ROUND_HOUR)
     until_ms = to_ms(datetime.combine(day, time(MORNING_HOUR), zone)) + MORNING_MARGIN_MS
-    night = Tonight(hours_to_morning(now.hour), [], [])
+    night = Tonight(hours_to_morning(now.hour), [], [], [])
     for status in statuses:
-        if forecast := status.ahead:
+        if status.begun:
+            night.begun.append(status)
+        elif forecast := status.ahead:
             chance = getattr(forecast, f"chance_{night.hours}h") or 0
             if chance >= LIKELY:
                 in_time = (forecast.expected_ms or now_ms) <= until_ms

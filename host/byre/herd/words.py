@@ -2,10 +2,13 @@
 
 from dataclasses import dataclass
 from datetime import tzinfo
+from typing import TYPE_CHECKING
 
 from byre.errors import ByreError
-from byre.records import EventKind, SowEvent
 from byre.times import to_local
+
+if TYPE_CHECKING:  # `byre --help` reads this table, and records would bring numpy
+    from byre.records import EventKind, SowEvent
 
 MAX_NOTE_LENGTH = 1000
 MOST_NAMED = 12
@@ -26,7 +29,7 @@ class Count:
     most: int
 
 
-LINES: dict[EventKind, Line] = {
+LINES: dict["EventKind", Line] = {
     "served": Line("Served", "service"),
     "due": Line("Due", "due date"),
     "moved_in": Line("Moved in", "move-in"),
@@ -48,7 +51,7 @@ COUNTS = {
 }
 
 
-def check_contents(event: SowEvent) -> None:
+def check_contents(event: "SowEvent") -> None:
     line = LINES[event.kind]
     for field, count in COUNTS.items():
         if (value := getattr(event, field)) is None:
@@ -64,7 +67,7 @@ def check_contents(event: SowEvent) -> None:
         raise ByreError(f"a note may have {MAX_NOTE_LENGTH:,} characters at most")
 
 
-def details(event: SowEvent) -> list[str]:
+def details(event: "SowEvent") -> list[str]:
     """Its counts and its note."""
     counts = [(count.words, getattr(event, field)) for field, count in COUNTS.items()]
     words = [words.format(value) for words, value in counts if value is not None]
@@ -77,12 +80,12 @@ def day_words(time_ms: int, zone: tzinfo) -> str:
     return f"{local.day} {local:%b %Y}"
 
 
-def when(event: SowEvent, zone: tzinfo) -> str:
+def when(event: "SowEvent", zone: tzinfo) -> str:
     clock = f" {to_local(event.time_ms, zone):%H:%M}" if event.timed else ""
     return day_words(event.time_ms, zone) + clock
 
 
-def entry_words(event: SowEvent, zone: tzinfo) -> str:
+def entry_words(event: "SowEvent", zone: tzinfo) -> str:
     """`farrowing of 20 Jan 2026 (14 alive)`"""
     held = f" ({', '.join(details(event))})" if details(event) else ""
     return f"{LINES[event.kind].noun} of {when(event, zone)}{held}"
