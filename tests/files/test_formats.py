@@ -333,3 +333,18 @@ def test_a_series_may_have_day_numbers_and_a_row_of_units(byre, save):
         "time,milk,cost\n,kg,$\n" + "".join(f"{46094 + n / 4},3{n},4.2\n" for n in range(8))
     )
     assert "\n2026-03-15T00:00:00+00:00," in byre("forecast", path, "--steps", 1).stdout
+
+
+def test_lively_animals_whose_rows_take_turns_still_show_gravity():
+    down = np.tile([[0, 0, 1], [0, 0, -1]], (200, 1))
+    values = down + np.random.default_rng(0).normal(0, 0.5, down.shape)
+    frame = pl.DataFrame(values, ["x", "y", "z"]).with_columns(
+        animal=pl.int_range(400) % 2, time=EIGHT_MS + pl.int_range(400) // 2 * 250
+    )
+    assert list(read(frame).samples) == ["0", "1"]
+
+
+def test_a_manifest_does_not_settle_the_date_order_of_its_files(save):
+    save("time,x,y,z\n03/04/2026 08:00,0,0,1\n", "a.csv")
+    with pytest.raises(ByreError, match=r"a\.csv: the date order is ambiguous"):
+        read(save("file,animal,start\na.csv,a,14/01/2026\n"))

@@ -241,3 +241,10 @@ def test_exported_alarms_follow_the_herd_book_without_a_daemon(db, byre, sow, sa
     check_sows(db, Settings(timezone="UTC"), wall_clock_ms())
     byre("herd", "import", save(f"sow,due\n101,{iso(START_MS, UTC)}\n"))
     assert "overdue" in table(byre("export", "alarms"))["kind"]
+
+
+def test_alarms_found_in_removed_data_are_withdrawn(byre, db, recorded):
+    byre("import", recorded("a.parquet", START_MS + DAY_MS, ONSET_MS))
+    assert any(logged.alarm.kind == "farrowing" for logged in alarms.recent(db))
+    byre("unimport", "101", "--from", iso(ONSET_MS - 2 * DAY_MS, UTC), "--yes")
+    assert all(logged.withdrawn_ms for logged in alarms.recent(db))

@@ -23,13 +23,16 @@ class Scale:
     def __str__(self) -> str:
         return f"counts, {self.counts:g} to 1 g" if self.counts else self.units or "g"
 
-    def to_mg(self, axes: Floats) -> NDArray[np.int16]:
+    def to_mg(self, axes: Floats, animals: NDArray[np.int32]) -> NDArray[np.int16]:
         """`axes` is (3, n), and is spoilt."""
         if self.zero:
             axes -= self.zero
         size = min(axes.shape[1], BLOCK_ROWS)
         firsts = np.arange(0, axes.shape[1] - size + 1, axes.shape[1] // MOST_BLOCKS + 1)
-        blocks = axes[:, firsts[:, None] + np.arange(size)].clip(-1e9, 1e9)
+        rows = firsts[:, None] + np.arange(size)
+        if animals.min() < animals.max():
+            rows = np.argsort(animals, kind="stable")[rows]
+        blocks = axes[:, rows].clip(-1e9, 1e9)
         low, length, high = np.percentile(np.linalg.norm(blocks, axis=0), (25, 50, 75))
         self.units = self.units or ("g" if length < 4 else "m/s2" if length < 40 else "mg")
         if high - low > length / 4:

@@ -49,35 +49,40 @@ def refuse_hidden(
     *,
     one_farm: bool = False,
     devices: bool = True,
+    by: bool = False,
 ) -> None:
-    """`owners` is the column that names each row's animal, if one was used."""
+    """`owners` is the column that names each row's animal, if one was used.
+
+    With `by`, the command has that option.
+    """
     for at, cells in columns.items():
         if cells.n_unique() < 2:
             continue
         words, key = keywords(cells), name_key(account.header[at])
-        names = words.filter(~words.is_in(MISSING)).unique(maintain_order=True).to_list()
-        if len(names) < 2:
-            continue
+        known = ~words.is_in(MISSING)
+        names = cells.filter(words.is_first_distinct() & known).cast(pl.String)
         pairs = pl.DataFrame({"owner": 0 if owners is None else owners, "name": words})
-        named = pairs.filter(~words.is_in(MISSING))
-        splits = named.n_unique() > named["owner"].n_unique()
-        recur = len(names) <= max(len(words) / 2, 0 if key == "id" else 5)
+        splits = pairs.filter(known).n_unique() > pairs["owner"].filter(known).n_unique()
+        recur = splits and len(names) <= max(len(words) / 2, 0 if key == "id" else 5)
+        named = owners is None and (
+            ANIMAL_NAME.fullmatch(key) or (devices and DEVICE_NAME.fullmatch(key))
+        )
+        farms = FARM_NAME.fullmatch(key) and (splits or (one_farm and len(names) > 1))
+        codes = pairs.select(pl.struct(pl.all()).rank("dense").cast(int)).to_series().to_numpy()
+        if not (farms or (recur and (named or (test and test(codes))))):
+            continue
         header = account.header[at].strip() or at + 1
-        ways = f"--only '{header}={names[0]}' for one of them, or --columns 'ignore={header}'"
-        found = f"{account.path}: {account.name(at)} shows that the rows are of several"
-        some = listed([repr(name[:30]) for name in names], 3)
-        if FARM_NAME.fullmatch(key) and (one_farm or splits):
-            raise ByreError(f"{found} farms ({some}); give {ways}")
-        by_name = ANIMAL_NAME.fullmatch(key) or (devices and DEVICE_NAME.fullmatch(key))
-        codes = pairs.select(pl.struct(pl.all()).rank("dense")).to_series().to_numpy()
-        if (
-            recur
-            and splits
-            and ((by_name and owners is None) or (test and test(codes.astype(int))))
-        ):
-            apart = f"--columns 'animal={header}' to keep them apart, " * (owners is None)
-            what = "animals" if owners is None else "animals or farms"
-            raise ByreError(f"{found} {what} ({some}); give {apart}{ways}")
+        ways = [f"--only '{header}={names[0].strip()}' for one of them"]
+        if owners is None and by:
+            ways = [f"--by '{header}' to keep them apart"]
+        elif owners is None:
+            ways.insert(0, f"--columns 'animal={header}' to keep them apart")
+        what = "farms" if farms else "animals" if owners is None else "animals or farms"
+        raise ByreError(
+            f"{account.path}: {account.name(at)} shows that the rows are of several {what} "
+            f"({listed([repr(name[:30]) for name in names], 3)}); "
+            f"give {', '.join(ways)}, or --columns 'ignore={header}'"
+        )
 
 
 def side_by_side(when: Times | Floats, owners: Indices) -> Test:

@@ -100,4 +100,4 @@ def _date_order(source: Source, options: ReadOptions, ambiguity: AmbiguousDates)
     for piece in _pieces(source, options, no_progress):
         if order := piece.proven_date_order():
             return order
-    raise ambiguity
+    raise ByreError(ambiguity)  # which the manifest that lists this file must not try to settle

@@ -17,7 +17,7 @@ from byre.files.loggers import SampleColumns, elapsed_unit_ms
 from byre.files.series import Fault, Recording, Tally, rows_by_code
 from byre.files.shelf import Shelf
 from byre.files.spellings import Spellings
-from byre.files.tables import ANIMAL, NOT_A_TIME, Table
+from byre.files.tables import ANIMAL, Table
 from byre.records import Flags, Samples, Times
 from byre.times import DAY_MS
 from byre_shared.summary import SAMPLE_MS
@@ -109,7 +109,9 @@ class _Reader:
             (np.isnan(values), axis, "is not a number")
             for values, axis in zip(axes, self.axes, strict=True)
         ]
-        faults.append((clock_ms == NO_TIME, self.time or 0, NOT_A_TIME))
+        faults.append(
+            (clock_ms == NO_TIME, self.time or 0, "is not a date or time; see --time-format")
+        )
         usable = self.tally.usable(table, [*faults, (nameless, ANIMAL, "names no animal")])
         # A logger that sleeps writes zeros, which not even free fall gives exactly.
         if (asleep := usable & (axes == 0).all(axis=0)).any() and not self.into.is_export:
@@ -117,9 +119,9 @@ class _Reader:
             usable &= ~asleep
         columns = {"ms": clock_ms, "exact": exact, "mg": np.empty((len(table), 3), np.int16)}
         if usable.all():
-            columns["mg"] = self.scale.to_mg(axes)
+            columns["mg"] = self.scale.to_mg(axes, codes)
         elif usable.any():
-            columns["mg"][usable] = self.scale.to_mg(axes[:, usable])
+            columns["mg"][usable] = self.scale.to_mg(axes[:, usable], codes[usable])
         if self.labels:
             columns["label"] = self.labels.encode(table.raw(LABEL))
         self.tally.look_for_groups(table, clock_ms, codes)

@@ -5,7 +5,7 @@ import numpy as np
 from byre.errors import ByreError
 from byre.files.clocks import NO_TIME
 from byre.files.series import Fault, Recording, Tally, rows_by_code
-from byre.files.tables import ANIMAL, NOT_A_TIME, TIME, Table
+from byre.files.tables import ANIMAL, TIME, Table
 from byre.records import Shares, Times
 from byre.times import HOUR_MS, MINUTE_MS, spoken_duration
 
@@ -27,7 +27,7 @@ def read_shares(table: Table, recording: Recording) -> Recording:
         in_percent, active = True, active / 100
     codes, nameless = tally.animal_codes(table)
     faults: list[Fault] = [
-        (readings.ms == NO_TIME, SHARE_TIME, NOT_A_TIME),
+        (readings.ms == NO_TIME, SHARE_TIME, "is not a date or time; see --time-format"),
         (~((active >= 0) & (active <= 1)), ACTIVE, "is not a share from 0 to 1"),
         (nameless, ANIMAL, "names no animal"),
     ]

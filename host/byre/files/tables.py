@@ -32,7 +32,10 @@ SHOWS_POINT = re.compile(cells.ONLY_POINT).match
 ANIMAL = ("animal", "animal id", "sow", "sow id", "cow", "cow id", "subject", "ear tag", "id")
 TIME = ("time", "timestamp", "datetime", "local time", "utc", "date", "t")
 DAY = ("date", "day")
-NOT_A_TIME = "is not a date or time; write it as 2027-03-14 06:30, or give --time-format"
+NOT_A_TIME = (
+    "is not a date or time; write it as 2027-03-14 06:30, or give --time-format "
+    "(as %d%m%y, or pig:1971-09-27 for a 1000-day calendar)"
+)
 
 Column = Names | int
 Text = NDArray[np.str_]
@@ -96,20 +99,11 @@ class Table:
         settled = {at for name, at, _ in self._named if name == IGNORE} | set(self.account.used)
         return [at for at in range(len(self.header)) if at not in settled]
 
-    def finish(
-        self,
-        whose: Column = ANIMAL,
-        test: groups.Test | None = None,
-        *,
-        one_farm: bool = False,
-        devices: bool = True,
-    ) -> None:
-        """Call after reading the columns, and before anything is stored."""
+    def finish(self, whose: Column = ANIMAL, test: groups.Test | None = None, **how: bool) -> None:
+        """Call after reading the columns, and before storing. `how` is for `refuse_hidden`."""
         self.check_options()
         owners = self.raw(whose) if self.find(whose) in self.account.used else None
-        groups.refuse_hidden(
-            self.account, self.suspects(), owners, test, one_farm=one_farm, devices=devices
-        )
+        groups.refuse_hidden(self.account, self.suspects(), owners, test, **how)
 
     def suspects(self) -> dict[int, pl.Series]:
         columns = {at: self.raw(at) for at in self.unused()}
