@@ -243,8 +243,9 @@ def test_exported_alarms_follow_the_herd_book_without_a_daemon(db, byre, sow, sa
     assert "overdue" in table(byre("export", "alarms"))["kind"]
 
 
-def test_alarms_found_in_removed_data_are_withdrawn(byre, db, recorded):
-    byre("import", recorded("a.parquet", START_MS + DAY_MS, ONSET_MS))
+def test_alarms_found_in_removed_data_are_withdrawn(byre, db, recorded, save):
+    byre("herd", "import", save(f"sow,due\n101,{iso(ONSET_MS, UTC)}\n"))
+    byre("import", recorded("a.parquet", START_MS, ONSET_MS))
     assert any(logged.alarm.kind == "farrowing" for logged in alarms.recent(db))
     byre("unimport", "101", "--from", iso(ONSET_MS - 2 * DAY_MS, UTC), "--yes")
-    assert all(logged.withdrawn_ms for logged in alarms.recent(db))
+    assert all(each.withdrawn_ms for each in alarms.recent(db) if each.alarm.kind == "farrowing")

@@ -69,11 +69,9 @@ def read_clock(cells: pl.Series, date_order: Callable[[], DateOrder]) -> Reading
         return _readings(_epoch_ms(cells), zoned, cells.dtype == pl.Date)
     cells = cells.cast(pl.String)
     if len(cells) > FEW_ROWS and not cells.null_count():
-        sizes = cells.str.len_bytes().to_numpy()
-        if sizes.min() == sizes.max() <= LONGEST_BYTES:
-            readings = _read_alike(cells, date_order)
-            if readings.ms.min() != NO_TIME:
-                return readings
+        readings = _read_alike(cells, date_order)
+        if readings.ms.min() != NO_TIME:
+            return readings
     readings = _readings(np.full(len(cells), NO_TIME), False, False)
 
     def read(rows: Indices, alike: pl.Series) -> None:
@@ -156,7 +154,7 @@ def _tidy_times(cells: pl.Series) -> pl.Series:
 
 
 def _read_alike(cells: pl.Series, date_order: Callable[[], DateOrder]) -> Readings:
-    """Read cells of one length in the spelling of the first."""
+    """Read cells in the spelling of the first."""
     spelling = re.sub(r"[0-9]", "0", cells[0])
     parts = SPELLING.fullmatch(spelling)
     if parts is None:
@@ -178,16 +176,15 @@ def _parse(cells: pl.Series, pattern: str) -> Times:
 
 
 def _epoch_ms(moments: pl.Series) -> Times:
-    return moments.dt.epoch("ms").fill_null(NO_TIME).to_numpy(writable=True)
+    return moments.to_numpy().astype("datetime64[ms]").view(np.int64)
 
 
 def _parse_by_minute(cells: pl.Series, pattern: str, parts: re.Match[str]) -> Times:
-    """Far faster for a recording: each minute is parsed once, and its seconds are added as digits.
-
-    The cells are as many bytes long as the spelling.
-    """
+    """Far faster for a recording: each minute is parsed once, and its seconds added as digits."""
     width, seconds_at = len(parts.string), parts.start("seconds") + 1
     text = cells.cast(pl.Binary).bin.reinterpret(dtype=pl.Array(pl.UInt8, width))
+    if text.null_count():  # some are longer or shorter
+        return np.full(len(cells), NO_TIME)
     grid = np.ascontiguousarray(text.to_numpy())
     places = [
         seconds_at,

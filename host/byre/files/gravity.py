@@ -33,7 +33,9 @@ class Scale:
         if animals.min() < animals.max():
             rows = np.argsort(animals, kind="stable")[rows]
         blocks = axes[:, rows].clip(-1e9, 1e9)
-        low, length, high = np.percentile(np.linalg.norm(blocks, axis=0), (25, 50, 75))
+        low, length, high = np.sort(np.linalg.norm(blocks, axis=0), None)[
+            np.array([1, 2, 3]) * rows.size // 4
+        ]
         self.units = self.units or ("g" if length < 4 else "m/s2" if length < 40 else "mg")
         if high - low > length / 4:
             # Movement evens out over a few rows, and gravity does not.

@@ -26,7 +26,7 @@ LABEL = ("label", "behaviour", "behavior", "activity", "class")
 MAX_SAMPLES = 60_000_000  # at 4 Hz: 170 animal-days
 # A shelved recording is put in order this much at a time. The cuts are at noon, far from any clock
 # change, and between two ticks.
-STRETCH_MS, CUT_MS = 8 * DAY_MS, DAY_MS // 2 - SAMPLE_MS // 2
+STRETCH_MS, CUT_MS = 4 * DAY_MS, DAY_MS // 2 - SAMPLE_MS // 2
 
 Rows = dict[str, NDArray[Any]]
 

@@ -23,7 +23,7 @@ from byre.files.opening import container_of, open_text
 from byre.files.options import ReadOptions
 from byre.files.workbooks import read_sheet
 
-PIECE_CHARS = 4_000_000
+PIECE_CHARS = 7_000_000
 PIECE_CELLS = 1_000_000
 MAX_LINE_CHARS = 1_000_000
 MAX_COLUMNS = 10_000
@@ -122,7 +122,13 @@ def _read_block(path: Path, stream: IO[Any]) -> bytes:
     def read(text: str | bytes) -> bytes:
         return text.encode() if isinstance(text, str) else text
 
-    block = read(stream.read(PIECE_CHARS) + (rest := stream.readline(MAX_LINE_CHARS)))
+    if isinstance(stream, io.BufferedReader):  # looking ahead saves a copy
+        start = stream.seek(PIECE_CHARS, io.SEEK_CUR) - PIECE_CHARS
+        rest = stream.readline(MAX_LINE_CHARS)
+        stream.seek(start)
+        block = stream.read(PIECE_CHARS + len(rest))
+    else:
+        block = read(stream.read(PIECE_CHARS) + (rest := stream.readline(MAX_LINE_CHARS)))
     if len(rest) == MAX_LINE_CHARS:
         raise ByreError(f"{path}: a line is longer than the limit of {MAX_LINE_CHARS:,} characters")
     if b'"' in block and _count(block, '"') % 2:

@@ -25,10 +25,8 @@ class Spellings:
     def encode(self, cells: pl.Series) -> NDArray[np.int32]:
         if cells.dtype.is_float():
             cells = cells.fill_nan(None)
-        runs, lengths = cells[:1], np.array([len(cells)] * bool(len(cells)), int)
-        if len(cells) and not cells.eq_missing(runs).all():
-            counts, runs = cells.rle().struct.unnest()
-            lengths = counts.to_numpy()
+        counts, runs = cells.rle().struct.unnest()
+        lengths = counts.to_numpy()
         which = np.arange(len(runs))
         if len(runs) > FEW_RUNS:
             distinct = runs.unique(maintain_order=True)

@@ -249,11 +249,12 @@ class Table:
             timed = (days + " " + clock).zip_with(days != "", days)
             raw = timed.zip_with(clock != "", days if time_of_day is not None else clock)
         readings = self._read_clock(raw)
-        known_ms = readings.ms[readings.ms != NO_TIME]
+        unread = readings.ms == NO_TIME
+        known_ms = readings.ms[~unread] if unread.any() else readings.ms
         # Programs that have no type for a date write it as midnight.
         if len(known_ms) and not known_ms[0] % DAY_MS and not (known_ms % DAY_MS).any():
             readings.date_only[~readings.exact] = True
-        if strict and (unread := readings.ms == NO_TIME).any():
+        if strict and unread.any():
             odd = self.take(unread)
             bad = ~odd.missing(column) | required
             odd.refuse(bad, column, NOT_A_TIME)
