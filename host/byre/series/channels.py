@@ -123,7 +123,7 @@ def read_channels(path: Path, options: ReadOptions, by: str | None = None) -> Ch
     if by_at is not None:
         names, groups = np.unique(table.names(by_at), return_inverse=True)
     when, is_time = _when(table, clock, groups, notes)
-    table.finish(ANIMAL if by_at is None else by_at, side_by_side(when, groups))
+    table.finish(ANIMAL if by_at is None else by_at, side_by_side(when, groups), by=True)
     parts = np.split(np.argsort(groups, kind="stable"), np.bincount(groups).cumsum()[:-1])
     series = [
         _series(table, str(name), rows, when[rows], values)

@@ -78,7 +78,7 @@ def read_panel(source: Source, wanted: Wanted, options: ReadOptions) -> Reading:
     names, series = np.unique(groups, return_inverse=True)
     when_name, when, is_time = _when(table, wanted, series, notes)
     # Under --by, the rows of a herd's animals are meant to be averaged.
-    table.finish(wanted.by or "animal", None if wanted.by else side_by_side(when, series))
+    table.finish(wanted.by or "animal", None if wanted.by else side_by_side(when, series), by=True)
 
     order = np.lexsort((when, series))
     fresh = (np.diff(series[order], prepend=-1) != 0) | (np.diff(when[order], prepend=0) != 0)
