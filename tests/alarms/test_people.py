@@ -163,6 +163,8 @@ def test_a_barn_full_of_alarms_fits_pushover_and_none_is_left_out(farm):
     farm.byre("settings", "notify.digest_at=12:05")
     for sow in range(120):
         farm.alarm(f"Søs{sow}", NOON)
+    assert len(farm.messages(NOON, Anna=Outcome("lasting", "wrong token"))) == 2
+    farm.byre("notify", "add", "Anna's phone", PUSHOVER.replace("tt", "t2"), "--replace")
     messages = farm.messages(NOON)
     assert [alarm.subject for each in messages for alarm in each.alarms] == [
         f"Søs{sow}" for sow in range(120)

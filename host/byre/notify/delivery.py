@@ -90,6 +90,9 @@ def settle(db: Database, parcel: Parcel, outcome: Outcome, now_ms: int) -> None:
             tickets.remove(db, parcel.ticket)
         if outcome.fate == "lasting":
             outbox.note_refusal(db, letters, now_ms)
+            # One refusal may be about the message. After two, the rest would fare no better.
+            if parcel.recipient.problem == outcome.problem:
+                outbox.hold_back(db, parcel.recipient.key, now_ms)
         note_outcome(db, parcel.recipient, outcome, now_ms)
 
 

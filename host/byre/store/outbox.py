@@ -69,6 +69,12 @@ def note_refusal(db: Database, letters: Iterable[Letter], now_ms: int) -> None:
     _each(db, letters, "UPDATE outbox SET refusals = refusals + 1, refused_ms = ?", now_ms)
 
 
+def hold_back(db: Database, key: tuple[str, str], now_ms: int) -> None:
+    """Treat all of a recipient's letters as refused."""
+    sql = "UPDATE outbox SET refused_ms = ? WHERE destination = ? AND recipient = ?"
+    db.execute(sql, now_ms, *key)
+
+
 def note_no_answer(db: Database, letters: Iterable[Letter]) -> None:
     _each(db, letters, "UPDATE outbox SET unanswered = unanswered + 1")
 
