@@ -10,8 +10,9 @@ from byre.monitors.reconcile import reconcile
 from byre.notify.replies import take_reply
 from byre.records import Alarm
 from byre.store import alarms
-from byre.times import DAY_MS, HOUR_MS
+from byre.times import DAY_MS, HOUR_MS, wall_clock_ms
 from byre.web.app import create_app
+from rig.daemon import Running
 from rig.smtp import MailServer
 from rig.waiting import wait_until
 
@@ -38,6 +39,19 @@ def test_tap_on_seen_stops_the_escalation(office, byre, ntfy):
     office.work(31, 31)
     assert ntfy.titles("tap2") == ["Sow missed: Farrowing expected"]
     assert '"answered_by": "Anna"' in byre("alarms", "--json").stdout
+
+
+def test_tap_given_while_the_daemon_is_off_counts_when_it_starts(db, byre, ntfy):
+    add_people(byre, ntfy, "daemon")
+    alarms.add(db, Alarm("outage_farrowing", "", wall_clock_ms(), "."), wall_clock_ms())
+    with Running("run", "--no-web") as daemon:
+        daemon.wait_for(lambda: ntfy.messages("daemon"))
+        daemon.stop()
+    ntfy.tap(ntfy.messages("daemon")[0]["actions"][0])
+    with Running("run", "--no-web") as daemon:
+        daemon.wait_for(lambda: alarms.get(db, 1).answered_by == "Anna")
+        daemon.stop()
+    assert ntfy.titles("daemon").count("Farrowing while byre was off") == 1
 
 
 def test_replayed_or_altered_answer_does_nothing(office, byre, ntfy):

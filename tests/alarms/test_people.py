@@ -211,6 +211,29 @@ def test_evening_message_names_each_persons_own_sows_and_only_if_there_are_any(f
     assert farm.messages(evening_ms + MINUTE_MS) == []
 
 
+def test_sow_who_has_begun_is_not_called_likely(farm):
+    farm.add("Anna")
+    evening_ms = NOON + 8 * HOUR_MS
+    farm.sow("7", evening_ms)
+    begun = replace(forecasts.of_sow(farm.db, "7"), begun=True)
+    forecasts.save(farm.db, "7", begun, evening_ms, None)
+    farm.messages(NOON)
+    (message,) = farm.messages(evening_ms)
+    assert message.title == "Tonight: 1 begun" and "Likely" not in message.body
+
+
+def test_alarm_that_the_first_release_sent_is_escalated_and_withdrawn_but_not_repeated(farm):
+    farm.add("Anna")
+    farm.byre("notify", "add", "Bo", PHONE.url, "--escalation")
+    for sow in "12":
+        alarms.set_notice(farm.db, farm.alarm(sow, NOON), "told", NOON)
+    alarms.withdraw(farm.db, 2, "Late data.", NOON)
+    assert [(each.to, each.title) for each in farm.messages(NOON + HOUR_MS)] == [
+        ("Anna's phone", "Withdrawn: Sow 2 (room 1): Farrowing expected"),
+        ("Bo", "Sow 1 (room 1): Farrowing expected"),
+    ]
+
+
 def test_digest_waits_for_its_time_and_tells_of_the_moment_that_it_is_sent(farm):
     farm.add("Anna")
     farm.messages(NOON)

@@ -17,6 +17,7 @@ from byre.store.outbox import Letter, Message, Says
 from byre.store.subjects import name_of
 from byre.times import DAY_MS, HOUR_MS, to_local, to_ms
 
+BEGUN = "Probably begun, and no litter is entered"
 # A host that was off at the time still sends it this much later.
 LATE_BY_MS: dict[Says, int] = {"digest": 12 * HOUR_MS, "evening": 2 * HOUR_MS}
 
@@ -39,6 +40,7 @@ def digest_message(db: Database, settings: Settings, name: str, now_ms: int) -> 
     body = _listing(
         {
             "Open alarms": _open_alarms(db, settings, person, now_ms),
+            BEGUN: [status.sow.label for status in statuses if status.begun],
             "May farrow in the next 24 h": [
                 _sow_line(settings, status, chance)
                 for status, chance in chances
@@ -53,15 +55,24 @@ def digest_message(db: Database, settings: Settings, name: str, now_ms: int) -> 
 
 
 def evening_message(db: Database, settings: Settings, name: str, now_ms: int) -> Message | None:
-    """None if no sow of theirs is likely tonight, and byre can tell for each that it watches."""
+    """None on a calm night: no sow of theirs is farrowing or likely to, and each tag works."""
     statuses = _sows_of(db, settings, person_named(settings.notify, name), now_ms)
-    likely, unknown = tonight(statuses, now_ms, settings.zone).likely, _unknown(statuses, now_ms)
+    night, unknown = tonight(statuses, now_ms, settings.zone), _unknown(statuses, now_ms)
     watched = [status for status in statuses if status.outlook != "no_tag"]
-    if not likely and not _unknown(watched, now_ms):
+    if not (night.begun or night.likely or _unknown(watched, now_ms)):
         return None
-    title = f"Tonight: {len(likely)} likely to farrow" + f", {len(unknown)} unknown" * bool(unknown)
-    lines = [_sow_line(settings, status, chance) for status, chance in likely]
-    return Message(title, _listing({"Likely tonight": lines, "Cannot tell": unknown}))
+    counts = {
+        "begun": len(night.begun),
+        "likely to farrow": len(night.likely),
+        "unknown": len(unknown),
+    }
+    title = ", ".join(f"{count} {words}" for words, count in counts.items() if count)
+    lists = {
+        BEGUN: [status.sow.label for status in night.begun],
+        "Likely tonight": [_sow_line(settings, *likely) for likely in night.likely],
+        "Cannot tell": unknown,
+    }
+    return Message(f"Tonight: {title}", _listing(lists))
 
 
 def _plan(db: Database, settings: Settings, says: Says, at: time | None, now_ms: int) -> None:

@@ -1,5 +1,6 @@
 """Which of a recipient's letters are still news, and which go next."""
 
+from byre.alarms.life import is_quiet
 from byre.notify import urgency
 from byre.settings.sections import Settings
 from byre.store import alarms, calls, outbox
@@ -66,6 +67,8 @@ def _is_news(db: Database, letter: Letter, destination: str, now_ms: int) -> boo
 
 def _waits(db: Database, settings: Settings, letter: Letter, now_ms: int) -> bool:
     """A letter that was held up must not ring in the quiet hours either."""
+    if letter.subject == "passage":
+        return is_quiet("passage", settings.notify, settings.zone, now_ms)
     if letter.alarm_id is None or letter.urgent:
         return False
     return urgency.waits_for_morning(db, settings, alarms.get(db, letter.alarm_id).alarm, now_ms)
