@@ -59,7 +59,7 @@ def test_nodes_reach_the_host_while_gateway_broker_and_host_die_in_turn(tmp_path
         np.testing.assert_array_equal(stored_mg(db, node.id), node.mg)
     assert nodes.get_node(db, tag.id).link == "gateway:room3/ble"
     assert nodes.get_node(db, tag.id).signal_dbm == -67
-    assert [path.name for path in room.iterdir()] == ["settings.toml"]
+    assert {path.name for path in room.iterdir()} == {"settings.toml", "settings-last-good.toml"}
 
 
 @pytest.mark.parametrize(

@@ -179,7 +179,7 @@ def test_sign_in_keep_a_secret_upload_and_download(db, home, tab, url):
     tab.get_by_label("Password").fill("straw bed 12")
     tap(tab, "Sign in")
     tab.get_by_text("MQTT and Home Assistant").click()
-    tab.get_by_label("User name").fill("barn")
+    tab.locator("#mqtt").get_by_label("User name").fill("barn")
     tap(tab.locator("#mqtt"), "Save")
     expect(tab.locator("#toast")).to_have_text("Saved.")
     assert load_settings(home).mqtt == Broker(username="barn", password="kept")
@@ -192,6 +192,13 @@ def test_sign_in_keep_a_secret_upload_and_download(db, home, tab, url):
     with tab.expect_download() as download:
         tap(tab, "Download")
     assert "007,,4" in download.value.path().read_text().replace('""', "")
+
+
+def test_refused_setting_is_named_as_its_form_names_it(tab, url):
+    tab.goto(f"{url}/settings#quiet")
+    tab.get_by_label("Quiet from").fill("22:00")
+    tap(tab.locator("#quiet"), "Save")
+    expect(tab.locator("#quiet .outcome")).to_contain_text("Give both “Quiet from” and “Until”")
 
 
 def test_pages_fit_a_phone_with_big_enough_buttons_and_today_prints(db, tab, url):
