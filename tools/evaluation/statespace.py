@@ -55,7 +55,7 @@ def _integers(data: Path) -> None:
 
 def _cell_counts(path: Path) -> None:
     """Each half of the herds is judged with the noise and drift fitted to the other half."""
-    reading = read_panel(path, Wanted("scc", by="anim_id", time="ctrl_date", log=True), OPTIONS)
+    reading = read_panel(path, Wanted(("scc",), by="anim_id", time="ctrl_date", log=True), OPTIONS)
     table, panel = read_table(path, OPTIONS), reading.panel
     herds = np.unique(table.text("herd_id"))
     cows = table.names("anim_id")[np.isin(table.text("herd_id"), herds[::2])]

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from byre.cli.fill import BY, read_and_describe
+from byre.cli.fill import BY, read_and_describe, run_lean
 from byre.cli.reading import table_options
 from byre.cli.site import (
     INPUT_FILE,
@@ -58,10 +58,11 @@ def compress(
     Prints the size and the error. Times and names are kept exactly.
     """
     refuse_overwriting([file], out)
+    run_lean()
     from byre.series.compressed import save_compressed
     from byre.statespace.dynammo.compression import BYTES, METHODS, Compressor
 
-    channels = read_and_describe(file, options, by)
+    channels = read_and_describe(file, options, by, kept=150)
     sizes = [BYTES * len(one.rows) * len(channels.columns) / ratio for one in channels.series]
     try:
         compressor = Compressor([series.values for series in channels.series], sizes)

@@ -2,6 +2,8 @@
 
 import atexit
 import gc
+import os
+import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -21,19 +23,22 @@ BY = click.option(
 SHOW = click.option("--show", multiple=True, metavar="NAME", help="Columns to draw.")
 
 
-def spare_the_collector() -> None:
-    """Searching all of numba's objects for garbage would cost a short command 0.3 s."""
-    usual = gc.get_threshold()
-    gc.set_threshold(1_000_000)
-    click.get_current_context().call_on_close(lambda: gc.set_threshold(*usual))
-    atexit.register(gc.freeze)
+def run_lean() -> None:
+    """Call before numpy is imported. It sets up the whole process, so no library may do it."""
+    # Each BLAS thread would reserve 40 MB, and only slow these commands down.
+    if "numpy" not in sys.modules:
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+        # Searching all of numba's objects for garbage would cost 0.3 s.
+        gc.set_threshold(1_000_000)
+        atexit.register(gc.freeze)
 
 
-def read_and_describe(file: Path, options: ReadOptions, by: str | None) -> "Channels":
-    spare_the_collector()
+def read_and_describe(
+    file: Path, options: ReadOptions, by: str | None, kept: int = 0
+) -> "Channels":
     from byre.series.channels import read_channels
 
-    channels = read_channels(file, options, by)
+    channels = read_channels(file, options, by, kept)
     for note in channels.notes:
         tell(note)
     return channels
@@ -63,6 +68,7 @@ def fill(
     """
     if sd and sd.resolve() in (file.resolve(), out.resolve()):
         raise click.UsageError("--sd needs a file of its own")
+    run_lean()
     from byre.series import fill_report
     from byre.statespace.dynammo import filling
 
@@ -87,6 +93,12 @@ def fill(
 @click.argument("file", type=INPUT_FILE)
 @click.option("--steps", type=click.IntRange(1), default=24, show_default=True, help="Rows ahead.")
 @click.option(
+    "--season",
+    type=click.IntRange(0, 3000),
+    metavar="STEPS",
+    help="A rhythm to keep, or 0. [default: a day; for longer steps a week or a year]",
+)
+@click.option(
     "--interval",
     type=NumberRange(0.5, 0.999),
     default=0.9,
@@ -101,6 +113,7 @@ def fill(
 def forecast(
     file: Path,
     steps: int,
+    season: int | None,
     interval: float,
     out: Path | None,
     plot: Path | None,
@@ -113,6 +126,7 @@ def forecast(
     Prints a row for each step ahead, with NAME, NAME_low and NAME_high for each column.
     """
     refuse_overwriting([file], out)
+    run_lean()
     from statistics import NormalDist
 
     from byre.series import fill_report
@@ -120,7 +134,10 @@ def forecast(
 
     channels = read_and_describe(file, options, by)
     shown = fill_report.chosen_channels(channels, show)
-    found = [filling.forecast(series.values, steps) for series in channels.series]
+    found = [
+        filling.forecast(one.values, steps, channels.period(one) if season is None else season)
+        for one in channels.series
+    ]
     reach = NormalDist().inv_cdf(0.5 + interval / 2)
     fill_report.write_forecast(channels, found, reach, out, tell)
     if plot:

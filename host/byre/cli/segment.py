@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from byre.cli.fill import BY, SHOW, read_and_describe
+from byre.cli.fill import BY, SHOW, read_and_describe, run_lean
 from byre.cli.reading import table_options
 from byre.cli.site import INPUT_FILE, OUT, PLOT, refuse_overwriting
 from byre.files.options import ReadOptions
@@ -33,10 +33,11 @@ def segment(
     `strength` is the evidence for the cut at its start: 1 is just enough.
     """
     refuse_overwriting([file], out)
+    run_lean()
     from byre.series import fill_report
     from byre.statespace.dynammo.segments import find_segments
 
-    channels = read_and_describe(file, options, by)
+    channels = read_and_describe(file, options, by, kept=220)
     shown = fill_report.chosen_channels(channels, show)
     found = [find_segments(series.values, cuts) for series in channels.series]
     fill_report.write_segments(channels, found, out)

@@ -1,6 +1,6 @@
 """A table of co-evolving series: every column of numbers is a channel, and each row a tick."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC
 from functools import cached_property
 from pathlib import Path
@@ -12,10 +12,11 @@ from byre.errors import ByreError
 from byre.files.groups import says_whose, side_by_side
 from byre.files.options import ReadOptions
 from byre.files.rows import above_totals
-from byre.files.tables import ANIMAL, TIME, Table, read_table
+from byre.files.tables import ANIMAL, TIME, Table, join_pieces, read_in_pieces
 from byre.files.writing import time_column
 from byre.records import Floats, Indices
 from byre.series.calendar import calendar_steps
+from byre.series.memory import MB, Need, within_memory
 from byre.series.steps import (
     COUNTERS,
     LARGEST_VALUE,
@@ -23,11 +24,15 @@ from byre.series.steps import (
     note_absent,
     series_times,
     steps_apart,
+    unit_ms,
+    usual_step,
 )
+from byre.times import DAY_MS
 
 CLOCKS = (*TIME, *COUNTERS, "frame", "tick", "step", "index", "sample")
 LABELS = (*ANIMAL, "name", "label", "group", "batch", "pen", "room", "herd", "farm", "tag")
 MOST_CHANNELS = 1000
+NEED = Need(fixed=250 * MB, row=200, cell=100)
 MOST_ABSENT_CELLS = 20_000_000
 
 
@@ -74,6 +79,16 @@ class Channels:
             whole[series.rows] = values[series.ticks]
         return whole
 
+    def period(self, series: Series) -> int:
+        """The steps in a day or, for longer steps, in a week or a year; 0 if that is not known."""
+        unit = None if self.clock is None else unit_ms(self.table.header[self.clock], self.is_time)
+        if not unit or series.when is None:
+            return 0
+        step_days = usual_step(np.diff(series.when)) * unit / DAY_MS
+        steps = next((days / step_days for days in (1, 7, 365.25) if days > 1.5 * step_days), 0)
+        # A rhythm would slip out of step with rows that do not divide it.
+        return round(steps) if abs(steps - round(steps)) < (0.3 if step_days > 6 else 0.02) else 0
+
     def times_ahead(self, series: Series, steps: int) -> Floats:
         """Without a clock, rows are numbered from 1."""
         ahead = np.arange(1, steps + 1)
@@ -91,9 +106,15 @@ class Channels:
         return pl.Series(when.astype(np.int64) if (when % 1 == 0).all() else when.round(9))
 
 
-def read_channels(path: Path, options: ReadOptions, by: str | None = None) -> Channels:
-    """Rows are split by `by`, or else by an animal column in which names recur."""
-    whole = read_table(path, options, keep_empty=True)
+def read_channels(
+    path: Path, options: ReadOptions, by: str | None = None, kept: int = 0
+) -> Channels:
+    """Rows are split by `by`, or else by an animal column in which names recur.
+
+    `kept` is how many more numbers the work will keep for each row.
+    """
+    need = replace(NEED, row=NEED.row + 8 * kept)
+    whole = join_pieces(within_memory(read_in_pieces(path, options, keep_empty=True), need))
     if not len(whole) or not len(table := above_totals(whole)):
         raise ByreError(f"{path} has no rows")
     notes: list[str] = []
@@ -183,7 +204,7 @@ def _series(table: Table, name: str, rows: Indices, when: Floats, values: Floats
     if not len(apart) or not apart.all() or (~timed & ~blank).any():
         return Series(name, rows, np.arange(len(rows)), values[rows], None)
     rows = rows[timed][order]
-    steps = steps_apart(table, rows, apart, MOST_ABSENT_CELLS // values.shape[1])
+    steps = steps_apart(table, rows, apart, usual_step(apart), MOST_ABSENT_CELLS // values.shape[1])
     ticks = np.append(0, steps.cumsum()).astype(np.intp)
     spaced = np.full((ticks[-1] + 1, values.shape[1]), np.nan)
     spaced[ticks] = values[rows]

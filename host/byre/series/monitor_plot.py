@@ -1,7 +1,6 @@
 """The plot of `byre monitor`: each series with its forecast, above its chart."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from datetime import tzinfo
 from pathlib import Path
 from typing import Any
@@ -14,56 +13,66 @@ from byre.errors import ByreError
 from byre.files.tables import Text
 from byre.files.writing import local_clock
 from byre.plots import plot_to
+from byre.records import Floats
 from byre.series import Tell
-from byre.series.monitoring import Columns, Plan
-from byre.series.panels import Reading, Wanted
+from byre.series.events import Events
+from byre.series.monitoring import SIDES, Columns, Plan
+from byre.series.panels import Measure
+from byre.series.watching import Watched
 from byre.statespace.multiprocess import STEPS_BACK
 
 MOST_SERIES, USUAL_SERIES = 12, 3
 CROWDED = 1500  # points; beyond it they are drawn small, and as pixels in a vector file
-INK, LINE, ALARM = "0.2", "tab:blue", "tab:red"
+INK, LINE, ALARM, EVENT = "0.2", "tab:blue", "tab:red", "tab:green"
 MARKS = {
     "high": ("^", ALARM),
     "low": ("v", ALARM),
+    "change": ("o", ALARM),
     "outlier": ("o", "tab:orange"),
     "level_shift": ("s", ALARM),
     "slope_change": ("D", "tab:purple"),
 }
 
 
-@dataclass(frozen=True)
-class Watched:
-    reading: Reading
-    wanted: Wanted
-    plan: Plan
-    method: str
-    columns: Columns
-    alarms: Text
-    zone: tzinfo
+def draw(
+    path: Path,
+    watched: Watched,
+    each: list[Columns],
+    events: Events | None,
+    show: Sequence[str],
+    zone: tzinfo,
+    tell: Tell,
+) -> None:
+    """`each` holds the measures' columns in their own units."""
+    reading, chosen = watched.reading, _choose(watched, show, tell)
 
+    def on_axis(when: Floats) -> Any:
+        return local_clock(when.astype(np.int64), zone) if reading.is_time else when
 
-def draw(path: Path, watched: Watched, show: Sequence[str], tell: Tell) -> None:
-    reading = watched.reading
-    chosen = _choose(watched, show, tell)
-    with plot_to(path, 11, 1.5 + 3.8 * len(chosen)) as figure:
+    with plot_to(path, 11, 1.5 + (1.8 + 2 * len(each) ** 0.8) * len(chosen)) as figure:
         for part, series in zip(
             figure.subfigures(len(chosen), squeeze=False).flat, chosen, strict=True
         ):
-            top, bottom = part.subplots(2, sharex=True, height_ratios=[3, 2])
+            heights = [*[3] * len(each), 2 if len(each) == 1 else 3]
+            *upper, bottom = part.subplots(len(heights), sharex=True, height_ratios=heights)
             rows = slice(*reading.panel.edges[series : series + 2])
-            x: Any = reading.when[rows]
-            if reading.is_time:
-                x = local_clock(x.astype(np.int64), watched.zone)
-            columns = {name: column[rows] for name, column in watched.columns.items()}
-            _values(top, x, columns, watched.alarms[rows], watched)
+            x, alarms = on_axis(reading.when[rows]), watched.alarms[rows]
+            for axes, measure, found in zip(upper, reading.measures, each, strict=True):
+                own = {name: column[rows] for name, column in found.items()}
+                _values(axes, x, own, alarms, measure, watched.plan)
+            columns = {name: column[rows] for name, column in watched.chart.items()}
             if watched.method == "mpkf":
                 _probabilities(bottom, x, columns)
             else:
-                _chart(bottom, x, columns, watched.alarms[rows], watched.plan)
-            title = f"{watched.wanted.column}, by {watched.method}"
-            top.set_title(f"{reading.names[series]}: {title}" if watched.wanted.by else title)
+                _chart(bottom, x, columns, alarms, watched.plan)
+            title = f"{', '.join(one.name for one in reading.measures)}, by {watched.method}"
+            upper[0].set_title(f"{reading.names[series]}: {title}" if reading.by else title)
             bottom.set_xlabel(reading.when_name)
-            for axes in (top, bottom):
+            for axes in (*upper, bottom):
+                if events and len(when := events.when[events.series == series]):
+                    across = axes.get_xaxis_transform()
+                    axes.vlines(on_axis(when), 0, 1, EVENT, transform=across, label="event")
+            for axes in (upper[0], bottom):
                 axes.legend(loc="upper left", bbox_to_anchor=(1, 1))
 
 
@@ -71,9 +80,11 @@ def _choose(watched: Watched, show: Sequence[str], tell: Tell) -> list[int]:
     names, panel = watched.reading.names.tolist(), watched.reading.panel
     if len(show) > MOST_SERIES:
         raise ByreError(f"a plot shows up to {MOST_SERIES} series, not {len(show)}")
+    if show and not watched.reading.by:
+        raise ByreError("--show needs --by")
     if unknown := [name for name in show if name not in names]:
         raise ByreError(
-            f"no {watched.wanted.by} is called {unknown[0]!r}; the first is {names[0]!r}"
+            f"no {watched.reading.by} is called {unknown[0]!r}; the first is {names[0]!r}"
         )
     if show:
         return [names.index(name) for name in show]
@@ -83,9 +94,16 @@ def _choose(watched: Watched, show: Sequence[str], tell: Tell) -> list[int]:
     return sorted(np.lexsort((-np.diff(panel.edges), -alarms))[:USUAL_SERIES].tolist())
 
 
-def _values(axes: Axes, x: Any, columns: Columns, alarms: Text, watched: Watched) -> None:
+def _values(
+    axes: Axes, x: Any, columns: Columns, alarms: Text, measure: Measure, plan: Plan
+) -> None:
     value, crowded = columns["value"], len(x) > CROWDED
-    offset = watched.reading.log_offset
+    axes.set_ylabel(measure.name)
+    if np.isnan(value).all():
+        axes.set_yticks([])
+        axes.text(0.5, 0.5, "no values", ha="center", transform=axes.transAxes)
+        return
+    offset = measure.log_offset
     if offset is not None:
         if offset:
             axes.set_yscale("symlog", linthresh=offset)
@@ -99,10 +117,9 @@ def _values(axes: Axes, x: Any, columns: Columns, alarms: Text, watched: Watched
     axes.margins(y=0.25)
     axes.set_ylim(axes.get_ylim())
     axes.plot(x, columns["forecast"], color=LINE, lw=1.2, label="forecast")
-    label = f"{100 * watched.plan.interval:g}% interval"
+    label = f"{100 * plan.interval:g}% interval"
     band = {"color": LINE, "alpha": 0.18, "lw": 0, "label": label, "rasterized": crowded}
     axes.fill_between(x, columns["low"], columns["high"], **band)  # type: ignore[arg-type]
-    axes.set_ylabel(watched.wanted.column)
 
 
 def _mark(axes: Axes, x: Any, y: Any, alarms: Text) -> None:
@@ -131,14 +148,18 @@ def _chart(axes: Axes, x: Any, columns: Columns, alarms: Text, plan: Plan) -> No
         _mask(axes, x, columns, alarms, plan)
         return
     if plan.chart == "cusum":
-        axes.plot(x, columns["cusum_high"], color=INK, lw=1.2, label="sum above")
-        axes.plot(x, -columns["cusum_low"], color=LINE, lw=1.2, label="sum below")
-        shown = np.where(alarms == "low", -columns["cusum_low"], columns["cusum_high"])
+        high, low = columns.get("cusum_high"), columns.get("cusum_low")
+        shown = np.zeros(len(x))
+        if high is not None:
+            axes.plot(x, shown := high, color=INK, lw=1.2, label="sum above")
+        if low is not None:
+            axes.plot(x, -low, color=LINE, lw=1.2, label="sum below")
+            shown = np.where(alarms == "low", -low, shown)
     else:
         shown = columns["statistic"]
         axes.plot(x, shown, color=INK, lw=1.2, label=plan.chart)
-    axes.plot(x, columns["limit"], "--", color=ALARM, lw=1, label="limit")
-    axes.plot(x, -columns["limit"], "--", color=ALARM, lw=1)
+    for at, sign in enumerate([SIDES[plan.side]] if plan.side != "both" else [1, -1]):
+        axes.plot(x, sign * columns["limit"], "--", color=ALARM, lw=1, label="" if at else "limit")
     _mark(axes, x, shown, alarms)
 
 

@@ -1,120 +1,114 @@
-"""The work of `byre monitor`: its table, and the lines that sum it up."""
+"""What `byre monitor` writes: its table, its scores against events and its summary."""
 
-from dataclasses import fields
+from collections.abc import Iterator
+from dataclasses import asdict, fields
+from datetime import tzinfo
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import polars as pl
 
+from byre.errors import ByreError
 from byre.files.options import ReadOptions
-from byre.files.tables import Text
-from byre.files.writing import time_column, write_table
+from byre.files.writing import time_column, write_pieces, write_table
 from byre.records import Floats
 from byre.series import Tell
-from byre.series.monitoring import Columns, Plan, chart_panel, fit_regimes, judge_panel
-from byre.series.panels import Reading, Wanted, read_panel
-from byre.statespace.multiprocess import standard_regimes
+from byre.series.events import Events
+from byre.series.monitoring import Columns
+from byre.series.panels import Wanted, read_panel
+from byre.series.watching import Watched, score_limits, watch
+from byre.times import spoken_duration
 
 ON_THE_VALUES_SCALE = ("value", "forecast", "low", "high", "level")
-# Our choice: at this correlation a cusum raises several times the false alarms it was set for.
-CORRELATED, ENOUGH_TO_CORRELATE = 0.3, 50
+ROWS_AT_ONCE = 100_000
 
 
 def report(
-    file: Path,
-    options: ReadOptions,
-    method: str,
-    plot: Path | None,
-    given: dict[str, Any],
-    tell: Tell,
+    file: Path, options: ReadOptions, method: str, given: dict[str, Any], tell: Tell
 ) -> None:
-    wanted = Wanted(**{field.name: given[field.name] for field in fields(Wanted)})
-    reading = read_panel(file, wanted, options)
+    given |= {"columns": given["column"], "by_animal": bool(given["events"] or given["borrow"])}
+    reading = read_panel(file, Wanted(*(given[field.name] for field in fields(Wanted))), options)
     for note in reading.notes:
         tell(note)
-    plan = _plan(method, given, reading)
-    if method == "mpkf":
-        found, alarms = _judge(reading, given, tell)
-    else:
-        found, alarms = _chart(reading, plan, tell)
-    found = {"value": reading.panel.values} | found
-    summary = _summary(found, alarms, plan.interval)
-    found |= {
-        name: reading.from_scale(found[name]) for name in ON_THE_VALUES_SCALE if name in found
-    }
-    if plot:
-        from byre.series.monitor_plot import Watched, draw
+    events = Events(given["events"], reading, given["window"], options) if given["events"] else None
+    watched = watch(reading, method, given, tell)
+    each = [
+        found | {name: one.from_scale(found[name]) for name in ON_THE_VALUES_SCALE if name in found}
+        for one, found in zip(reading.measures, watched.each, strict=True)
+    ]
+    if plot := given["plot"]:
+        from byre.series.monitor_plot import draw
 
-        draw(
-            plot,
-            Watched(reading, wanted, plan, method, found, alarms, options.zone),
-            given["show"],
-            tell,
-        )
-    when = reading.when.astype(np.int64) if (reading.when % 1 == 0).all() else reading.when
-    table: dict[str, Any] = {"series": reading.names[reading.panel.series]} if wanted.by else {}
-    table["time"] = time_column(when.astype(np.int64), options.zone) if reading.is_time else when
-    rounded = {
-        name: _rounded(column, 12 if name == "value" else 6) for name, column in found.items()
-    }
-    write_table(given["out"], table | rounded | {"alarm": alarms})
+        draw(plot, watched, each, events, given["show"], options.zone, tell)
+    if given["out"] or not events:
+        write_pieces(given["out"], _rows(watched, each, options.zone))
+    summary = _summary(watched)
     tell(summary if plot else f"{summary} To see it, add --plot {file.stem}.png")
+    if events:
+        _write_scores(watched, events, tell)
 
 
-def _plan(method: str, given: dict[str, Any], reading: Reading) -> Plan:
-    chosen = {field.name: given.get(field.name) for field in fields(Plan)}
-    chosen["forecaster"] = {"dlm": "dlm", "ewma-predictor": "ewma"}.get(method, "constant")
-    if chosen["target"] is not None:
-        chosen["target"] = reading.to_scale(chosen["target"])
-    settings: dict[str, Any] = {name: value for name, value in chosen.items() if value is not None}
-    return Plan(**settings)
+def _rows(watched: Watched, each: list[Columns], zone: tzinfo) -> Iterator[dict[str, Any]]:
+    reading, numbers = watched.reading, []
+    for measure, found in zip(reading.measures, each, strict=True):
+        for name, column in found.items():
+            own = measure.name if name == "value" else f"{measure.name}_{name}"
+            numbers.append((own if each[1:] else name, column, 12 if name == "value" else 6))
+    numbers += [(name, column, 6) for name, column in watched.chart.items()]
+    names = ["series", "time", "alarm", *(name for name, _, _ in numbers)]
+    if twice := [name for name in names if names.count(name) > 1]:
+        raise ByreError(
+            f"the result would have two columns called {twice[0]!r}; rename the table's"
+        )
+    places = [_places(column, digits) for _, column, digits in numbers]
+    whole = reading.is_time or (reading.when % 1 == 0).all()
+    when = reading.when.astype(np.int64) if whole else reading.when
+    for first in range(0, len(when), ROWS_AT_ONCE):
+        rows = slice(first, first + ROWS_AT_ONCE)
+        table: dict[str, Any] = {}
+        if reading.by:
+            table["series"] = reading.names[reading.panel.series[rows]]
+        table["time"] = time_column(when[rows].astype(int), zone) if reading.is_time else when[rows]
+        for (name, column, _), decimals in zip(numbers, places, strict=True):
+            table[name] = column[rows].round(decimals)
+        yield table | {"alarm": watched.alarms[rows]}
 
 
-def _chart(reading: Reading, plan: Plan, tell: Tell) -> tuple[Columns, Text]:
-    found = chart_panel(reading.panel, plan)
-    rate = "" if plan.limit else f", for a false alarm every {plan.run_length:,.0f} observations"
-    tell(f"The {plan.chart} limit is {plan.chart_limit:.2f} sd{rate}.")
-    scores = found["score"]
-    pairs = ~np.isnan(scores[1:] + scores[:-1]) & (np.diff(reading.panel.series) == 0)
-    if pairs.sum() >= ENOUGH_TO_CORRELATE and scores[1:][pairs].std() * scores[:-1][pairs].std():
-        correlation = np.corrcoef(scores[1:][pairs], scores[:-1][pairs])[0, 1]
-        if correlation > CORRELATED:
-            remedy = "a lower --discount, --trend or --season"
-            tell(
-                f"Each error resembles the last (correlation {correlation:.2f}). If no real change "
-                "explains that, false alarms will come sooner; try "
-                f"{remedy if plan.forecaster == 'dlm' else '--method dlm'}."
-            )
-    return found, np.array(["", "high", "low"])[found.pop("signal").astype(int)]
+def _write_scores(watched: Watched, events: Events, tell: Tell) -> None:
+    scored = score_limits(watched, events)
+    chosen = 0.5 if watched.method == "mpkf" else watched.plan.chart_limit
+    rows = [{"limit": round(limit, 2)} | asdict(score) for limit, score in scored.items()]
+    write_table(None, pl.DataFrame(rows).fill_nan(None).to_dict())
+    at = scored[chosen]
+    lead = f", a median of {at.median_lead_hours:g} h ahead" if at.found else ""
+    false = (
+        f"{at.false_per_100_days:g} per 100 animal-days" if at.animal_days else "no time for any"
+    )
+    tell(
+        f"At the limit of {chosen:.2f}, {at.found:,} of {at.events:,} events had an alarm in the "
+        f"{spoken_duration(events.window_ms)} before{lead}. False alarms: {false}."
+    )
 
 
-def _judge(reading: Reading, given: dict[str, Any], tell: Tell) -> tuple[Columns, Text]:
-    slope = given["trend"] is not False
-    sd, drift = fit_regimes(reading.panel, slope, given["sd"], given["drift"])
-    if given["sd"] is None or given["drift"] is None:
-        tell(f"Fitted to the whole file: --sd {sd:.4g} --drift {drift:.3g}")
-    regimes = standard_regimes(sd**2, drift, slope)
-    found = judge_panel(reading.panel, regimes, given["interval"])
-    names = np.array(["", *(regime.name for regime in regimes[1:])])
-    return found, names[found.pop("regime").astype(int)]
-
-
-def _summary(found: Columns, alarms: Text, interval: float) -> str:
-    value, low, high = found["value"], found["low"], found["high"]
+def _summary(watched: Watched) -> str:
+    value, low, high = (
+        np.concatenate([found[name] for found in watched.each]) for name in ("value", "low", "high")
+    )
     values, judged = int((~np.isnan(value)).sum()), int((~np.isnan(value + low)).sum())
     if not judged:
         return f"None of the {values:,} values was judged: they are too few, or never vary."
-    kinds, counts = np.unique(alarms[alarms != ""], return_counts=True)
+    kinds, counts = np.unique(watched.alarms[watched.alarms != ""], return_counts=True)
     raised = ", ".join(f"{count:,} {kind}" for kind, count in zip(kinds, counts, strict=True))
     held = ((low <= value) & (value <= high)).sum() / judged
     return (
         f"Judged {judged:,} of {values:,} values. Alarms: {raised or 'none'}. "
-        f"The {100 * interval:g}% intervals held {held:.1%} of them."
+        f"The {100 * watched.plan.interval:g}% intervals held {held:.1%} of them."
     )
 
 
-def _rounded(column: Floats, digits: int) -> Floats:
-    """To so many digits of the column's usual size."""
+def _places(column: Floats, digits: int) -> int:
+    """The decimals that give so many digits of the column's usual size."""
     sizes = np.abs(column[np.isfinite(column) & (column != 0)])
     usual = np.quantile(sizes, 0.9) if len(sizes) else 1.0
-    return column.round(int(np.clip(digits - 1 - np.floor(np.log10(usual)), 0, 30)))
+    return int(np.clip(digits - 1 - np.floor(np.log10(usual)), 0, 30))

@@ -10,19 +10,22 @@ from byre.errors import ByreError
 from byre.records import Floats
 from byre.series.stacks import Panel, Stack
 from byre.statespace import charts, run_lengths
-from byre.statespace.model import Dlm, compose, level, regression, seasonal, trend
+from byre.statespace.model import Block, Dlm, compose, level, regression, seasonal, trend
 from byre.statespace.multiprocess import (
     SERIES_AT_ONCE,
     STEPS_BACK,
     USUAL_DRIFT,
     Regime,
+    by_tick_judged,
     multiprocess_filter,
     standard_regimes,
 )
-from byre.statespace.unknown_variance import ScaledBelief, filter_unknown_variance
+from byre.statespace.unknown_variance import Learned, ScaledBelief, filter_unknown_variance
 
 Columns = dict[str, Floats]
 
+SIDES = {"high": 1, "low": -1, "both": 0}
+PIECE_NUMBERS, SHORTEST_PIECE = 4_000_000, 200  # the first piece holds the whole vague start
 PIECE_TICKS, FITTED_TICKS, FEWEST_CHANGES = 50, 5000, 5
 USUAL_HARMONICS = 6  # any shape of a week or of twelve months, and a smooth one of longer rhythms
 # The level of errors from a forecast that is made elsewhere: exactly 0.
@@ -48,26 +51,49 @@ class Plan:
     harmonics: int | None = None
     discount: float = 0.9
     interval: float = 0.9
+    side: str = "both"  # or "high" or "low"
+
+    def rhythm(self, discount: float = 1.0) -> Block:
+        period = self.season or 2
+        harmonics = self.harmonics or min(int(period // 2), USUAL_HARMONICS)
+        return seasonal(period, harmonics, discount=discount)
 
     @cached_property
     def chart_limit(self) -> float:
         if self.limit is not None:
             return self.limit
+        # Of a chart's false alarms, half are on each side.
+        apart = self.run_length if self.side == "both" else self.run_length / 2
+        if apart < 10 <= self.run_length:
+            raise ByreError("on one side, false alarms can be set 20 or more observations apart")
         if self.chart == "shewhart":
-            return run_lengths.shewhart_limit(self.run_length)
+            return run_lengths.shewhart_limit(apart)
         if self.chart == "moving-average":
-            return run_lengths.moving_average_limit(self.run_length, self.span)
+            return run_lengths.moving_average_limit(apart, self.span)
         if self.chart == "ewma":
-            return run_lengths.ewma_limit(self.run_length, self.weight)
-        return run_lengths.cusum_limit(self.run_length, self.slack)
+            return run_lengths.ewma_limit(apart, self.weight)
+        return run_lengths.cusum_limit(apart, self.slack)
 
 
-def chart_panel(panel: Panel, plan: Plan) -> Columns:
-    """For each row: forecast, low, high, score, the chart's own columns, and signal."""
+def forecast_panel(panel: Panel, plan: Plan, starts: ScaledBelief | None = None) -> Columns:
+    """For each row: forecast, low, high and score. `starts` holds a belief for each series."""
+    columns: Columns = {}
+    numbers = 20 + model_of(plan, panel.inputs[:1]).states ** 2
+    for stack in panel.stacks(PIECE_NUMBERS // (numbers * SHORTEST_PIECE) + 1):
+        _collect(columns, _forecast(panel, stack, plan, starts, numbers), stack, panel)
+    return columns
+
+
+def chart_panel(panel: Panel, scores: Floats, plan: Plan) -> Columns:
+    """For each row: the chart's own columns, and signal."""
     columns: Columns = {}
     for stack in panel.stacks():
-        found = _forecast(panel, stack, plan)
-        _collect(columns, found | _chart(found["score"], plan), stack, panel)
+        _collect(columns, _chart(stack.spread(scores), plan), stack, panel)
+    if plan.side != "both":
+        columns["signal"] *= columns["signal"] == SIDES[plan.side]
+        columns.pop("cusum_low" if plan.side == "high" else "cusum_high", None)
+        if "run" in columns:
+            columns["run"] *= columns["signal"] != 0
     return columns
 
 
@@ -76,22 +102,30 @@ def judge_panel(panel: Panel, regimes: list[Regime], interval: float = 0.9) -> C
     and the number of the regime that is likeliest by the latest of those judgements."""
     columns: Columns = {}
     for stack in panel.stacks(SERIES_AT_ONCE):
-        mixed = multiprocess_filter(regimes, stack.spread(panel.values))
-        found = {
-            "forecast": mixed.forecast,
-            "low": mixed.quantile((1 - interval) / 2),
-            "high": mixed.quantile((1 + interval) / 2),
-        }
+        values, belief = stack.spread(panel.values), None
+        found = {name: np.empty(values.shape) for name in ("forecast", "low", "high")}
+        judged = np.empty((STEPS_BACK + 1, *values.shape, len(regimes)))
+        for piece in _pieces(values, 200):
+            mixed = multiprocess_filter(regimes, values[:, piece], belief)
+            belief, judged[:, :, piece] = mixed.last, mixed.judged
+            found["forecast"][:, piece] = mixed.forecast
+            found["low"][:, piece] = mixed.quantile((1 - interval) / 2)
+            found["high"][:, piece] = mixed.quantile((1 + interval) / 2)
         later_ticks = stack.spread(panel.lengths[panel.series] - 1.0 - panel.tick)
-        judged = ~np.isnan(stack.spread(panel.values) + mixed.forecast)
-        found["regime"] = np.zeros(judged.shape)
-        for back in range(STEPS_BACK + 1):
-            known = judged & (later_ticks >= back)
-            found["regime"][known] = mixed.probability[back][known].argmax(axis=-1)
-            for name in mixed.names[1:]:
-                found[f"{name}_{back}"] = np.where(known, mixed.chance_of(name, back), np.nan)
+        found["regime"], judged = np.zeros(values.shape), by_tick_judged(judged)
+        for back, chances in enumerate(judged):
+            known = ~np.isnan(values + found["forecast"]) & (later_ticks >= back)
+            found["regime"][known] = chances[known].argmax(axis=-1)
+            for at, regime in enumerate(regimes[1:], 1):
+                found[f"{regime.name}_{back}"] = np.where(known, chances[..., at], np.nan)
         _collect(columns, found, stack, panel)
     return columns
+
+
+def _pieces(stacked: Floats, numbers: int) -> list[slice]:
+    """Ticks to filter at once, where each takes so many numbers of memory."""
+    length = max(PIECE_NUMBERS // (numbers * len(stacked)), SHORTEST_PIECE)
+    return [slice(first, first + length) for first in range(0, stacked.shape[1], length)]
 
 
 def fit_regimes(
@@ -145,23 +179,29 @@ def _collect(columns: Columns, found: Columns, stack: Stack, panel: Panel) -> No
         columns[name][stack.rows] = stack.gather(stacked)
 
 
-def _forecast(panel: Panel, stack: Stack, plan: Plan) -> Columns:
+def _forecast(
+    panel: Panel, stack: Stack, plan: Plan, starts: ScaledBelief | None, numbers: int
+) -> Columns:
     values, weights = stack.spread(panel.values), stack.spread(panel.weights, 1.0)
-    model, start, given = compose(level()), None, np.zeros(values.shape)
-    if plan.forecaster == "dlm":
-        model = _dlm(plan, stack.spread(panel.inputs, 0.0)[0])
-    elif plan.forecaster == "ewma":
-        start, given = KNOWN, charts.ewma_forecast(values, plan.weight)
-    elif plan.target is not None:
-        start, given = KNOWN, given + plan.target
+    inputs, (given, start) = stack.spread(panel.inputs, 0.0)[0], forecast_elsewhere(values, plan)
+    if starts:
+        series = np.unique(panel.series[stack.rows])
+        start = ScaledBelief(*(part[series] for part in vars(starts).values()))
     # After a baseline the filter is shown nothing, so target and sd stay as they were.
     seen = ~np.isnan(values)
     frozen = seen.cumsum(axis=1) - seen >= (plan.baseline or np.inf)
-    learned = filter_unknown_variance(
-        model, np.where(frozen, np.nan, values - given), start, weights
-    )
-    forecast = np.where(frozen | (not plan.baseline), learned.forecast + given, np.nan)
-    learned = replace(learned, errors=values - forecast)
+    shown, hidden = np.where(frozen, np.nan, values - given), ~frozen & bool(plan.baseline)
+    parts = []
+    for piece in _pieces(values, numbers):
+        model = model_of(plan, inputs[piece])
+        learned = filter_unknown_variance(model, shown[:, piece], start, weights[:, piece])
+        start = learned.last
+        forecast = np.where(hidden[:, piece], np.nan, learned.forecast + given[:, piece])
+        parts.append(_judged(replace(learned, errors=values[:, piece] - forecast), forecast, plan))
+    return {name: np.hstack([part[name] for part in parts]) for name in parts[0]}
+
+
+def _judged(learned: Learned, forecast: Floats, plan: Plan) -> Columns:
     upper = (1 + plan.interval) / 2
     if plan.sd is None:
         dofs, which = np.unique(np.maximum(learned.dof, 1), return_inverse=True)
@@ -176,13 +216,21 @@ def _forecast(panel: Panel, stack: Stack, plan: Plan) -> Columns:
     return found | {"score": score}
 
 
-def _dlm(plan: Plan, inputs: Floats) -> Dlm:
+def forecast_elsewhere(values: Floats, plan: Plan) -> tuple[Floats, ScaledBelief | None]:
+    """What to take off the values before they are filtered, and the start that goes with it."""
+    if plan.forecaster == "ewma":
+        return charts.ewma_forecast(values, plan.weight), KNOWN
+    return np.full(values.shape, plan.target or 0.0), None if plan.target is None else KNOWN
+
+
+def model_of(plan: Plan, inputs: Floats) -> Dlm:
+    if plan.forecaster != "dlm":
+        return compose(level())
     blocks = [(trend if plan.trend else level)(discount=plan.discount)]
     # Our choice: rhythms and effects change far more slowly than the level.
     slow = plan.discount**0.1
     if plan.season:
-        harmonics = plan.harmonics or min(int(plan.season // 2), USUAL_HARMONICS)
-        blocks.append(seasonal(plan.season, harmonics, discount=slow))
+        blocks.append(plan.rhythm(slow))
     if inputs.size:
         blocks.append(regression(inputs, discount=slow))
     return compose(*blocks)

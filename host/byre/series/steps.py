@@ -8,11 +8,19 @@ from byre.files.series import rows_by_code
 from byre.files.tables import Table
 from byre.files.zones import kept_offset, to_utc
 from byre.records import Floats, Indices
+from byre.times import DAY_MS
 
-COUNTERS = ("hour", "day", "week", "month", "quarter", "year")
+DAYS_IN = {"hour": 1 / 24, "day": 1, "week": 7, "month": 30.44, "quarter": 91.31, "year": 365.25}
+COUNTERS = tuple(DAYS_IN)
 DATED = ("time", "timestamp")
 LARGEST_COUNTER = 1e7  # a larger number is a time, such as 20270314 or seconds since 1970
 LARGEST_VALUE = 1e100  # whose square is still finite
+
+
+def unit_ms(name: str, is_time: bool) -> float | None:
+    """How long 1 is in a column that orders rows, if its name tells."""
+    days = DAYS_IN.get(name_key(name).removesuffix("s"))
+    return 1.0 if is_time else days and days * DAY_MS
 
 
 def holds_counts(table: Table, at: int) -> bool:
@@ -40,10 +48,15 @@ def series_times(table: Table, read: Readings, series: Indices, notes: list[str]
     return np.where(time_ms == NO_TIME, np.nan, time_ms)
 
 
-def steps_apart(table: Table, rows: Indices, apart: Floats, most_absent: int) -> Floats:
-    """A step is the usual time between rows. `apart` is 0 where another series begins."""
+def usual_step(apart: Floats) -> float:
+    """The usual time between rows. `apart` is 0 where another series begins."""
+    return float(np.quantile(apart[apart > 0], 0.5, method="lower")) if apart.any() else 1.0
+
+
+def steps_apart(
+    table: Table, rows: Indices, apart: Floats, usual: float, most_absent: int
+) -> Floats:
     follows = apart > 0
-    usual = np.quantile(apart[follows], 0.5, method="lower") if follows.any() else 1
     steps: Floats = np.maximum(np.rint(apart / usual), follows)
     if steps.sum() - follows.sum() > most_absent:
         raise table.error(

@@ -7,7 +7,7 @@ too short to tell a change of slope from a run of shifts.
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import reduce
+from functools import cached_property, reduce
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -45,11 +45,8 @@ class MixedBelief(Belief):
 
 @dataclass(frozen=True)
 class Mixed:
-    """`probability[back]` is (..., ticks, regimes): each tick's regime as judged `back` ticks
-    later, up to the filter's memory, and NaN where that is yet to come."""
-
     names: tuple[str, ...]
-    probability: Floats
+    judged: Floats  # [back] is (..., ticks, regimes): the regime so many ticks before each
     mean: Floats  # (..., ticks, states)
     loglik: Floats  # (..., ticks)
     last: MixedBelief
@@ -57,6 +54,11 @@ class Mixed:
     part_weight: Floats
     part_mean: Floats
     part_variance: Floats
+
+    @cached_property
+    def probability(self) -> Floats:
+        """[back] is each tick's regime as judged so many ticks later; NaN if that is to come."""
+        return by_tick_judged(self.judged)
 
     @property
     def forecast(self) -> Floats:
@@ -87,6 +89,13 @@ class Mixed:
             rows = (np.arange(len(mean)),)
             result[known] = find_root(excess, bracket, args=rows, tolerances={"fatol": 1e-7}).x
         return result
+
+
+def by_tick_judged(judged: Floats) -> Floats:
+    probability = np.full(judged.shape, np.nan)
+    for back in range(len(judged)):
+        probability[back, ..., : -back or None, :] = judged[back, ..., back:, :]
+    return probability
 
 
 def standard_regimes(V: float, drift: float = USUAL_DRIFT, slope: bool = True) -> list[Regime]:
@@ -133,7 +142,7 @@ def multiprocess_filter(
     check_start(first, (*stack, histories, states))
     last = MixedBelief(*(np.empty((*stack, histories, *[states] * axes)) for axes in (1, 2, 0)))
     last.mean[:], last.cov[:], last.probability[:] = first.mean, first.cov, first.probability
-    probability = np.zeros((memory + 1, *stack, ticks, count))
+    judged = np.zeros((memory + 1, *stack, ticks, count))
     mean, loglik = np.zeros((*stack, ticks, states)), np.empty((*stack, ticks))
     parts = np.empty((*stack, ticks, 3, count * count))
 
@@ -146,14 +155,12 @@ def multiprocess_filter(
         *(prior, *map(np.array, by_regime)),
         *(UNINFORMED * base.scale, WILDEST_SD * base.scale**0.5),
         *flat(values[..., 0], last.probability, last.mean, last.cov),
-        probability.reshape(memory + 1, -1, ticks, count),
+        judged.reshape(memory + 1, -1, ticks, count),
         *flat(mean, loglik, parts),
         plain_s=values.size * histories * count * (10 + 4 * states**2) / 1e6,
     )
-    for back in range(1, memory + 1):
-        probability[back, ..., -back:, :] = np.nan
     names = tuple(regime.name for regime in regimes)
-    return Mixed(names, probability, mean, loglik, last, *np.moveaxis(parts, -2, 0))
+    return Mixed(names, judged, mean, loglik, last, *np.moveaxis(parts, -2, 0))
 
 
 def _shared_model(regimes: Sequence[Regime]) -> Dlm:

@@ -1,15 +1,16 @@
 """Filling one scaled table. Trial gaps decide whose opinion counts, and how far to trust it."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from byre.records import Flags, Floats
 from byre.statespace.dynammo.gaps import Gap, Kind, Round, interpolate
-from byre.statespace.dynammo.guides import BENDS, RIDGES, Neighbours, bend, repeats
+from byre.statespace.dynammo.guides import BENDS, RIDGES, Neighbours, bend, fade, repeats
 from byre.statespace.dynammo.learning import learn
+from byre.statespace.dynammo.rhythms import rhythm
 from byre.statespace.dynammo.smoothing import Estimate, expect
 
 # Our choices. The mean of several sizes of system pays only in black-outs.
@@ -21,6 +22,8 @@ MOST_SWEEPS, WORTH_A_SWEEP = 6, 0.93
 BEND_POWER, OPINION_POWER = 8, 2
 NINETY = 1.6449  # standard deviations in half a 90% interval
 DOUBTED_TRIALS = 1  # the systems' own standard deviation counts as this many trial gaps
+
+Shape = Callable[[Floats, Floats, Gap], Floats]
 
 
 @dataclass(frozen=True)
@@ -53,25 +56,37 @@ class Recipe:
         return mean, np.sqrt(variance) * self.widening
 
 
-def blend(values: Floats, gaps: list[Gap], rounds: list[Round]) -> Estimate:
-    """Fill `gaps`. Only their cells of the result mean anything."""
+def blend(
+    values: Floats, gaps: list[Gap], rounds: list[Round], period: int | None = None
+) -> Estimate:
+    """Fill `gaps`. Only their cells of the result mean anything.
+
+    With a `period`, even 0, they are forecasts. Their opinions are then on what its rhythm leaves.
+    """
     guess, borrowed = _borrow(values, gaps, [gap for each in rounds for gap in each.gaps])
     sizes = [STATES]
     if any(gap.kind == "black-out" for gap in gaps):
         sizes = [n for n in BLACK_OUT_STATES if n <= max(STATES, 2 * values.shape[1])][-3:]
 
     def ask(table: Floats, wanted: list[Gap], effort: float) -> Iterator[tuple[Gap, Opinions]]:
-        ticks, rough = np.zeros(len(table), bool), guess[: len(table)].copy()
+        usual, doubt = rhythm(table, period or 0)
+        table, ticks = table - usual, np.zeros(len(table), bool)
+        rough = interpolate(table) if period else guess[: len(table)].copy()
         for gap in wanted:
             ticks[gap.start : gap.end] = True
-            if gap in borrowed:  # keeps a trial's truth out of the start
+            if gap in borrowed and not period:  # keeps a trial's truth out of the start
                 rough[gap.cells] = borrowed[gap].mean(axis=0)
         found = expect([learn(table, rough, states, effort) for states in sizes], table, ticks)
-        seen = ~np.isnan(values[: len(table)])
+        seen, sd = ~np.isnan(values[: len(table)]), found.sd * doubt
         for gap in wanted:
-            curves = None if gap.kind == "short" else _curves(rough, seen, gap, borrowed.get(gap))
-            expected, sd = found.values[gap.cells].ravel(), found.sd[gap.cells].ravel()
-            yield gap, Opinions(expected, sd, curves)
+            back, curves = usual[gap.cells].ravel(), None
+            if gap.kind != "short":
+                shape = bend if period is None else fade
+                curves = back + _curves(rough, seen, gap, borrowed.get(gap), shape)
+            yield (
+                gap,
+                Opinions(back + found.values[gap.cells].ravel(), sd[gap.cells].ravel(), curves),
+            )
 
     trials: dict[Kind, list[tuple[Floats, Opinions]]] = defaultdict(list)
     for each in rounds:
@@ -89,12 +104,12 @@ def blend(values: Floats, gaps: list[Gap], rounds: list[Round]) -> Estimate:
     return filled
 
 
-def _curves(guess: Floats, seen: Flags, gap: Gap, guided: Floats | None) -> Floats:
+def _curves(guess: Floats, seen: Flags, gap: Gap, guided: Floats | None, shape: Shape) -> Floats:
     """The plain curve is the channel's mean, bent to its edges: much like a spline."""
-    plain = bend(np.zeros_like(guess[gap.span, gap.channels]), guess, gap)
+    plain = shape(np.zeros_like(guess[gap.span, gap.channels]), guess, gap)
     if guided is None:
         guide = repeats(guess, seen, gap)
-        guided = plain if guide is None else bend(guide, guess, gap)
+        guided = plain if guide is None else shape(guide, guess, gap)
     return np.reshape([guided, plain], (2, len(BENDS), -1))
 
 

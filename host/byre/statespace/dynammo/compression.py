@@ -253,7 +253,7 @@ def _spread_rows(length: int) -> Indices:
 
 def _states(system: System, filled: Floats) -> Floats:
     parts = []
-    for block in blocks(len(filled)):
+    for block in blocks(filled):
         first = max(block[0] - MARGIN_TICKS, 0)
         parts.append(system.smooth(filled[first : block[-1] + MARGIN_TICKS]).mean[block - first])
     return np.vstack(parts)

@@ -14,7 +14,7 @@ from byre.statespace.dynammo.smoothing import Estimate
 from byre.statespace.threads import one_blas_thread
 
 # Our choices. Each block has a model of its own, which also follows a table that drifts.
-BLOCK_TICKS = 4500
+BLOCK_TICKS, BLOCK_CELLS = 4500, 1_000_000  # the latter bounds the memory
 MARGIN_TICKS = 500
 FEWEST_VALUES = 8  # a channel with fewer shows no dynamics
 MOST_AHEAD = 5000
@@ -26,7 +26,7 @@ def fill(values: Floats, progress: Callable[[float], None] | None = None) -> Est
     values = as_floats(values)
     seen = ~np.isnan(values)
     filled, sd = values.copy(), np.where(seen, 0.0, np.nan)
-    for block in blocks(len(values)):
+    for block in blocks(values):
         if not seen[block][:, seen.any(axis=0)].all():
             rows = _rows_for(block, seen)
             found, inside = _estimate(_take(values, rows), 0), np.isin(rows, block)
@@ -37,18 +37,22 @@ def fill(values: Floats, progress: Callable[[float], None] | None = None) -> Est
 
 
 @one_blas_thread()
-def forecast(values: Floats, ahead: int) -> Estimate:
-    """The next `ahead` ticks, as a black-out at the end."""
+def forecast(values: Floats, ahead: int, period: int = 0) -> Estimate:
+    """The next `ahead` ticks, as a black-out at the end. A rhythm of `period` ticks is kept."""
     if not 1 <= ahead <= MOST_AHEAD:
         raise ByreError(f"a forecast reaches 1 to {MOST_AHEAD:,} steps ahead, not {ahead:,}")
     values = as_floats(values)
-    rows = _rows_for(np.arange(len(values))[-BLOCK_TICKS:], ~np.isnan(values))
-    found = _estimate(_take(values, np.append(rows, np.full(ahead, -1))), ahead)
+    rows = _rows_for(np.arange(len(values))[-_block_ticks(values) :], ~np.isnan(values))
+    found = _estimate(_take(values, np.append(rows, np.full(ahead, -1))), ahead, period)
     return Estimate(found.values[-ahead:], found.sd[-ahead:])
 
 
-def blocks(ticks: int) -> list[Indices]:
-    return np.array_split(np.arange(ticks), -(-ticks // BLOCK_TICKS))
+def blocks(values: Floats) -> list[Indices]:
+    return np.array_split(np.arange(len(values)), -(-len(values) // _block_ticks(values)))
+
+
+def _block_ticks(table: Floats | Flags) -> int:
+    return min(BLOCK_TICKS, BLOCK_CELLS // max(table.shape[1], 1) + 1)
 
 
 def floor_of(values: Floats) -> Floats:
@@ -61,10 +65,11 @@ def _rows_for(block: Indices, seen: Flags) -> Indices:
 
     Rows of -1 keep apart what does not follow on.
     """
-    taken = np.zeros(len(seen), bool)
-    taken[max(block[0] - MARGIN_TICKS, 0) : block[-1] + 1 + MARGIN_TICKS] = True
-    for channel in np.flatnonzero(seen[taken].sum(axis=0) < MARGIN_TICKS):
-        wanted = MARGIN_TICKS if taken.sum() < 3 * BLOCK_TICKS else FEWEST_VALUES
+    taken, most = np.zeros(len(seen), bool), _block_ticks(seen)
+    margin = MARGIN_TICKS * most // BLOCK_TICKS
+    taken[max(block[0] - margin, 0) : block[-1] + 1 + margin] = True
+    for channel in np.flatnonzero(seen[taken].sum(axis=0) < margin):
+        wanted = margin if taken.sum() < 3 * most else FEWEST_VALUES
         if seen[taken, channel].sum() < wanted:
             known = np.flatnonzero(seen[:, channel])
             taken[known[np.argsort(np.abs(known - block.mean()))[:wanted]]] = True
@@ -77,7 +82,7 @@ def _take(values: Floats, rows: Indices) -> Floats:
     return np.where(rows[:, None] < 0, np.nan, values[rows])
 
 
-def _estimate(values: Floats, ahead: int) -> Estimate:
+def _estimate(values: Floats, ahead: int, period: int = 0) -> Estimate:
     seen = ~np.isnan(values)
     some, filled, sd = seen.any(axis=0), values.copy(), np.full(values.shape, np.nan)
     filled[:, some], sd[:, some] = _plain(values[:, some]) if some.any() else (0, 0)
@@ -91,7 +96,7 @@ def _estimate(values: Floats, ahead: int) -> Estimate:
             gaps = [gap for gap in gaps if gap.end == len(known)]
         rng = np.random.default_rng(0)
         rounds = past_forecasts(known, ahead) if ahead else draw_trials(known, gaps, rng)
-        found = blend(scaled, gaps, rounds)
+        found = blend(scaled, gaps, rounds, period if ahead else None)
         filled[:, enough], sd[:, enough] = scaling.undo(found.values), scaling.widen(found.sd)
     return Estimate(np.where(seen, values, filled.clip(floor_of(values))), np.where(seen, 0.0, sd))
 

@@ -84,6 +84,17 @@ def bend(guide: Floats, guess: Floats, gap: Gap) -> Floats:
     return np.asarray(guide[start:end] + _bend_weights(start, end, len(guide)) @ misses)
 
 
+def fade(guide: Floats, guess: Floats, gap: Gap) -> Floats:
+    """As `bend`, for a forecast. In a jagged channel that would carry on one odd value's slope,
+    so there the last miss only fades, about as quickly as the channel forgets."""
+    past, start = guess[: gap.start, gap.channels], gap.start - gap.span.start
+    memory = ((past[1:] * past[:-1]).sum(axis=0) / (np.square(past).sum(axis=0) + 1e-12)).clip(0)
+    ahead = np.geomspace(0.25, 4, len(BENDS))[:, None] * np.arange(1, gap.end - gap.start + 1)
+    faded = guide[start:] + (past[-1] - guide[start - 1]) * memory ** ahead[:, :, None]
+    changes = np.diff(past, axis=0)
+    return np.where((changes[1:] * changes[:-1]).sum(axis=0) > 0, bend(guide, guess, gap), faded)
+
+
 @lru_cache(maxsize=256)
 def _bend_weights(start: int, end: int, ticks: int) -> Floats:
     """Kriging from the edges into the gap, with a Matérn 3/2 covariance."""

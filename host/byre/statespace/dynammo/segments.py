@@ -42,7 +42,8 @@ class Stretches:
         self._floor = (LEAST_ERROR * usual_error + 1e-9) * np.eye(rows.shape[1])
         self._inputs, self._lags = inputs.shape[1], lags
         self._sums = np.zeros((len(rows) + 1, rows.shape[1], rows.shape[1]))
-        np.cumsum(rows[:, :, None] * rows[:, None, :], axis=0, out=self._sums[1:])
+        np.multiply(rows[:, :, None], rows[:, None, :], out=self._sums[1:])
+        np.cumsum(self._sums, axis=0, out=self._sums)
         numbers = now.shape[1] * (self._inputs + (now.shape[1] + 1) / 2)
         self.penalty = numbers + PLACE_PENALTY * float(np.log(len(rows)))
 

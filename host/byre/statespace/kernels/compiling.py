@@ -2,7 +2,6 @@
 
 import hashlib
 import logging
-import subprocess
 import sys
 import threading
 import time
@@ -12,6 +11,7 @@ from functools import cache
 from importlib import import_module
 from pathlib import Path
 from pickle import UnpicklingError
+from subprocess import PIPE, STDOUT, Popen
 from types import FunctionType
 from typing import Any
 
@@ -19,7 +19,7 @@ import numpy as np
 
 log = logging.getLogger(__name__)
 
-# Measured: numba and a cached kernel load in 0.5 s and take 100 MB. A daemon with little to
+# Measured: numba and a cached kernel load in 0.4 s and take 100 MB. A daemon with little to
 # filter is better off without, so it forgives itself a share of the time that passes.
 PATIENCE_S, DAEMON_PATIENCE_S, FORGIVEN_SHARE = 0.1, 5.0, 0.02
 SLOWER_THAN_COMPILING_S = 10.0
@@ -100,8 +100,15 @@ class Kernel:
     def _ask_aside(self, signature: str, wait: bool) -> None:
         def load() -> None:
             # Compiling here would hold the interpreter's lock, and keep memory for good.
-            names = [self.plain.__module__, self.plain.__name__, signature]
-            subprocess.run([sys.executable, "-Pm", __name__, *names], stdin=subprocess.DEVNULL)
+            name = self.plain.__name__
+            script = f"from {self.plain.__module__} import {name}; {name}.load({signature!r})"
+            command = [sys.executable, "-Pc", script]
+            # In a session of its own, so that Ctrl-C ends only the daemon.
+            with Popen(
+                command, stdout=PIPE, stderr=STDOUT, text=True, start_new_session=True
+            ) as child:
+                for line in child.stdout or ():
+                    log.warning("%s", line.rstrip())
             self.load(signature)
 
         with self._lock:
@@ -140,8 +147,3 @@ def _with_compiled_helpers(function: Any) -> Any:
 @cache
 def _helper(function: Any) -> Any:
     return import_module("numba").njit(_with_compiled_helpers(function), **(OPTIONS | LEAN))
-
-
-if __name__ == "__main__":
-    module, kernel, signature = sys.argv[1:]
-    getattr(import_module(module), kernel).load(signature)

@@ -72,7 +72,7 @@ def mixture_filter(
     chances: Floats,  # this and the next two are the beliefs, (series, histories, ...)
     means: Floats,
     covs: Floats,
-    probability: Floats,  # (1 + memory, series, ticks, regimes), zeros
+    judged: Floats,  # (1 + memory, series, ticks, regimes), zeros: of so many ticks before
     state: Floats,  # (series, ticks, states), zeros
     loglik: Floats,
     parts: Floats,  # (series, ticks, 3, regimes * regimes)
@@ -133,10 +133,10 @@ def mixture_filter(
                 weight, earlier = 0.0, old
                 for now in range(regimes):
                     joint[old, now] /= total
-                    probability[0, one, t, now] += joint[old, now]
+                    judged[0, one, t, now] += joint[old, now]
                     weight += joint[old, now]
-                for back in range(1, min(len(probability), t + 1)):
-                    probability[back, one, t - back, earlier % regimes] += weight
+                for back in range(1, len(judged)):
+                    judged[back, one, t, earlier % regimes] += weight
                     earlier //= regimes
             _collapse(joint, m, C, chance, mean, cov)
             for new in range(histories):
