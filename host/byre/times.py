@@ -1,5 +1,6 @@
 """Inside byre a time is whole milliseconds since 1970, UTC. These convert at the edges."""
 
+import re
 import time
 from collections.abc import Callable
 from datetime import UTC, date, datetime, tzinfo
@@ -10,6 +11,7 @@ SECOND_MS = 1000
 MINUTE_MS = 60 * SECOND_MS
 HOUR_MS = 60 * MINUTE_MS
 DAY_MS = 24 * HOUR_MS
+UNITS_MS = {"s": SECOND_MS, "m": MINUTE_MS, "min": MINUTE_MS, "h": HOUR_MS, "d": DAY_MS}
 
 _site_clock: Callable[[], int] | None = None
 
@@ -57,6 +59,14 @@ def parse_time(text: str, zone: tzinfo) -> int:
             f"{text!r} is not a time; write it as 2027-03-14 or 2027-03-14T06:30"
         ) from None
     return to_ms(moment if moment.tzinfo else moment.replace(tzinfo=zone))
+
+
+def interval_ms(text: str, flag: str = "--every") -> int:
+    found = re.fullmatch(r"(\d{1,6}(?:\.\d+)?) ?(s|m|min|h|d)", text.strip().lower())
+    duration_ms = round(float(found[1]) * UNITS_MS[found[2]]) if found else 0
+    if not SECOND_MS <= duration_ms <= 3660 * DAY_MS:
+        raise ByreError(f"{flag} {text}: give a length from 1s to 3660d, such as 15min, 1h or 1d")
+    return duration_ms
 
 
 def spoken_duration(duration_ms: int) -> str:

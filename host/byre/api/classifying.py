@@ -1,6 +1,5 @@
 """Windows, bouts and time budgets of a recording."""
 
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import tzinfo
@@ -20,11 +19,10 @@ from byre.errors import ByreError
 from byre.files.writing import Columns, repeated, time_column
 from byre.records import Classified, Samples
 from byre.sow.activity_types import TYPES, classify_types
-from byre.times import DAY_MS, HOUR_MS, MINUTE_MS, SECOND_MS
+from byre.times import MINUTE_MS, SECOND_MS, interval_ms
 
 Model = ActivityModel | str | Path | None
 
-UNITS_MS = {"s": SECOND_MS, "m": MINUTE_MS, "min": MINUTE_MS, "h": HOUR_MS, "d": DAY_MS}
 NO_DATA = "no_data"
 
 
@@ -136,11 +134,3 @@ class _Run:
 def _dba(samples: Samples, starts_ms: np.ndarray) -> Columns:
     odba_g, vedba_g = mean_dba_g(samples, starts_ms)
     return {"odba_g": odba_g.round(4), "vedba_g": vedba_g.round(4)}
-
-
-def interval_ms(text: str) -> int:
-    found = re.fullmatch(r"(\d{1,6}(?:\.\d+)?) ?(s|m|min|h|d)", text.strip().lower())
-    duration_ms = round(float(found[1]) * UNITS_MS[found[2]]) if found else 0
-    if not SECOND_MS <= duration_ms <= 3660 * DAY_MS:
-        raise ByreError(f"--every {text}: give a length from 1s to 3660d, such as 15min, 1h or 1d")
-    return duration_ms

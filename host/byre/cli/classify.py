@@ -94,7 +94,7 @@ def budget(
     minutes and bouts of each label, the minutes without data, and mean ODBA and VeDBA.
     """
     from byre import api
-    from byre.api.classifying import interval_ms
+    from byre.times import interval_ms
 
     interval_ms(every)  # refused before a long read
     inputs = _inputs(file, model, options, out, plot)

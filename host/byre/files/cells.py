@@ -64,6 +64,8 @@ def to_numbers(cells: pl.Series, decimal: Decimal) -> pl.Series:
     if numbers.null_count() == cells.null_count():
         return numbers
     odd = (numbers.is_null() & cells.is_not_null()).arg_true()
+    if not cells[odd].str.contains(r"\p{N}").any():  # only marks such as NA
+        return numbers
     return numbers.scatter(odd, _odd_numbers(cells[odd], decimal))
 
 

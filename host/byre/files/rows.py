@@ -44,7 +44,7 @@ def without_noise(table: "Table", numbers: Sequence[Names]) -> "Table":
 
 
 def _pass_over(table: "Table") -> Flags:
-    noise, texts = _no_data(table.cells, table.layout)
+    noise, texts = _no_data(table.cells[:, :100], table.layout)  # a column costs 0.1 MB
     if noise.any():
         examples = listed(
             [repr(text[:40]) for text in texts.filter(noise).unique(maintain_order=True)], 3
@@ -97,7 +97,7 @@ def above_totals(table: "Table") -> "Table":
     """A table that was read with `keep_empty`, down to any totals and remarks at its end."""
     last = np.flatnonzero(_filled_rows(table))[-CLOSING_ROWS:]
     closing = np.logical_and.accumulate(_pass_over(table.take(last))[::-1])[::-1]
-    return table.take(np.arange(last[closing][0] if closing.any() else len(table)))
+    return table.take(np.arange(last[closing][0])) if closing.any() else table
 
 
 def _no_data(cells: pl.DataFrame, layout: Layout) -> tuple[Flags, pl.Series]:
