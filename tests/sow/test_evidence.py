@@ -11,7 +11,7 @@ from byre.monitors.stakes import leaves_sow_unwatched
 from byre.monitors.stillness import is_thin, stillness
 from byre.monitors.unseen import probably_farrowed
 from byre.records import Alarm, Samples, Shares, SowEvent
-from byre.settings.sections import Herd, Settings
+from byre.settings.sections import Herd, Notify, Settings
 from byre.sim.barn import SimulatedSow, farrowing_batch
 from byre.sim.barn_bouts import Truth
 from byre.sow.herd_model import HerdModel
@@ -21,6 +21,7 @@ from byre.sow.watch import watch_sow
 from byre.store import activity, alarms, herd, tags
 from byre.store.failures import failing
 from byre.times import DAY_MS, HOUR_MS, parse_time
+from rig.phones import PHONE, receive
 
 SETTINGS = Settings(timezone="UTC")
 START_MS, ONSET_MS = (parse_time(text, UTC) for text in ("2026-03-02T09:00", "2026-03-06T23:00"))
@@ -133,3 +134,12 @@ def test_a_sow_whose_data_cannot_be_read_stops_no_other(db, look):
     db.execute("UPDATE summaries SET packed = x'00' WHERE source = 'bad'")
     assert "farrowing" in look(ONSET_MS)
     assert list(failing(db)) == [("sow", "1")]
+
+
+def test_nor_do_signs_that_were_logged_just_before_the_host_went_down(db, look):
+    settings = Settings(timezone="UTC", notify=Notify((PHONE,), evening=False))
+    look(ONSET_MS)
+    look(ONSET_MS + 40 * HOUR_MS)
+    assert receive(db, settings, ONSET_MS + 40 * HOUR_MS) == []
+    check_sows(db, settings, DUE.time_ms + 3 * DAY_MS)
+    assert "overdue" in [logged.alarm.kind for logged in alarms.to_tell(db)]

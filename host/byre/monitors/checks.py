@@ -57,7 +57,7 @@ def timers(db: Database, settings: Settings, now_ms: int) -> dict[str, Timer]:
         sow, is_late = logged.alarm.subject, logged.logged_ms - logged.alarm.time_ms > OVER_MS
         last = checks.get(sow, [NO_CHECK])[-1]
         is_new = not last.piglets and last.time_ms < logged.logged_ms
-        if is_new and not is_late and is_for_people(logged) and logged.verdict != "wrong":
+        if is_new and not is_late and _is_for_people(logged) and logged.verdict != "wrong":
             since[sow] = logged.logged_ms
     found = {}
     for sow, since_ms in since.items():
@@ -123,7 +123,7 @@ def as_seen_by_people(db: Database, sow: str, findings: Findings) -> Findings:
     return findings
 
 
-def is_for_people(logged: LoggedAlarm) -> bool:
+def _is_for_people(logged: LoggedAlarm) -> bool:
     """False if it was over before it was found, or lies in imported data."""
     return bool(logged.is_news or logged.told_ms or logged.notice != "done")
 

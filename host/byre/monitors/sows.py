@@ -5,8 +5,9 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
+from byre.alarms.life import LoggedAlarm
 from byre.kinds import kinds_about
-from byre.monitors.checks import as_seen_by_people, is_for_people
+from byre.monitors.checks import as_seen_by_people
 from byre.monitors.looks import Look, look_at
 from byre.monitors.mates import Company, Mates, by_room
 from byre.monitors.reconcile import reconcile
@@ -92,7 +93,7 @@ def _check_room(db: Database, settings: Settings, mates: Mates, now_ms: int) -> 
     def check(sow: str) -> None:
         hers, company = mates.kept.get(sow) or look(sow), [Company()]
         compare(lambda: company.append(mates.company(hers)))
-        known = [(0, hers.history_until_ms + 1), *_told(db, sow, hers.since_ms - TOLD_MS)]
+        known = [(0, hers.history_until_ms + 1), *_told(db, settings, sow, hers.since_ms - TOLD_MS)]
         _settle(db, settings, hers, company[-1], known)
 
     compare(lambda: mates.share(readable()))
@@ -124,12 +125,19 @@ def _settle(db: Database, settings: Settings, look: Look, company: Company, know
         farrowings.save_recovery(db, sow, findings.recovery)
 
 
-def _told(db: Database, sow: str, since_ms: int) -> Spans:
-    """When her farrowing alarms applied, but for those that were over before they were found."""
+def _told(db: Database, settings: Settings, sow: str, since_ms: int) -> Spans:
+    """When her farrowing alarms applied, but for those that were over before anybody heard."""
+
+    def is_heard(logged: LoggedAlarm) -> bool:
+        only_shown = logged.is_news and not settings.notify.destinations
+        return bool(
+            logged.told_ms or logged.acknowledged_ms or only_shown or logged.notice != "done"
+        )
+
     return [
         (logged.alarm.time_ms, logged.alarm.ended_ms or logged.withdrawn_ms or END_OF_TIME_MS)
         for logged in alarms.of_subject(db, "sow", sow, since_ms)
-        if logged.alarm.kind == "farrowing" and is_for_people(logged)
+        if logged.alarm.kind == "farrowing" and is_heard(logged)
     ]
 
 

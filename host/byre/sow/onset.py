@@ -29,10 +29,10 @@ ANY_DAY_BEFORE, ANY_DAY_AFTER = 0.15, 0.01
 STARTS_H, ENDS_H, HEIGHTS = (7, 11, 15, 22), (-1, 2, 7), (0.5, 0.72)
 UNREST, UNREST_H = 0.25, 16  # a weaker rise that leads up to the start, and how fast it grows
 CALM = 0.7  # the share of her usual restlessness that goes once she is farrowing
-# Hours are not independent: this is about twice the variance of one hour's error.
-ERROR_VARIANCE = 0.085
+# Hours are not independent: this is nearly twice the variance of one hour's error.
+ERROR_VARIANCE = 0.07
 # An error in her usual lasts for many hours, so its variance counts this many times.
-DOUBT_WEIGHT = 2.5
+DOUBT_WEIGHT = 4
 # The wide error variance makes the posterior a little too wide as well: this much of it holds about
 # 80% of the onsets, in real and in simulated sows.
 WINDOW_PERCENT = 77

@@ -18,8 +18,8 @@ FEWEST_SOWS = 2
 # seldom changes it.
 LEAST_PERCENT, STEP_PERCENT = 30, 10
 # A few sows may all be nesting, but they began one by one. A stir rouses calm sows together.
-ROUSED_PERCENT, LONGEST_H = 50, 24
-LOOK_BACK_H = LONGEST_H + 3
+ROUSED_PERCENT, LONGEST_H = 60, 24
+LOOK_BACK_H = LONGEST_H + 4
 
 
 @dataclass(frozen=True)
@@ -58,7 +58,7 @@ def stir_of(room: Sequence[Unrest], first: int, end: int) -> Floats:
 
 
 def _roused(percent: NDArray[np.uint8]) -> Flags:
-    """Up now, and calm in the two hours before last. The last may hold the start of the stir."""
-    before = np.pad(percent, ((0, 0), (3, 0)), constant_values=UNSEEN)
-    was_calm = np.maximum(before[:, :-3], before[:, 1:-2]) <= LEAST_PERCENT
+    """Up now, and calm in the three hours before last. The last may hold the start of the stir."""
+    before = np.pad(percent, ((0, 0), (4, 0)), constant_values=UNSEEN).astype(np.int16)
+    was_calm = before[:, :-4] + before[:, 1:-3] + before[:, 2:-2] <= 3 * LEAST_PERCENT
     return np.asarray(was_calm & (percent > ROUSED_PERCENT) & (percent != UNSEEN))

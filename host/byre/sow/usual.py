@@ -60,7 +60,8 @@ def usual(
     F, rhythm = np.column_stack(terms)[clock], by_hour[clock]
     weights = hours.coverage * ((stir == 0) & ~hours.settling)
 
-    own, variance = np.zeros(count), np.square(F) @ _VARIANCES
+    prior = np.square(F) @ _VARIANCES
+    own, variance = np.zeros(count), prior.copy()
     for start, served in _filters(hours):
         seen = slice(start, served[-1] + 1 - LAG_H)
         if weights[seen].any():
@@ -72,7 +73,9 @@ def usual(
             variance[served] = (design[:, None] @ cov @ design[..., None]).ravel()
     # Rounded, so that no finding hangs on the last bits, which differ once the filter is compiled.
     calm = (rhythm + own).clip(0.01, 0.9).round(4)
-    doubt = (variance / NOISE * _misfit(hours, calm, weights)).round(4)
+    # A misfit tells against the herd's rhythm, so it counts while that stands in for her own.
+    widening = 1 + (_misfit(hours, calm, weights) - 1) * variance / prior
+    doubt = (variance / NOISE * widening).round(4)
     return Usual(calm + stir * (1 - calm), doubt, stir, hours.trailing(weights, _SAME_HOUR))
 
 

@@ -11,6 +11,8 @@ from byre.store import herd
 from byre.store.database import Database
 
 BLOCK_H = 8 * 24
+# More say nothing new of a quartile, and would make the work grow as the square of the room.
+MOST_COMPARED = 100
 
 
 @dataclass
@@ -70,7 +72,7 @@ class Room:
         touched: dict[str, int] = {}
         for block in blocks:
             changed = np.flatnonzero(self.stir(block, block + BLOCK_H) != before[block])
-            present = self._unrests(block, block + BLOCK_H) if len(changed) else {}
+            present = self._read_blocks(_blocks(block, block + 1)) if len(changed) else {}
             for sow, unrest in present.items():
                 if len(hers := changed[unrest.percent[changed] != UNSEEN]):
                     touched.setdefault(sow, block + int(hers[0]))
@@ -90,15 +92,16 @@ class Room:
     def _unrests(self, first: int, end: int) -> dict[str, Unrest]:
         blocks = _blocks(first, end)
         if blocks not in self._read:
-            self._read[blocks] = self._read_blocks(blocks)
+            self._read[blocks] = self._read_blocks(blocks, MOST_COMPARED)
         return self._read[blocks]
 
-    def _read_blocks(self, blocks: range) -> dict[str, Unrest]:
+    def _read_blocks(self, blocks: range, most: int = -1) -> dict[str, Unrest]:
         rows = self.db.execute(
-            "SELECT sow, first_hour, percent FROM sows JOIN unrest ON sow = name"
-            " WHERE room = ?1 AND (?1 != '' OR batch = ?2)"
-            " AND first_hour BETWEEN ?3 AND ?4",
-            *(self.room, self.batch, blocks[0], blocks[-1]),
+            "SELECT sow, first_hour, percent FROM unrest WHERE first_hour BETWEEN ?3 AND ?4"
+            " AND sow IN (SELECT name FROM sows WHERE room = ?1 AND (?1 != '' OR batch = ?2) AND"
+            " EXISTS (SELECT 1 FROM unrest WHERE sow = name AND first_hour BETWEEN ?3 AND ?4)"
+            " ORDER BY name LIMIT ?5)",
+            *(self.room, self.batch, blocks[0], blocks[-1], most),
         )
         found: dict[str, bytearray] = {}
         for sow, block, percent in rows:
