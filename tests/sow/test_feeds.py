@@ -111,3 +111,9 @@ def test_a_repeat_changes_nothing_and_a_change_of_interval_leaves_no_gap(db):
     post("07:00", 0.2, 15)
     hours = hourly(sow_history(db, "7"), START_MS // HOUR_MS - 3, START_MS // HOUR_MS - 1)
     assert (hours.coverage.tolist(), hours.active.tolist()) == ([1, 0.25], [0.5, 0.2])
+
+
+def test_a_post_for_a_sow_who_has_left_says_that_nobody_is_watched(db):
+    herd.record_event(db, herd.ensure_sow(db, "7"), SowEvent("culled", START_MS - DAY_MS))
+    words = post_activity(db, SETTINGS, "7", ["2026-03-02T06:00"], [0.5], 15, START_MS)
+    assert "nobody is watched" in words

@@ -7,8 +7,10 @@ import numpy as np
 from byre.errors import ByreError
 from byre.monitors.nodes import DOCUMENT, HOST_PAUSE_MS, Watch
 from byre.monitors.reconcile import hold
+from byre.monitors.sows import gestation_days
 from byre.records import Alarm, Shares
 from byre.settings.sections import Settings
+from byre.sow.calendar import stage_at
 from byre.store import activity, alarms, documents, feeds, herd, tags
 from byre.store.database import Database
 from byre.store.feeds import Feed
@@ -46,6 +48,8 @@ def post_activity(
     if same:
         words += f" Stored already: {len(same)}"
         words += "." if all(same) else f", {same.count(False)} with another value, which stays."
+    if stage_at(herd.events_of(db, sow), gestation_days(db, settings), now_ms).gone:
+        words += " She has left the herd, so nobody is watched; if a gilt has her number, add her."
     return words
 
 
