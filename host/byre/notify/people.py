@@ -7,7 +7,7 @@ from byre.alarms.life import is_within
 from byre.settings.sections import Destination, Notify, Person
 
 WAKE_LATE_RISK = (
-    'You may miss the start: "close" came before the first piglet in only 48 of 69 cases.'
+    'You may miss the start: "close" came before the first piglet in only 49 of 70 cases.'
 )
 
 
