@@ -47,6 +47,11 @@ def test_class_of_an_earlier_model_is_not_given_the_new_ones_name(make_pen, tmp_
     assert classes(pen) == []
 
 
+def test_switching_it_on_says_what_it_costs(byre, tmp_path):
+    assert "costs 5 days of battery" in byre("nodes", "model", saved(tmp_path)).stderr
+    assert not byre("nodes", "model", "--off").stderr
+
+
 def test_model_that_was_not_shown_to_work_in_integers_is_refused(db, tmp_path):
     with pytest.raises(ByreError, match="--method mpkf"):
         send_model(db, saved(tmp_path, integer_check=None))

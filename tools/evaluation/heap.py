@@ -1,15 +1,16 @@
-"""The installed firmware for a simulated week in a 96 KiB heap of 64-bit MicroPython."""
+"""A tag's live heap in 32 bits, and the firmware for a simulated week in 96 KiB in 64 bits."""
 
 import tempfile
 from contextlib import closing
 from pathlib import Path
 
 from byre.store import activity, flaps, nodes
-from byre.store.database import Database
+from byre.store.database import Database, scratch_database
 from byre.times import DAY_MS, HOUR_MS
 from evaluation._cow_leg import read_cow_leg
 from evaluation.firmware import TRACE
 from rig.board import RigBoard
+from rig.live_heap import live_heap
 from rig.lockstep import LockstepHost, stored_samples
 
 HEAP_BYTES = 96 * 1024
@@ -54,6 +55,8 @@ def soak(folder: Path, role: str, days: int, offsets_ms, mg) -> None:
 
 
 def main(data: Path) -> None:
+    with scratch_database() as db:
+        print("32 bits: {:,} bytes at rest, {:,} in an upload".format(*live_heap(db)))
     for role, days in DAYS.items():
         with tempfile.TemporaryDirectory() as folder:
             soak(Path(folder), role, days, *read_cow_leg(data))

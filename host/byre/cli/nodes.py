@@ -185,6 +185,7 @@ def update(chosen: tuple[str, ...], status: bool, cancel: bool) -> None:
 @click.option("--off", is_flag=True, help="Let the tags run no model.")
 def model(file: Path | None, off: bool) -> None:
     """Let the tags classify activity themselves, with a FILE from `byre train --method mpkf`."""
+    from byre.monitors.battery import modelled_days
     from byre.store import node_model
 
     if file and off:
@@ -199,6 +200,12 @@ def model(file: Path | None, off: bool) -> None:
     labels = node_model.current(db).labels
     words = f"a model of {', '.join(labels)}" if labels else "no model"
     click.echo(f"From its next visit, each tag runs {words}.")
+    if labels:
+        without, left = round(modelled_days(0)), round(modelled_days(len(labels)))
+        tell(
+            f"That costs {without - left} days of battery: an ESP32-C3 on 500 mAh is modelled to "
+            f"last {left} days in place of {without}. `--off` ends it."
+        )
 
 
 @nodes.command()

@@ -27,6 +27,15 @@ TREND_MS = 7 * DAY_MS
 SHORTEST_TREND_MS = DAY_MS
 CHARGED_PERCENT = 15  # a rise that noise does not explain
 
+# Modelled for an ESP32-C3 on 500 mAh, by `tools/evaluate battery`: its life over a stay, and the
+# share by which each class of an activity model raises its current.
+FULL_CHARGE_DAYS = 29.4
+CLASS_SHARE = 0.057
+
+
+def modelled_days(classes: int) -> float:
+    return FULL_CHARGE_DAYS / (1 + classes * CLASS_SHARE)
+
 
 @dataclass(frozen=True)
 class Battery:
