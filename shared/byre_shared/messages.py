@@ -6,7 +6,7 @@ from byre_shared.health import Health
 ID_BYTES = 4
 BOOT_BYTES = 6
 # A node keeps this much flash for each of two firmware images.
-IMAGE_ROOM_BYTES = 64 * 1024
+IMAGE_ROOM_BYTES = 56 * 1024
 
 # Bits of a reply's first number.
 SAMPLES_REFUSED = 1  # the host's disk took only the summaries

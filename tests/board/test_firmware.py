@@ -56,6 +56,7 @@ def test_each_sensor_is_found_and_read_whatever_settings_it_had(start, db, senso
     board, node = start("tag", sensor=sensor, address=address)
     board.ask("machine.sensor.scramble()")
     board.run(2000)
+    assert 2.5 <= board.ask("machine.sensor.bandwidth_hz()") <= 3.2
     moves = np.random.default_rng(1).integers(-7900, 7900, (40, 3))
     board.play_samples([*moves, (20_000, -20_000, 0)])
     collect(board, db, node)

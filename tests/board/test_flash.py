@@ -4,6 +4,7 @@ import json
 import os
 import threading
 
+import numpy as np
 import pytest
 
 from byre.flash import ports, remote
@@ -12,6 +13,8 @@ from byre.flash.ports import Arrivals, Port
 from byre.links.port import open_port
 from byre.store import nodes
 from rig.board import CHIPS
+from rig.lockstep import LockstepHost, stored_samples
+from rig.release import RELEASE
 from rig.waiting import wait_until
 
 
@@ -71,6 +74,18 @@ def test_flashing_again_keeps_identity_name_and_choices(make_board, flash, db):
     assert (node_file(board), nodes.enrolments(db)) == before
     assert "updated tag" in again.stdout
     assert "Copying" not in again.stderr
+
+
+def test_a_board_of_the_release_keeps_its_identity_and_spool(make_board, flash, db):
+    board = make_board(blank=True, wiring={"sda": 4, "out": 8}, real_time=False)
+    board.mpremote("cp", "-r", RELEASE / "spool", RELEASE / "byre-node.json", ":")
+    board.mpremote("mkdir", "byre_node", "+", "touch", "byre_node/app.mpy")
+    assert flash(board, "--pin", "out=8").stdout.startswith("0a0b0c0d  ok  updated tag")
+    assert "byre_node" not in board.ask("__import__('os').listdir()")
+    with LockstepHost(board, db) as host:
+        host.drain()
+    wanted = np.loadtxt(RELEASE / "expected" / "spool-samples.csv.gz", int, delimiter=",")
+    assert np.abs(stored_samples(db, "0a0b0c0d").mg[: len(wanted)] - wanted).max() <= 2
 
 
 def test_the_owner_of_a_tag_is_told_that_it_will_sleep(make_board, flash):

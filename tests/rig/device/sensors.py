@@ -53,6 +53,10 @@ class Lis3dh(Sensor):
     def increments(self, register):
         return register >> 7
 
+    def bandwidth_hz(self):
+        rate_hz = (0, 1, 10, 25, 50, 100, 200, 400)[self.registers[0x20] >> 4]
+        return rate_hz / (9 if self.registers[0x23] & 8 else 2)
+
     def measuring(self):
         rate, axes = self.registers[0x20] >> 4, self.registers[0x20] & 7
         high_pass, fifo = self.registers[0x21] & 0x08, self.registers[0x24] & 0x40
@@ -74,6 +78,10 @@ class Lis2dw12(Sensor):
     def increments(self, register):
         return self.registers[0x21] >> 2 & 1
 
+    def bandwidth_hz(self):
+        rate_hz = (0, 1.6, 12.5, 25, 50, 100, 200)[self.registers[0x20] >> 4]
+        return rate_hz / (2, 4, 10, 20)[self.registers[0x25] >> 6]
+
     def measuring(self):
         rate, mode = self.registers[0x20] >> 4, self.registers[0x20] >> 2 & 3
         high_pass, offset = self.registers[0x25] & 0x08, self.registers[0x3F] & 0x10
@@ -92,6 +100,9 @@ class Adxl345(Sensor):
 
     def increments(self, register):
         return 1
+
+    def bandwidth_hz(self):
+        return 1600 / (1 << 15 - (self.registers[0x2C] & 15))
 
     def measuring(self):
         measure_and_sleep, fifo = self.registers[0x2D] & 0x0C, self.registers[0x38] >> 6
