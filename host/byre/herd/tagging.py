@@ -6,7 +6,7 @@ from byre.errors import ByreError
 from byre.herd.entries import Outcome, Unconfirmed, entry_time, open_book
 from byre.herd.status import sow_status
 from byre.herd.words import day_words, sow_words
-from byre.monitors.battery import battery_of
+from byre.monitors.battery import FULL_CHARGE_DAYS, battery_of
 from byre.monitors.sows import gestation_days
 from byre.settings.sections import Settings
 from byre.sow.calendar import Stage, stage_at
@@ -19,8 +19,6 @@ from byre.times import DAY_MS, HOUR_MS, SECOND_MS, iso, spoken_duration, to_loca
 LATE_DAYS = 3
 # With no date to go by: a week in the farrowing pen, and a week to spare.
 USUAL_STAY_DAYS = 14
-# Until a tag has shown its own pace: the design life of an ESP32-C3 on 500 mAh.
-FULL_CHARGE_DAYS = 21
 # Nobody knows the minute of a fitting, so one entered for a little earlier corrects it.
 SAME_FITTING_MS = 12 * HOUR_MS
 # Our choice: a tag that was taken off longer ago than this is not still on some other sow.

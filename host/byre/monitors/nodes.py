@@ -35,7 +35,7 @@ RETRY_MS = 15 * MINUTE_MS
 RESTARTS_MS, MANY_RESTARTS, CALM_RESTARTS = 2 * HOUR_MS, 6, 2
 # A longer pause between checks means that the host was down, or that its clock was set.
 HOST_PAUSE_MS = 5 * MINUTE_MS
-# About three days of a tag's life. The alarm ends higher up, so that noise cannot repeat it.
+# Over four days of a tag's life. The alarm ends higher up, so that noise cannot repeat it.
 LOW_PERCENT = 15
 RECHARGED_PERCENT = 30
 
