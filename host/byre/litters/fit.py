@@ -18,6 +18,7 @@ from byre.litters.model import (
     curve_terms,
 )
 from byre.records import Floats
+from byre.statespace.threads import one_blas_thread
 
 # Round figures for a modern prolific herd, after the records in github.com/mcrowls/jsr_pigs.
 DEFAULT_CURVE = Curve(gilt_deficit=4.5, maturing=0.12, level=19.5, decline=0.7)
@@ -86,6 +87,7 @@ class _Means:
         return means, borrowed @ (_FARM_COVARIANCE + common_covariance @ borrowed.T)
 
 
+@one_blas_thread()
 def fit(litters: Litters) -> LitterModel:
     """Works for any number of litters: with none, the result is the defaults."""
     totals = Totals(litters)
@@ -144,11 +146,15 @@ def _farm(fitted: _Means, evidence: Evidence, born_alive: Floats) -> Farm:
 def _minimise(cost: Callable[[Floats], float], start: Floats) -> Floats:
     # It takes a while to import, which only those who fit need wait for.
     from scipy.optimize import minimize
+    from threadpoolctl import threadpool_limits
 
     # The bounds hold when records are degenerate, such as one size for every litter.
     bounds = np.column_stack([start - 5, start + 5])
-    options = {"eps": 1e-6, "ftol": 1e-11, "gtol": 1e-2}
-    return np.asarray(minimize(cost, start, method="L-BFGS-B", bounds=bounds, options=options).x)
+    options = {"eps": 1e-6, "ftol": 1e-9, "gtol": 1e-2}
+    # scipy has only now loaded a BLAS of its own, whose threads make this twenty times as slow.
+    with threadpool_limits(1, "blas"):
+        found = minimize(cost, start, method="L-BFGS-B", bounds=bounds, options=options)
+    return np.asarray(found.x)
 
 
 def _curvature(cost: Callable[[Floats], float], point: Floats) -> Floats:
