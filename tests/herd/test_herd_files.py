@@ -2,8 +2,9 @@
 
 import pytest
 
-from byre.store import herd, tags
+from byre.store import alarms, herd, tags
 from rig.herd_book import contents, day, enrol, lines, rows, stop_clock
+from rig.web_site import add_alarm
 
 CYCLE = [("served", "2026-06-01"), ("due", "2026-09-24"), ("farrowed", "2026-09-25")]
 CARRYING = [("served", "2026-09-18"), ("due", "2027-01-11")]
@@ -165,6 +166,14 @@ def test_table_that_gives_a_sows_tag_to_another_says_so(db, read):
     enrol(db, 1)
     read("Sow,Tag,Tag on\n1,T1,2027-01-01")
     assert "leaves sow 1 without a tag" in read("Sow,Tag\n2,T1")
+
+
+def test_import_is_undone_although_its_tag_has_raised_an_alarm(db, byre, read):
+    enrol(db, 1)
+    read("Sow,Tag\n1,T1")
+    add_alarm(db, "farrowing", "1")
+    byre("herd", "undo")
+    assert not herd.has_sows(db) and alarms.open_alarms(db) == []
 
 
 def test_litters_are_dated_by_the_pig_calendar(byre, tmp_path):

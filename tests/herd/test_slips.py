@@ -12,7 +12,7 @@ from byre.store import activity, alarms, forecasts, herd, raw, tags
 from byre.times import HOUR_MS, parse_time
 from rig.herd_book import NOW_MS, client_of, day, enrol, lines, rows, stop_clock
 from rig.release import unpack_home
-from rig.web_site import add_alarm, add_sow, words_of
+from rig.web_site import add_sow, words_of
 
 
 @pytest.fixture(autouse=True)

@@ -99,7 +99,7 @@ def writes(
         "/api/tags/unassign": {"sow": ROOM[0]},
         "/api/tags/undo": {"sow": ROOM[0], "time": at},
         "/api/nodes/remove": {"node": "Spare"},
-        "/api/import/herd": {"file": book.encode()},
+        "/api/import/herd": {"file": book.encode(), "confirm": (None, "true")},
         "/api/import/recording": {"file": shares.encode()},
         "/api/import/remove": {"animal": "Logged"},
         "/api/sows/check": {"sow": ROOM[1], "piglets": turn},

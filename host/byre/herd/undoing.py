@@ -22,7 +22,7 @@ def undo_change(db: Database, settings: Settings, change: int | None, now_ms: in
     wearers = {herd.get_sow(db, tag.sow).id for tag in tags.worn(db, now_ms).values()}
     concerned = wearers.intersection(changes.sows_of(db, change))
     watched = _watched(db, settings, concerned, now_ms)
-    title = changes.undo(db, settings.zone, change)
+    title = changes.undo(db, settings.zone, change, now_ms)
     return Outcome(f"Undone: {title}.", _lost(db, settings, watched, now_ms))
 
 

@@ -13,7 +13,7 @@ from typing import Any
 
 from byre.errors import ByreError
 from byre.sow.calendar import takes_effect_ms
-from byre.store import herd, stale, tags
+from byre.store import alarms, herd, stale, tags
 from byre.store.database import Database
 from byre.store.removal import has_history, remove_sow
 from byre.store.renaming import rename_raw, rename_sow
@@ -104,7 +104,7 @@ def sows_of(db: Database, change_id: int) -> list[int]:
     return [sow_id for (sow_id,) in db.execute(sql, change_id)]
 
 
-def undo(db: Database, zone: tzinfo, change_id: int) -> str:
+def undo(db: Database, zone: tzinfo, change_id: int, now_ms: int) -> str:
     """Put back every row, or none if a later change builds on one. Returns the change's title."""
     with db.transaction():
         sql = "SELECT title, zone FROM herd_changes WHERE id = ?"
@@ -112,7 +112,7 @@ def undo(db: Database, zone: tzinfo, change_id: int) -> str:
             raise ByreError(f"there is no change {change_id} to undo; it may be undone already")
         steps = _steps(db, "change = ?", change_id)
         for step in reversed(steps):
-            if not _revert(db, step):
+            if not (_revert_sow(db, step, now_ms) if step.table == "sows" else _revert(db, step)):
                 raise _built_on(db, change_id, step)
         db.execute("DELETE FROM herd_changes WHERE id = ?", change_id)
         herd.follow_zone(db, zone, anew=found[1] != str(zone))
@@ -214,8 +214,6 @@ def _revert(db: Database, step: Step) -> bool:
     like = step.new or step.old or {}
     if not _same(_stored(db, step.table, like), step.new):
         return False
-    if step.table == "sows":
-        return _revert_sow(db, step)
     where, key = _where(step.table, like)
     _mark(db, step.table, step.new or like)
     db.execute(f"DELETE FROM {step.table} WHERE {where}", *key)
@@ -228,9 +226,15 @@ def _revert(db: Database, step: Step) -> bool:
     return True
 
 
-def _revert_sow(db: Database, step: Step) -> bool:
+def _revert_sow(db: Database, step: Step, now_ms: int) -> bool:
+    if _stored(db, "sows", step.new or step.old or {}) != step.new:
+        return False
     sow = step.new and herd.sow_with_id(db, step.new["id"])
     if step.old is None:
+        # Her tag's data is no longer hers, and so neither are the alarms found in it.
+        for logged in alarms.of_subject(db, "sow", sow.name) if sow else ():
+            if logged.withdrawn_ms is None:
+                alarms.withdraw(db, logged.id, "Her entry in the herd book was undone.", now_ms)
         if not sow or has_history(db, sow.name):
             return False
         remove_sow(db, sow.name)
