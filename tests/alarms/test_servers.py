@@ -37,6 +37,15 @@ def test_urgent_alarm_rings_and_a_lesser_one_does_not(office, byre, ntfy):
     assert found == [(EXPECTED("Røde"), 5), ("Sow Røde: Overdue", 3)]
 
 
+def test_urgent_message_has_a_high_priority_in_gotify_and_mail():
+    with Proxy(status=200) as gotify, MailServer() as mail:
+        for urgent in False, True:
+            for url in f"gotify://127.0.0.1:{gotify.server_port}/token", mail.url():
+                send(url, "", Message("a", "b", urgent))
+    assert [json.loads(body)["priority"] for _, body in gotify.seen] == [5, 8]
+    assert [each["Importance"] for each in mail.mails] == [None, "high"]
+
+
 @pytest.mark.parametrize("status", [301, 302, 307])
 def test_redirect_is_not_called_sent_and_the_alarm_arrives_once_it_is_put_right(
     office, byre, ntfy, status

@@ -19,6 +19,8 @@ def test_mail_is_edited_without_its_password_being_shown_or_retyped(client, post
         post("destinations/mail", edit="Me", name="Anna", to="anna@example.org", **form)
         post("destinations/test", name="Anna")
     assert [each["To"] for each in mail.mails] == ["anna@example.org"]
+    slip = form | {"port": 465, "security": "starttls", "to": "a@example.org", "password": ODD}
+    assert "port 465" in post("destinations/mail", fails=True, name="Bo", **slip)
     moved = form | {"server": "localhost", "to": "anna@example.org"}
     assert "password" in post("destinations/mail", fails=True, edit="Anna", name="Anna", **moved)
 

@@ -5,7 +5,7 @@ import sqlite3
 import threading
 import time
 from collections.abc import Callable
-from contextlib import closing
+from contextlib import closing, suppress
 from functools import partial
 
 from byre.errors import ByreError
@@ -73,8 +73,7 @@ class Sender:
         def now_ms() -> int:
             return start_ms + round(1000 * (time.monotonic() - start_s))
 
-        while gathers and time.monotonic() - start_s < GATHER_S:
-            gathers = bool(forecasts.to_recheck(self._db, start_ms))
+        while gathers and self._judging(start_ms) and time.monotonic() - start_s < GATHER_S:
             time.sleep(GATHER_STEP_S)
         while not self._stopping.is_set():
             parcel = next_parcel(self._db, self._settings(), key, now_ms())
@@ -84,6 +83,11 @@ class Sender:
             if outcome.problem and outcome.problem != parcel.recipient.problem:
                 log.warning("Cannot notify %s: %s.", key[0], outcome.problem)
             self._settle(parcel, outcome, now_ms())
+
+    def _judging(self, now_ms: int) -> bool:
+        with suppress(sqlite3.DatabaseError):
+            return bool(forecasts.to_recheck(self._db, now_ms))
+        return False
 
     def _settle(self, parcel: Parcel, outcome: Outcome, now_ms: int) -> None:
         """Giving up here, on a full disk for one, would send the message again and again."""

@@ -39,6 +39,8 @@ class Ntfy:
             host = ""
         if not HOST.fullmatch(host) or server.scheme not in ("http", "https") or server.path[1:]:
             raise ByreError(f"the server is an address with no topic in it, such as {PUBLIC_NTFY}")
+        if server.username:
+            raise ByreError("give the user name and password in their own fields")
         if not TOPIC.fullmatch(self.topic):
             raise ByreError("a topic has up to 64 letters, digits, - and _, and no spaces")
         if host == "ntfy.sh" and len(self.topic) < SHORTEST_PUBLIC_TOPIC and not self.password:
@@ -67,12 +69,14 @@ class Mail:
         to = re.findall(r"[^\s,;]+", self.to) or [""]
         sender = self.sender or (self.user if "@" in self.user else to[0])
         for address in *to, sender:
-            if not MAIL_ADDRESS.fullmatch(address):
+            if not (address.isascii() and MAIL_ADDRESS.fullmatch(address)):
                 raise ByreError(f"{address!r} is not a mail address")
         if not HOST.fullmatch(self.server):
             raise ByreError(
                 "the mail server is a name with no port in it, such as smtp.example.org"
             )
+        if (self.port, self.security) in ((465, "starttls"), (465, "none"), (587, "ssl")):
+            raise ByreError("port 465 goes with SSL/TLS, and port 587 with STARTTLS")
         if bool(self.user) != bool(self.password):
             raise ByreError("give both the user name and the password, or neither")
         fields = {"user": self.user, "pass": self.password, "from": sender, "to": ",".join(to)}
