@@ -83,11 +83,12 @@ def test_being_unwatched_is_urgent_around_farrowing(db, events, urgent):
     tags.fit(db, "tag", herd.ensure_sow(db, "7"), START_MS - 20 * DAY_MS)
     for kind, days in events:
         herd.record_event(db, "7", SowEvent(kind, START_MS + round(days * DAY_MS)))
+    subjects = {"tag_off": "tag", "link_down": "ble", "battery_low": "tag", "node_silent": "flap"}
     found = [
         leaves_sow_unwatched(db, SETTINGS, Alarm(kind, node, START_MS, ""), START_MS)
-        for kind, node in (("tag_off", "tag"), ("battery_low", "tag"), ("node_silent", "flap"))
+        for kind, node in subjects.items()
     ]
-    assert found == [urgent, False, False]
+    assert found == [urgent, urgent, False, False]
 
 
 @pytest.fixture

@@ -13,7 +13,10 @@ from byre.times import DAY_MS
 BEFORE_DUE_MS = 7 * DAY_MS
 # They say that she cannot be watched, or that she stays down.
 PRESSING: tuple[AlarmKind, ...] = (
+    "link_down",
+    "gateway_down",
     "node_silent",
+    "firmware_old",
     "node_restarting",
     "tag_off",
     "sensor_stuck",
@@ -36,6 +39,9 @@ def leaves_sow_unwatched(db: Database, settings: Settings, alarm: Alarm, now_ms:
     """Whether it is pressing, and about a sow at stake. Then it is urgent, and rings."""
     if alarm.kind not in PRESSING:
         return False
-    is_hers = KINDS[alarm.kind].about == "sow"
-    sow = alarm.subject if is_hers else tags.wearer(db, alarm.subject, now_ms)
+    about = KINDS[alarm.kind].about
+    if about == "host":
+        worn = tags.worn(db, now_ms).values()
+        return any(is_at_stake(db, settings, tag.sow, now_ms) for tag in worn)
+    sow = alarm.subject if about == "sow" else tags.wearer(db, alarm.subject, now_ms)
     return sow is not None and is_at_stake(db, settings, sow, now_ms)
