@@ -94,6 +94,7 @@ COLUMNS = {
 FOOTERS = (
     ["Total", 24], ["Total sows: 24"], ["Page 1 of 1"], ["Printed", "2026-07-01"], ["24 rows"],
     ["Average", 3.5], ["Values are from the barn computer"], ["Side 2 af 2"], ["*** End ***"],
+    ["Confidential"], ["Herdsoft 4.2"],
 )  # fmt: skip
 
 
@@ -176,6 +177,20 @@ def test_page_breaks_inside_a_report_are_passed_over(tmp_path):
     page = [["Sows due"], header]
     path = write(tmp_path / "report", [*page, *rows[:9], ["Page 1 of 2"], *page, *rows[9:]])
     assert herd(path, OPTIONS) == herd(write(tmp_path / "clean", [header, *rows]), OPTIONS)
+
+
+def test_a_report_with_a_part_for_each_farm_is_refused(tmp_path):
+    header, *rows = clean(herd)
+    path = write(
+        tmp_path / "report", [["Farm: Hill"], header, *rows[:9], ["Farm: Dale"], *rows[9:]]
+    )
+    with pytest.raises(ByreError, match="'Farm: Hill', 'Farm: Dale'"):
+        herd(path, OPTIONS)
+
+
+def test_a_sow_without_dates_is_no_remark(save):
+    text = "sow,served\nBig Berta,2026-06-01\nLise,2026-06-01\nOld Rosa,\n17,\n"
+    assert [row.sow for row in herd(save(text), OPTIONS)][2:] == ["Old Rosa", "17"]
 
 
 @pytest.mark.parametrize("slip", ["animal=Kuhh", "anmal=Kuh", "ignore=Kuhh"])

@@ -84,6 +84,7 @@ FILES = {
         }.items()
     },
     "a zone among the units": ("time,x,y,z\nUTC,g,g,g\n" + rows(STAMPED), 0),
+    "a zone in a column": ("time,x,y,z,timezone\n" + rows(STAMPED + ",-02:00"), -2),
     "a zone in a title": ("Time zone: UTC-3\ntime,x,y,z\n" + rows(STAMPED), -3),
     "a zone by its short name": (
         "Time (EDT),x,y,z\n" + rows(STAMPED), -4, {"zone": ZoneInfo("America/Toronto")}
@@ -225,6 +226,7 @@ def test_loggers_own_files_are_read(tmp_path, write, hours):
         ("18 mei 2026;20 okt. 2026", {}),
         ("18 de mayo de 2026;20 de octubre de 2026", {"time_format": "%d de %B de %Y"}),
         ("180526;201026", {"time_format": "%d%m%y"}),
+        ("18 mai 2026;20 octobre 2026", {}),
         ("26-05-18;26-10-20", {"date_order": "ymd"}),
         ("18-05-26;20-10-26", {}),
     ],

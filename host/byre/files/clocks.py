@@ -97,6 +97,8 @@ def read_as(cells: pl.Series, time_format: str) -> Readings:
     """In the codes of strftime; %b and %B take a month in any of the languages above."""
     text = plain(cells)
     text = _english_months(text) if re.search("%[bB]", time_format) else text
+    if re.fullmatch("(%[dmy]){3}", time_format):  # a spreadsheet drops the leading zero
+        text = text.str.replace(r"^\d{5}$", "0$0")
     pattern = time_format.replace(".%f", "%.f").replace("%f", "%3f").replace("%z", "%#z")
     try:
         ms = _parse(text, pattern.replace("%b.", "%b"))
@@ -146,7 +148,7 @@ def order_evidence(cells: pl.Series) -> tuple[str | None, str | None, str | None
 
 def _tidy_times(cells: pl.Series) -> pl.Series:
     text = plain(cells).str.replace(r"(?i)^(mon|tue|wed|thu|fri|sat|sun)[a-z]*[,.]? +", "")
-    text = _english_months(text.str.replace(r"(\d)(st|nd|rd|th)\b", "$1"))
+    text = _english_months(text.str.replace(r"(\d)(st|nd|rd|th|er)\b", "$1"))
     text = text.str.replace(r"^(\d)[,. ](\d{3})[,. ](\d{3})[,. ](\d{3})\b", "$1$2$3$4")  # Unix time
     text = text.str.replace(r"(:\d\d:\d\d)[,:](\d)|^(\d+),(\d+)$", "$1$3.$2$4")
     text = text.str.replace(r" ?(UTC|GMT)$", "Z").str.replace(r"(UTC|GMT)([-+])", "$2")

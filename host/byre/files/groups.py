@@ -56,20 +56,19 @@ def refuse_hidden(
     With `by`, the command has that option.
     """
     for at, cells in columns.items():
-        if cells.n_unique() < 2:
+        key = name_key(account.header[at])
+        named = ANIMAL_NAME.fullmatch(key) or (devices and DEVICE_NAME.fullmatch(key))
+        if not (test or named or FARM_NAME.fullmatch(key)) or cells.n_unique() < 2:
             continue
-        words, key = keywords(cells), name_key(account.header[at])
+        words = keywords(cells)
         known = ~words.is_in(MISSING)
         names = cells.filter(words.is_first_distinct() & known).cast(pl.String)
         pairs = pl.DataFrame({"owner": 0 if owners is None else owners, "name": words})
         splits = pairs.filter(known).n_unique() > pairs["owner"].filter(known).n_unique()
         recur = splits and len(names) <= max(len(words) / 2, 0 if key == "id" else 5)
-        named = owners is None and (
-            ANIMAL_NAME.fullmatch(key) or (devices and DEVICE_NAME.fullmatch(key))
-        )
         farms = FARM_NAME.fullmatch(key) and (splits or (one_farm and len(names) > 1))
         codes = pairs.select(pl.struct(pl.all()).rank("dense").cast(int)).to_series().to_numpy()
-        if not (farms or (recur and (named or (test and test(codes))))):
+        if not (farms or (recur and ((named and owners is None) or (test and test(codes))))):
             continue
         header = account.header[at].strip() or at + 1
         ways = [f"--only '{header}={names[0].strip()}' for one of them"]
@@ -85,7 +84,7 @@ def refuse_hidden(
         )
 
 
-def side_by_side(when: Times | Floats, owners: Indices) -> Test:
+def side_by_side(when: Times | Floats, owners: Indices) -> Test | None:
     """For series: each group keeps a steady pace, and together they crowd or repeat their times."""
 
     def steps(groups: Indices) -> Floats:
@@ -96,9 +95,10 @@ def side_by_side(when: Times | Floats, owners: Indices) -> Test:
         return float((np.abs(apart - np.median(apart)) < np.median(apart) / 10).mean())
 
     def test(groups: Indices) -> bool:
-        own, mixed = steps(groups), steps(owners)
+        own = steps(groups)
         crowded = len(own) > 3 and (mixed < 0.75 * np.median(own)).mean() > 0.1
-        # Weekdays take turns too, but then the rows are evenly spaced as they stand.
-        return bool(crowded and steady(own) > 0.7 and steady(mixed) < 0.9)
+        return bool(crowded and steady(own) > 0.7)
 
-    return test
+    # Weekdays take turns too, but then the rows are evenly spaced as they stand.
+    mixed = steps(owners)
+    return test if len(mixed) and steady(mixed) < 0.9 else None

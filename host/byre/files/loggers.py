@@ -15,7 +15,7 @@ AXIS_NAMES = (
     *("a{}", "{} axis", "{} acc", "{} accel", "{} acceleration"),
 )
 AXES = [[name.format(axis) for name in AXIS_NAMES] for axis in "xyz"]
-ELAPSED = ("time_s", "time_ms", "time_us", "seconds", "millis", "micros", "elapsed")
+ELAPSED = ("time_s", "time_ms", "time_us", "seconds", "millis", "micros", "elapsed", "elapsed time")
 SAMPLE_TIME = (*TIME, *ELAPSED, "header_time_stamp", "start")
 UNITS: dict[str, Units] = {"g": "g", "mg": "mg", "millig": "mg", "ms2": "m/s2", "mss": "m/s2"}
 ORDERS: dict[str, DateOrder] = {"d": "dmy", "m": "mdy", "y": "ymd"}

@@ -10,13 +10,14 @@ import polars as pl
 from byre.errors import ByreError
 from byre.files.account import listed
 from byre.files.cells import keywords
+from byre.files.groups import says_whose
 from byre.files.layout import Layout, Names, place_of
 from byre.records import Flags
 
 if TYPE_CHECKING:
     from byre.files.tables import Table
 
-CLOSING_ROWS, SHORT_ROWS = 20, 1000
+CLOSING_ROWS, SHORT_ROWS, TEXT_COLUMNS = 20, 1000, 10
 NOT_CHOSEN = "that --only leaves out"
 # Each is matched against a row's first filled cell.
 TOTAL = (
@@ -29,6 +30,7 @@ REMARK = (
 )
 # Alone in its row. Our choice: a name has fewer than three words, and a date fewer still.
 SENTENCE = r"\p{L}\s?: |(\p{L}{2,}\P{L}+){2}\p{L}{2}|^\d+ \p{L}{3,}( \p{L}+)?\.?$"
+SHAPES = " ", r"^\D+$", r"^\D"
 MOMENT = r"\d[-/.]\d\d?[-/.]\d|\d:\d\d"
 
 
@@ -46,6 +48,15 @@ def without_noise(table: "Table", numbers: Sequence[Names]) -> "Table":
 def _pass_over(table: "Table") -> Flags:
     noise, texts = _no_data(table.cells[:, :100], table.layout)  # a column costs 0.1 MB
     if noise.any():
+        lines = [*(" ".join(row).strip() for row in table.layout.above), *texts.filter(noise)]
+        heads = [
+            line for line in dict.fromkeys(lines) if ":" in line and says_whose(line.split(":")[0])
+        ]
+        if len(heads) > len({line.split(":")[0] for line in heads}):
+            raise ByreError(
+                f"{table.path} has a part for each of several animals or farms "
+                f"({listed(list(map(repr, heads)), 3)}); save each in a file of its own"
+            )
         examples = listed(
             [repr(text[:40]) for text in texts.filter(noise).unique(maintain_order=True)], 3
         )
@@ -102,22 +113,38 @@ def above_totals(table: "Table") -> "Table":
 
 def _no_data(cells: pl.DataFrame, layout: Layout) -> tuple[Flags, pl.Series]:
     """Which rows those are, and the first text of every row."""
-    words = pl.selectors.string().str.strip_chars()
-    first = pl.coalesce(pl.when(words != "").then(words), pl.lit(None, pl.String))
-    alone = pl.sum_horizontal(pl.all().is_not_null()) == 1 if len(layout.header) > 1 else False
-    dated = pl.any_horizontal(
-        words.str.contains(MOMENT), pl.selectors.temporal().is_not_null(), False
-    )
-    titles = [row[0].strip() for row in layout.above if row]
-    names = [name.strip() for name in layout.header[:3]] if layout.has_header else []
-    repeated = [pl.nth(at).cast(pl.String) == name for at, name in enumerate(names) if name]
-    remark = (
-        first.str.contains(REMARK)
-        | (alone & (first.str.contains(SENTENCE) | first.is_in(titles)))
-        | (pl.all_horizontal(repeated) if any(map(str.isalpha, "".join(names))) else False)
-    )
-    total = first.str.contains(TOTAL) & ~dated.fill_null(False)
-    # byre writes no remarks, and its animals may be called anything.
-    noise = total if layout.format.name == "byre" else total | remark
-    found = cells.with_columns(text=first, noise=noise)
-    return found["noise"].fill_null(False).to_numpy(), found["text"]
+    texts = [column for column in cells[:, :TEXT_COLUMNS] if column.dtype == pl.String]
+    first = pl.Series([], dtype=pl.String).extend_constant(None, len(cells))
+    for column in texts:
+        if first.has_nulls():
+            first = first.fill_null(column.str.strip_chars().replace("", None))
+    noise = _holds(first, TOTAL)
+    if noise.any():
+        dated = pl.any_horizontal(pl.all().cast(pl.String).str.contains(MOMENT))
+        noise[noise] = ~cells.filter(noise).select(dated.fill_null(False)).to_series().to_numpy()
+    if layout.format.name == "byre":  # it writes no remarks, and animals may be called anything
+        return noise, first
+    noise |= _holds(first, REMARK)
+    if layout.has_header and any(map(str.isalpha, "".join(layout.header[:3]))):
+        named = zip(cells, layout.header[:3], strict=False)
+        same = [
+            (col.cast(pl.String) == name.strip()).fill_null(False) for col, name in named if name
+        ]
+        noise |= np.all([each.to_numpy() for each in same], axis=0)
+    alone = np.asarray(sum(column.is_not_null().to_numpy() for column in cells) == 1)
+    if len(layout.header) > 1 and alone.any():
+        lone, others = first.filter(alone), cells[:, 0].filter(~alone & ~noise).cast(pl.String)
+        # Words unlike the first cell of every full row, or new in a column whose cells recur.
+        unlike = (others.n_unique() * 2 < len(others)) & ~lone.is_in(others.implode()).fill_null(
+            False
+        ).to_numpy()
+        for shape in SHAPES if len(others) else ():
+            unlike |= _holds(lone, shape) & ~_holds(others, shape).any()
+        titles = {row[0].strip() for row in layout.above if row}
+        titled = np.array([text in titles for text in lone])
+        noise[alone] |= _holds(lone, SENTENCE) | titled | (unlike & _holds(lone, r"\p{L}{4}"))
+    return noise, first
+
+
+def _holds(text: pl.Series, pattern: str) -> Flags:
+    return text.str.contains(pattern).fill_null(False).to_numpy(writable=True)

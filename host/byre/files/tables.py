@@ -31,7 +31,7 @@ SHOWS_POINT = re.compile(cells.ONLY_POINT).match
 
 ANIMAL = ("animal", "animal id", "sow", "sow id", "cow", "cow id", "subject", "ear tag", "id")
 TIME = ("time", "timestamp", "datetime", "local time", "utc", "date", "t")
-DAY = ("date", "day")
+DAY, ZONE_COLUMN = ("date", "day"), ("time zone", "tz", "utc offset")
 NOT_A_TIME = (
     "is not a date or time; write it as 2027-03-14 06:30, or give --time-format "
     "(as %d%m%y, or pig:1971-09-27 for a 1000-day calendar)"
@@ -276,9 +276,10 @@ class Table:
         return clocks.read_clock(raw, lambda: self.date_order)
 
     def _in_stated_zone(self, readings: Readings, columns: list[int]) -> Readings:
-        said = ZONE.search(
-            " ".join(f"{self.header[at]} ({self.layout.units[at]})" for at in columns)
-        )
+        places = [f"{self.header[at]} ({self.layout.units[at]})" for at in columns]
+        if (at := self.find(ZONE_COLUMN)) is not None and self.raw(at).n_unique() == 1:
+            places.append(f"({self.raw(ZONE_COLUMN)[0]})")
+        said = ZONE.search(" ".join(places))
         name = said[0] if said else self.layout.facts.get("zone")
         if not name or (readings.exact | readings.date_only).all():
             return readings
