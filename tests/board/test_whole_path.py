@@ -70,7 +70,8 @@ def test_a_daemon_that_is_killed_loses_and_repeats_nothing(make_board, home, db)
 
     samples = stored_samples(db, node)
     assert checksum(samples.mg[:taken]) == taken_checksum
-    assert set(np.diff(samples.time_ms)) == {250}
+    # Each hello reads the clock anew, on a machine that may be busy.
+    assert set(np.diff(samples.time_ms)) <= {249, 250, 251}
     assert verdicts(printed) == ["out"] * 4
     assert len(passages.read_passages(db)) == 4
 

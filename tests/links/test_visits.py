@@ -11,6 +11,9 @@ from byre.sim.radio import visit
 from byre.store import activity, forecasts, herd, nodes, tags
 from byre.times import DAY_MS, HOUR_MS, MINUTE_MS
 from byre_shared.summary import WINDOW_MS
+from byre_shared.ticks import TICKS_MASK
+from rig.device import bluetooth
+from rig.live_nodes import RadioNode
 from rig.sows_with_tags import fit_on_a_sow
 
 START_MS = 20_700 * DAY_MS + 23 * MINUTE_MS
@@ -103,3 +106,20 @@ def test_only_a_spare_tag_dozes_and_only_while_it_lies_still(db, worn):
     barn.call()
     moving = activity.read_summaries(db, TAG, START_MS + 5 * HOUR_MS - WINDOW_MS)["moving"]
     assert moving[-4:].tolist() == [479] * 4 and moving[-5] > 0
+
+
+def test_a_dozing_tag_leaves_its_radio_off_but_for_one_call_a_day(monkeypatch):
+    """No start succeeds here, so each shows as a failure."""
+    monkeypatch.setattr(bluetooth.BLE, "failing_starts", 99)
+    tag = RadioNode(minutes=0)
+    recorder, ticks = tag.node.recorder, tag.node.ticks
+    recorder.spare, recorder.urgent, calls_h = True, False, []
+    for window in range(50 * 30):
+        ticks = ticks + WINDOW_MS & TICKS_MASK
+        recorder.add_sample(ticks, [0, 0, 1000])
+        recorder.tend(ticks)
+        if recorder.dozing():
+            tag.link.poll(ticks)
+            calls_h += [window // 30] * recorder.radio_failures
+            recorder.radio_failures = 0
+    assert calls_h == [24, 48]

@@ -74,7 +74,7 @@ class Reading:
 
 
 def radio_fault(remote: Remote) -> str | None:
-    """The firmware keeps trying a radio that does not start, and has no way to say so."""
+    """A node whose radio never starts has no way to say so."""
     if remote.succeeds(RADIO_TRIAL):
         return None
     return "its Bluetooth does not start; use it on USB, or try another board"
