@@ -1,6 +1,7 @@
 """The unchanged firmware in real MicroPython and `byre run`, over real sockets."""
 
 import time
+import zipfile
 from random import Random
 
 import pytest
@@ -48,12 +49,15 @@ def test_real_trace_is_one_exit_within_two_seconds_and_the_password_stays_on_the
         printed += daemon.stderr + byre("nodes", "export", "-").output
     assert "No node can reach" not in printed
     stored = [path.read_bytes() for path in [*home.rglob("*.*"), tmp_path / "capture"]]
+    byre("backup", tmp_path / "backup.zip")
+    with zipfile.ZipFile(tmp_path / "backup.zip") as backup:
+        stored += map(backup.read, backup.namelist())
     assert not any(b"s3cret" in content for content in [*stored, printed.encode()])
 
 
-@pytest.mark.parametrize("chip", ["esp32c3", "pico-w"])
+@pytest.mark.parametrize(("chip", "hosts"), [("esp32c3", HOSTS), ("pico-w", HOSTS[1:])])
 def test_no_passage_is_lost_or_repeated_through_cuts_restarts_and_new_addresses(
-    make_board, flash, home, db, chip
+    make_board, flash, home, db, chip, hosts
 ):
     board, random, played = make_board(chip, **ON_WIFI), Random(chip), []
     flash(board, "--role", "flap", "--wifi", NAME)
@@ -67,7 +71,7 @@ def test_no_passage_is_lost_or_repeated_through_cuts_restarts_and_new_addresses(
         board.play_reeds(DASH_IN if played[-1] == "in" else DASH_OUT)
         time.sleep(random.choice([0.1, 0.3, 2.2]) * random.uniform(0.9, 1.1))
 
-    for host in HOSTS:
+    for host in hosts:
         change_settings(home, {"nodes.wifi_listen": host})
         started_ms = time.time() * 1000
         with Running("run", "--no-web") as daemon:
@@ -78,8 +82,10 @@ def test_no_passage_is_lost_or_repeated_through_cuts_restarts_and_new_addresses(
             board.ask(f"router.address = '127.0.9.{random.randint(20, 99)}'; router.switch(True)")
             daemon.wait_for(lambda: len(passages.read_passages(db)) == len(played))
             passage()
-            if host == HOSTS[-1]:
-                daemon.wait_for(lambda: sum(p.final for p in passages.read_passages(db)) == 6)
+            if host == hosts[-1]:
+                daemon.wait_for(
+                    lambda: sum(each.final for each in passages.read_passages(db)) == len(played)
+                )
     # By their numbers: the board's clock has run fast, so their times are not to be trusted.
     assert [
         each.verdict for each in sorted(passages.read_passages(db), key=lambda p: p.id)

@@ -38,6 +38,14 @@ def test_late_messages_come_once_each_with_their_flap_and_true_time(site):
     assert sent(site) == []
 
 
+def test_of_a_long_backlog_only_the_latest_passage_is_news(site):
+    for runs in (OUT, IN) * 3:
+        site.play(runs)
+        site.wait(4 * HOUR_MS)
+    site.play(PEEK_OUT)
+    assert [message.title for message in sent(site)] == ["Mika: Came in"]
+
+
 def test_neither_a_peek_nor_an_inner_flap_says_that_the_cat_went_out(site):
     site.play(PEEK_OUT)
     site.play(OUT, "cellar")

@@ -74,9 +74,12 @@ class Site:
         nodes.enrol(self.db, nodes.Enrolment(node_id, key, "flap", name, self.now_ms))
         return FlapNode(node_id, key, self.now_ms)
 
-    def hear(self, node):
+    def deliver(self, node):
         with Ingest(self.db) as ingest:
             assert visit(node, ingest.open("sim", None), self.now_ms)
+
+    def hear(self, node):
+        self.deliver(node)
         self.wait(0)
 
     def push(self, node, runs):

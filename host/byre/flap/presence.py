@@ -3,7 +3,7 @@
 Reeds count heads and never know whose: "out" means that somebody is out, and "in" that nobody is.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from datetime import tzinfo
 from typing import Literal, cast, get_args
@@ -90,10 +90,13 @@ def presence_json(presence: Presence, zone: tzinfo) -> dict[str, str | int | Non
 
 
 def timeline(
-    passages: Iterable[Passage], by_hand: Iterable[HandSetting], cats: int
+    earlier: Sequence[Presence],
+    passages: Iterable[Passage],
+    by_hand: Iterable[HandSetting],
+    cats: int,
 ) -> list[Presence]:
-    """Each spell in turn, from a time at which nothing was known."""
-    spells = [Presence(cats, 0, cats, None, "No passage has been seen yet.")]
+    """Each spell in turn, going on from the earlier ones, if any."""
+    spells = [*earlier] or [Presence(cats, 0, cats, None, "No passage has been seen yet.")]
     events: list[Passage | HandSetting] = [*passages, *by_hand]
     for event in sorted(events, key=lambda event: event.time_ms):
         now = spells[-1]

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from byre.flap.watch import ABSENCE_KINDS, absence_alarms
-from byre.monitors.flap_cover import outer_flaps, reported_until_ms
+from byre.monitors.flap_cover import may_hold_news, outer_flaps
 from byre.monitors.reconcile import reconcile
 from byre.monitors.whereabouts import whereabouts
 from byre.records import Alarm
@@ -30,35 +30,44 @@ def check_absence(db: Database, settings: Settings, since_ms: int, now_ms: int) 
     found = absence_alarms(spells, eras)
     due_ms = [alarm.time_ms for alarm in found if alarm.time_ms > now_ms]
     found = [a for a in found if a.time_ms <= now_ms and (a.ended_ms or since_ms) >= since_ms]
-    unproven = [alarm for alarm in found if _is_unproven(db, settings, alarm, now_ms)]
-    found = [alarm for alarm in found if alarm not in unproven]
+    new = [alarm for alarm in found if alarm.ended_ms is None and not _is_logged(db, alarm)]
+    found = [alarm for alarm in found if alarm not in new]
+    proven = [alarm for alarm in new if not _awaits_flap(db, settings, alarm, now_ms)]
     with db.transaction():
-        waiting_ms = min(documents.load(db, WAITING, int) or now_ms, now_ms)
-        if unproven and now_ms - waiting_ms < PATIENCE_MS:
+        waiting_ms = documents.load(db, WAITING, int) or now_ms
+        # A wait ends on time, so one that is far overdue was cut short by another outage.
+        if not 0 <= now_ms - waiting_ms < 2 * PATIENCE_MS:
+            waiting_ms = now_ms
+        if proven != new and now_ms - waiting_ms < PATIENCE_MS:
             documents.save(db, WAITING, waiting_ms)
             due_ms.append(now_ms + LOOK_AGAIN_MS)
+            new = proven
         else:
             documents.remove(db, WAITING)
-            found += [_with_warning(db, settings, alarm, now_ms) for alarm in unproven]
+        found += [_with_doubts(db, settings, alarm, now_ms) for alarm in new]
         reconcile(db, "", ABSENCE_KINDS, found, since_ms, now_ms)
     return due_ms
 
 
-def _is_unproven(db: Database, settings: Settings, alarm: Alarm, now_ms: int) -> bool:
-    """Whether it is new, and a flap may still hold the passage by which the cat came home."""
-    if alarm.ended_ms is not None:
-        return False
-    for logged in alarms.of_subject(db, "cat", "", alarm.time_ms):
-        is_same = (logged.alarm.kind, logged.alarm.time_ms) == (alarm.kind, alarm.time_ms)
-        if is_same and logged.withdrawn_ms is None:
-            return False
+def _is_logged(db: Database, alarm: Alarm) -> bool:
+    return any(
+        (logged.alarm.kind, logged.alarm.time_ms) == (alarm.kind, alarm.time_ms)
+        for logged in alarms.of_subject(db, "cat", "", alarm.time_ms)
+        if logged.withdrawn_ms is None
+    )
+
+
+def _awaits_flap(db: Database, settings: Settings, alarm: Alarm, now_ms: int) -> bool:
+    """Whether a flap may still hold the passage by which the cat came home."""
     needed_ms = now_ms - IDLE_FLAP_MS
     if now_ms - alarm.time_ms > ON_TIME_MS:
         needed_ms = max(needed_ms, alarm.time_ms)
-    heard = [node for node in outer_flaps(db, settings.cat) if node.heard_ms]
-    return any(node.backlog_bytes or reported_until_ms(db, node) < needed_ms for node in heard)
+    return may_hold_news(db, settings.cat, needed_ms)
 
 
-def _with_warning(db: Database, settings: Settings, alarm: Alarm, now_ms: int) -> Alarm:
-    warning = whereabouts(db, settings, now_ms).warning
-    return replace(alarm, reason=f"{alarm.reason} {warning}") if warning else alarm
+def _with_doubts(db: Database, settings: Settings, alarm: Alarm, now_ms: int) -> Alarm:
+    now = whereabouts(db, settings, now_ms)
+    # Without any flap, the owner sets the presence by hand and needs no reminder of that.
+    warning = now.warning if outer_flaps(db, settings.cat) else None
+    unsaid = [words for words in (now.doubt, warning) if words and words not in alarm.reason]
+    return replace(alarm, reason=" ".join([alarm.reason, *unsaid]))

@@ -35,6 +35,14 @@ def reported_until_ms(db: Database, node: nodes.Node) -> int:
     return latest.start_ms if latest else node.enrolled_ms
 
 
+def may_hold_news(db: Database, cat: Cat, until_ms: int) -> bool:
+    """Whether a passage from before this time may still be on its way to a verdict."""
+    heard = [node for node in outer_flaps(db, cat) if node.heard_ms]
+    is_behind = any(node.backlog_bytes or reported_until_ms(db, node) < until_ms for node in heard)
+    # In this order, since a backlog may arrive at any moment.
+    return is_behind or any(flaps.has_unread_pattern(db, node.id) for node in heard)
+
+
 def cover_of(db: Database, cat: Cat, since_ms: int, now_ms: int) -> Cover:
     """A flap serves from its first pattern, since it may lie in a drawer before, until removed."""
     served, blind = [], []
@@ -42,8 +50,8 @@ def cover_of(db: Database, cat: Cat, since_ms: int, now_ms: int) -> Cover:
         own, node = flaps.retired_spans(db, flap), nodes.find_node(db, flap)
         stuck = passages.stuck_since(db, flap, since_ms)
         missed = [(each.time_ms, each.end_ms) for each in stuck]
-        for gap in gaps.read_gaps(db, flap, since_ms):
-            missed += [(gap.start_ms, gap.end_ms)] * (gap.reason in BLINDING_GAPS)
+        off = [gap for gap in gaps.read_gaps(db, flap, since_ms) if gap.reason in BLINDING_GAPS]
+        missed += [(gap.start_ms, gap.end_ms) for gap in off]
         if node and node.heard_ms and node.role != "tag":
             own.append((node.enrolled_ms, now_ms))
             missed.append((reported_until_ms(db, node), now_ms))

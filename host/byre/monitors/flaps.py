@@ -9,9 +9,11 @@ from msgspec.structs import replace
 from byre.flap.drift import AGAIN_AFTER_MS, find_drift
 from byre.flap.runs import closed_since_ms, length_ms
 from byre.flap.watch import fault_alarm
-from byre.monitors.absence import check_absence
+from byre.monitors.absence import PATIENCE_MS, check_absence
+from byre.monitors.flap_cover import may_hold_news
 from byre.monitors.flap_training import retrain_if_due
 from byre.monitors.habits import site_diary
+from byre.monitors.outage import back_since_ms
 from byre.monitors.reconcile import reconcile
 from byre.monitors.verdicts import judge_patterns
 from byre.settings.sections import Cat, Settings
@@ -52,18 +54,21 @@ def check_flaps(db: Database, settings: Settings, now_ms: int) -> None:
         note_settings(db, settings, now_ms)
         marks_ms = [*stale.take(db, "flap").values(), last.unfinished_ms, last.time_ms or None]
         since_ms = min([now_ms, *(mark_ms for mark_ms in marks_ms if mark_ms is not None)])
+        passages.forget_count(db, since_ms)
         documents.save(db, LAST_CHECK, replace(last, unfinished_ms=since_ms, due_ms=0))
     today = to_local(now_ms, settings.zone).date()
+    today_ms = day_start_ms(today, settings.zone)
     due_ms = [day_start_ms(today + timedelta(days=1), settings.zone)]
 
     def absence() -> None:
         settled_ms = min(last.settled_ms or 0, now_ms)
         due_ms.extend(check_absence(db, settings, max(since_ms, settled_ms), now_ms))
+        passages.keep_count(db, settings.cat, today_ms - DAY_MS)
 
     def reeds(flap: str) -> None:
         due_ms.extend(_check_reeds(db, flap, since_ms, now_ms))
 
-    known, today_ms = flaps.list_flaps(db), day_start_ms(today, settings.zone)
+    known = flaps.list_flaps(db)
     done = [run_alone(db, "job", "the cat's whereabouts", now_ms, absence)]
     done += [run_alone(db, "sensor", flap, now_ms, partial(reeds, flap)) for flap in known]
     if since_ms < today_ms:
@@ -75,6 +80,19 @@ def check_flaps(db: Database, settings: Settings, now_ms: int) -> None:
     if not all(done):
         check = replace(check, due_ms=min(*due_ms, now_ms + RETRY_MS), unfinished_ms=since_ms)
     documents.save(db, LAST_CHECK, check)
+
+
+def may_have_come_home(db: Database, settings: Settings, now_ms: int) -> bool:
+    """Whether the host is just back, and has yet to judge what the flaps saw meanwhile."""
+    back_ms = back_since_ms(db, now_ms)
+    if back_ms is None or not 0 <= now_ms - back_ms < PATIENCE_MS:
+        return False
+    # In the order in which a passage goes through them.
+    return (
+        may_hold_news(db, settings.cat, back_ms - PATIENCE_MS)
+        or stale.is_marked(db, "flap")
+        or (documents.load(db, LAST_CHECK, LastCheck) or LastCheck()).unfinished_ms is not None
+    )
 
 
 def _take_settings(db: Database, settings: Settings, last: LastCheck, now_ms: int) -> LastCheck:

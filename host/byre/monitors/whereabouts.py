@@ -7,7 +7,7 @@ from byre.flap.outings import time_outside
 from byre.flap.presence import Presence
 from byre.flap.spans import merged, within
 from byre.links import names
-from byre.monitors.flap_cover import cover_of, outer_flaps
+from byre.monitors.flap_cover import BRIEF_MS, cover_of, outer_flaps
 from byre.settings.sections import Settings
 from byre.store import alarms, links, passages
 from byre.store.database import Database
@@ -19,10 +19,12 @@ UNHEARD_MS = 5 * MINUTE_MS
 
 
 def whereabouts(db: Database, settings: Settings, now_ms: int) -> Presence:
-    """With a warning while a passage could go unseen."""
+    """With a warning while a passage could go unseen, and a doubt after that."""
+    presence = passages.presence(db, settings.cat)
     troubles = " ".join(_troubles(db, settings, now_ms))
     warning = f"{troubles} Passages may be missing." if troubles else None
-    return replace(passages.presence(db, settings.cat), warning=warning)
+    doubt = presence.doubt or _unwatched(db, settings, presence, now_ms)
+    return replace(presence, doubt=doubt, warning=warning)
 
 
 def outside_today_ms(db: Database, settings: Settings, now_ms: int) -> int | None:
@@ -47,6 +49,18 @@ def flap_trouble(db: Database, node: Node, now_ms: int) -> str | None:
     if node.link and failed & {node.link, *names.upstream(node.link)}:
         return f"{flap} is cut off: {names.spoken(node.link)} is down."
     return None
+
+
+def _unwatched(db: Database, settings: Settings, presence: Presence, now_ms: int) -> str | None:
+    if presence.since_ms is None or presence.state == "unknown":
+        return None
+    blind = cover_of(db, settings.cat, presence.since_ms, now_ms).blind
+    over = [span for span in within(blind, presence.since_ms, now_ms) if span[1] < now_ms]
+    total_ms = sum(end_ms - start_ms for start_ms, end_ms in over)
+    if total_ms <= BRIEF_MS:
+        return None
+    lasted = spoken_duration(total_ms)
+    return f"The flap has since been unwatched for {lasted}, so a passage may be missing."
 
 
 def _troubles(db: Database, settings: Settings, now_ms: int) -> Iterator[str]:

@@ -132,6 +132,11 @@ def with_unjudged(db: Database) -> list[str]:
     return sorted({flap for (flap,) in rows})
 
 
+def has_unread_pattern(db: Database, flap: str) -> bool:
+    """Whether runs have been stored that the monitor has yet to see."""
+    return any(waiting.seen_ms is None for waiting in unjudged(db, flap))
+
+
 def unjudged(db: Database, flap: str) -> list[Unjudged]:
     """The patterns without final verdicts, oldest first."""
     rows = db.execute(

@@ -10,7 +10,7 @@ from byre.flap.passages import Change, ChangeKind, Passage
 from byre.flap.presence import HandSetting, Place, Presence, timeline
 from byre.records import Verdict
 from byre.settings.sections import Cat
-from byre.store import stale
+from byre.store import documents, stale
 from byre.store.activity import END_OF_TIME_MS
 from byre.store.database import Database
 
@@ -19,8 +19,15 @@ COLUMNS = (
     "id, flap, pattern_ms, time_ms, end_ms, decoded, confidence, side, cause, hesitation_ms,"
     " final, corrected"
 )
-# Nearly always enough passages to reach back to a time when every cat was home.
-FIRST_LOOK_BACK = 4
+COUNT = "head count"
+
+
+class Count(msgspec.Struct, frozen=True):
+    """The last spells before a time. With several cats, any earlier passage can bear on them."""
+
+    time_ms: int = 0
+    cat: Cat = Cat()
+    spells: tuple[Presence, ...] = ()
 
 
 def read_passages(db: Database, start_ms: int = 0, end_ms: int = END_OF_TIME_MS) -> list[Passage]:
@@ -161,30 +168,47 @@ def presence(db: Database, cat: Cat) -> Presence:
     return spells_since(db, cat, END_OF_TIME_MS)[-1]
 
 
-def spells_since(db: Database, cat: Cat, since_ms: int) -> list[Presence]:
-    """Where the cats were, from the last time before `since_ms` that an entry brought all home.
+def spells_since(
+    db: Database, cat: Cat, since_ms: int, until_ms: int = END_OF_TIME_MS
+) -> list[Presence]:
+    """Where the cats were, from the last spell before `since_ms` that a passage began."""
+    count = _kept_count(db, cat, since_ms)
+    seen = read_passages(db, count.time_ms, until_ms)
+    spells = timeline(
+        count.spells,
+        (passage for passage in seen if passage.flap not in cat.inner_flaps),
+        (said for said in hand_settings(db, count.time_ms) if said.time_ms < until_ms),
+        len(cat.names) or 1,
+    )
+    first = (
+        index
+        for index, spell in enumerate(spells)
+        if not spell.by_hand and (spell.since_ms or 0) < since_ms
+    )
+    return spells[max(first, default=0) :]
 
-    Nothing before such an entry bears on what follows it.
-    """
-    outer = "flap NOT IN (SELECT value FROM json_each(?2))"
-    inner = msgspec.json.encode(cat.inner_flaps).decode()
-    back = FIRST_LOOK_BACK
-    while True:
-        (start_ms,) = db.execute(
-            f"SELECT time_ms FROM passages WHERE time_ms < ?1 AND {outer}"
-            " ORDER BY time_ms DESC LIMIT 1 OFFSET ?3",
-            since_ms,
-            inner,
-            back,
-        ).fetchone() or (0,)
-        seen = _select(db, f"time_ms >= ?1 AND {outer} ORDER BY time_ms, id", start_ms, inner)
-        spells = timeline(seen, hand_settings(db, start_ms), len(cat.names) or 1)
-        for index, spell in reversed(list(enumerate(spells))):
-            if spell.state == "in" and not spell.by_hand and (spell.since_ms or 0) < since_ms:
-                return spells[index:]
-        if not start_ms:
-            return spells
-        back *= 8
+
+def keep_count(db: Database, cat: Cat, time_ms: int) -> None:
+    """Spare later readers the passages before this time."""
+    with db.transaction():
+        if _kept_count(db, cat, time_ms).time_ms != time_ms:
+            spells = spells_since(db, cat, time_ms, time_ms)
+            documents.save(db, COUNT, Count(time_ms, cat, tuple(spells)))
+
+
+def forget_count(db: Database, changed_ms: int) -> None:
+    """Whoever takes the flaps' stale marks calls this in the same transaction."""
+    if changed_ms < (documents.load(db, COUNT, Count) or Count()).time_ms:
+        documents.remove(db, COUNT)
+
+
+def _kept_count(db: Database, cat: Cat, until_ms: int) -> Count:
+    """One from that time or earlier, to go on from. Without one, that is the beginning."""
+    (changed_ms,) = db.execute(
+        "SELECT coalesce(min(since_ms), ?) FROM stale WHERE topic = 'flap'", until_ms
+    ).fetchone()
+    count = documents.load(db, COUNT, Count) or Count()
+    return count if count.cat == cat and count.time_ms <= min(changed_ms, until_ms) else Count()
 
 
 def _select(db: Database, where: str, *values: Any) -> list[Passage]:
