@@ -94,3 +94,8 @@ def test_a_port_that_may_not_be_used_names_its_group(byre, plugged, tmp_path, mo
     (problem,) = problems(result)
     assert f"usermod -aG {(tmp_path / 'ttyB').group()} " in problem
     assert "name it with --port" in result.stdout
+
+
+def test_site_on_wifi_needs_no_board_plugged_in(byre, db):
+    nodes.enrol(db, nodes.Enrolment("0a0b0c0d", bytes(32), "flap", wifi=True))
+    assert "No problem found" in byre("doctor").stdout

@@ -28,7 +28,7 @@ def doctor(port: str | None, seconds: int, trust_clock: bool) -> None:
 
     The board records nothing while it is examined. Exits with 1 if there is a problem.
     """
-    from byre.flash.doctor import check_adapter, check_board, check_ports, check_site
+    from byre.flash.doctor import check_adapter, check_board, check_ports, check_site, uses_wifi
     from byre.flash.ports import present, usb_ports
     from byre.settings.file import find_home, usable_settings
 
@@ -36,7 +36,7 @@ def doctor(port: str | None, seconds: int, trust_clock: bool) -> None:
     ports = present(port) if port else usb_ports()
     problems = _show("This host", check_site(find_home(), trust_clock))
     if ports or not port:
-        needed = bool(links.serial) or not links.ble
+        needed = bool(links.serial) or not (links.ble or uses_wifi(find_home()))
         problems += _show("Serial ports", check_ports(ports, needed))
     problems += _show("Bluetooth", check_adapter(links.ble))
     if port or len(ports) == 1:

@@ -5,7 +5,7 @@ import os
 import sqlite3
 import time
 from collections.abc import Iterator
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -71,6 +71,14 @@ def _check_database(db: Database) -> Iterator[Finding]:
             yield Finding("problem", state.problem)
     for file in raw.damaged_files(db):
         yield Finding("note", f"{file} holds raw samples that were damaged and set aside")
+
+
+def uses_wifi(home: Path) -> bool:
+    """`check_site` reports a database that cannot say."""
+    if any(home.glob("*.db")):
+        with suppress(ByreError, sqlite3.Error), closing(Database(home)) as db:
+            return bool(nodes.wifi_keys(db))
+    return False
 
 
 def check_ports(ports: list[Port], needed: bool) -> Iterator[Finding]:

@@ -150,6 +150,8 @@ class Intake:
         if closed and timeline.hole and self.node.role == "flap":
             self._add_gap(logged_until_ms, place.start_ms, "lost")
             timeline.hole = False
+        if self.node.role == "flap" and timeline.has_heard(boot):
+            gaps.note_running(self._db, self.node.id, place.start_ms)
         flaps.put_pattern(self._db, self.node.id, Pattern(place.start_ms, tuple(runs), closed))
         self.rows += len(runs) * closed
         self._note(place)

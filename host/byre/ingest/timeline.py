@@ -115,6 +115,11 @@ class Timeline(msgspec.Struct):
     def knows(self, name: bytes) -> bool:
         return self._find(name) is not None
 
+    def has_heard(self, name: bytes) -> bool:
+        """False if the time at which that boot began is only a guess."""
+        boot = self._find(name)
+        return boot is not None and boot.anchors[-1].error_ms < GUESS_ERROR_MS
+
     def phase(self, name: bytes) -> tuple[int, int]:
         """An uptime at which a window starts, and a window's length on the node's clock."""
         boot = self._find(name)

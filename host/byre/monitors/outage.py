@@ -47,6 +47,14 @@ def check_outage(db: Database, settings: Settings, now_ms: int) -> None:
         documents.save(db, DOCUMENT, presence)
 
 
+def back_since_ms(db: Database, now_ms: int) -> int | None:
+    """About when the latest outage ended, also before `check_outage` has noticed it."""
+    last = documents.load(db, DOCUMENT, Presence) or Presence(now_ms)
+    if now_ms - last.checked_ms >= OUTAGE_MS:
+        return now_ms
+    return last.away[1] if last.away else last.told_ms
+
+
 def _watches_anything(db: Database) -> bool:
     return any(node.heard_ms for node in nodes.list_nodes(db)) or bool(forecasts.of_herd(db))
 

@@ -2,7 +2,7 @@
 
 from byre.alarms.life import is_quiet
 from byre.alarms.wording import date_words
-from byre.flap.passages import Change, headline
+from byre.flap.passages import Change, Passage, headline
 from byre.notify.planner import announce
 from byre.settings.sections import Settings
 from byre.store import passages
@@ -10,8 +10,12 @@ from byre.store.cursors import Cursor
 from byre.store.database import Database
 from byre.store.outbox import Message
 from byre.store.subjects import cat_name, node_name
+from byre.times import HOUR_MS
 
 MOVES = ("in", "out")
+# Our choices: after an outage, passages this old are announced only if none of the latest follows.
+LATE_MS = 3 * HOUR_MS
+LOOKED_AT = 20
 
 
 def plan_passages(db: Database, settings: Settings, cursor: Cursor, now_ms: int) -> None:
@@ -21,9 +25,18 @@ def plan_passages(db: Database, settings: Settings, cursor: Cursor, now_ms: int)
     quiet = is_quiet("passage", settings.notify, settings.zone, now_ms)
     with db.transaction():
         for change in changes if settings.cat.announce_passages and not quiet else ():
-            if message := _message(db, settings, change):
+            message = _message(db, settings, change)
+            if message and not _is_overtaken(db, settings, change.passage, now_ms):
                 announce(db, settings, message, now_ms, "passage")
         cursor.move_to(changes[-1].number)
+
+
+def _is_overtaken(db: Database, settings: Settings, passage: Passage, now_ms: int) -> bool:
+    return now_ms - passage.time_ms > LATE_MS and any(
+        later.verdict in MOVES and later.flap not in settings.cat.inner_flaps
+        for later in passages.recent_passages(db, LOOKED_AT)
+        if later.time_ms > passage.time_ms
+    )
 
 
 def _message(db: Database, settings: Settings, change: Change) -> Message | None:

@@ -69,9 +69,12 @@ def _waits(db: Database, settings: Settings, letter: Letter, now_ms: int) -> boo
     """A letter that was held up must not ring in the quiet hours either."""
     if letter.subject == "passage":
         return is_quiet("passage", settings.notify, settings.zone, now_ms)
-    if letter.alarm_id is None or letter.urgent:
+    if letter.alarm_id is None:
         return False
-    return urgency.waits_for_morning(db, settings, alarms.get(db, letter.alarm_id).alarm, now_ms)
+    alarm = alarms.get(db, letter.alarm_id).alarm
+    if letter.says in RAISES and urgency.waits_for_flap(db, settings, alarm, now_ms):
+        return True
+    return not letter.urgent and urgency.waits_for_morning(db, settings, alarm, now_ms)
 
 
 def _may_be_tried(letter: Letter, now_ms: int) -> bool:

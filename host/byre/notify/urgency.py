@@ -3,8 +3,12 @@
 import sqlite3
 from datetime import time
 
+import msgspec
+
 from byre.alarms.life import LoggedAlarm, is_quiet, is_within
+from byre.flap.watch import ABSENCE_KINDS
 from byre.kinds import KINDS
+from byre.monitors.flaps import may_have_come_home
 from byre.monitors.stakes import leaves_sow_unwatched
 from byre.records import Alarm
 from byre.settings.sections import Settings
@@ -25,6 +29,14 @@ def is_urgent(db: Database, settings: Settings, alarm: Alarm, now_ms: int) -> bo
 def waits_for_morning(db: Database, settings: Settings, alarm: Alarm, now_ms: int) -> bool:
     quiet = is_quiet(alarm.kind, settings.notify, settings.zone, now_ms)
     return quiet and not _is_pressing(db, settings, alarm, now_ms)
+
+
+def waits_for_flap(db: Database, settings: Settings, alarm: Alarm, now_ms: int) -> bool:
+    """An alarm from before an outage may have ended in it."""
+    try:
+        return alarm.kind in ABSENCE_KINDS and may_have_come_home(db, settings, now_ms)
+    except (sqlite3.DatabaseError, msgspec.DecodeError):
+        return False
 
 
 def may_be_slept_through(db: Database, settings: Settings, alarm: Alarm, now_ms: int) -> bool:

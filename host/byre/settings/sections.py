@@ -23,7 +23,7 @@ class Section(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defa
 
 
 class Cat(Section, frozen=True):
-    names: tuple[str, ...] = ()  # with several, passages say nothing about who is home
+    names: tuple[str, ...] = ()  # with several, heads are counted
     out_too_long_hours: Positive = 12
     curfew_start: time | None = None
     curfew_end: time | None = None

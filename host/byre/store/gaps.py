@@ -34,6 +34,16 @@ def add_gap(db: Database, source: str, gap: Gap) -> None:
         )
 
 
+def note_running(db: Database, source: str, time_ms: int) -> None:
+    """The boot before a restart lasted until this time at least."""
+    db.execute(
+        "UPDATE gaps SET start_ms = ?1"
+        " WHERE source = ?2 AND reason = 'restart' AND start_ms < ?1 AND end_ms > ?1",
+        time_ms,
+        source,
+    )
+
+
 def read_gaps(
     db: Database, source: str, start_ms: int = 0, end_ms: int = END_OF_TIME_MS
 ) -> list[Gap]:
