@@ -1,6 +1,9 @@
 """The import page: a file is tried first, and its columns can be named."""
 
+import io
+
 import pytest
+import xlsxwriter
 from playwright.sync_api import expect
 
 from byre.store import herd
@@ -37,6 +40,7 @@ def test_columns_are_chosen_before_anything_is_stored_and_then_remembered(db, ta
     assert not herd.has_sows(db)
     assert tab.evaluate("document.documentElement.scrollWidth <= innerWidth")
     tap(form, "Import herd book")
+    expect(tab.locator("dialog")).to_contain_text("Changed: 2 new sows")
     tap(tab.locator("dialog"), "OK")
     assert [event.kind for event in herd.events_of(db, "1202")] == ["served"]
     expect(form.locator("table")).to_have_count(0)
@@ -62,6 +66,30 @@ def test_hidden_animals_are_named_imported_and_removed_again(db, tab, url):  # n
     tap(removal, "Remove")
     expect(tab.locator("#toast")).to_have_text("Removed 48 shares of 2.")
     assert list(spans(db)) == ["1"]
+
+
+def test_a_sheet_is_chosen_and_an_encoding_is_asked_for(db, tab, url):  # noqa: F811
+    with xlsxwriter.Workbook(packed := io.BytesIO()) as book:
+        for name, sows in ("Room 1", ["101"]), ("Room 2", ["201", "202"]):
+            book.add_worksheet(name).write_column(0, 0, ["Sow", *sows])
+    tab.goto(f"{url}/data")
+    form = tab.locator("#import-herd")
+    form.locator("[name=file]").set_input_files(upload("") | {"buffer": packed.getvalue()})
+    expect(form).to_contain_text("not read: 'Room 2' (same columns)")
+    form.get_by_label("Sheet").select_option("Room 2")
+    expect(form).to_contain_text("It would change: 2 new sows")
+    form.get_by_label("Sheet").select_option("Room 1")
+    expect(form).to_contain_text("It would change: 1 new sow")
+
+    form.locator("[name=file]").set_input_files(
+        upload("") | {"buffer": "sow\nSøs\n".encode("cp1252")}
+    )
+    expect(form).to_contain_text("is not utf-8 text")
+    form.get_by_label("Encoding").select_option("cp1252")
+    expect(form.locator("table")).to_contain_text("Søs")
+    tap(form, "Import herd book")
+    expect(tab.locator("#toast")).to_contain_text("1 new sow")
+    assert [sow.name for sow in herd.list_sows(db)] == ["Søs"]
 
 
 @pytest.mark.parametrize(

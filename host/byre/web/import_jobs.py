@@ -53,7 +53,8 @@ class Upload(msgspec.Struct, tag=True):
             answer = {"error": str(error)}
         account = (options.accounts or {}).get(Path(self.path))
         if account and "error" not in answer:
-            answer["warnings"] += account.notes()
+            answer["account"] = list(map(self._for_the_page, account.notes()))
+            answer["warnings"] += [] if self.dry_run else account.warnings
         answer["warnings"] = [self._for_the_page(line) for line in answer.get("warnings", ())]
         answer |= {key: self._for_the_page(answer[key]) for key in {"error"} & answer.keys()}
         return answer | (self._shown(account) if account and self.dry_run else {})
@@ -130,8 +131,8 @@ class ImportRecording(Upload):
             raise ByreError("\n".join([*lines, "Free some space and import again."]))
         then = " It would store:" if self.dry_run else ""
         more = [f"and {len(lines) - MOST_LISTED:,} more"] * (len(lines) > MOST_LISTED)
-        lines = [f"Read {counted(recording.rows)}.{then}", *lines[:MOST_LISTED], *more]
-        return {"message": "\n".join(lines), "warnings": []}
+        message = f"Read {counted(recording.rows)}.{then}"
+        return {"message": message, "warnings": [*lines[:MOST_LISTED], *more]}
 
     def names(self) -> tuple[str, ...]:
         return "time", "date", "animal", "x", "y", "z", "unit", "active"

@@ -30,9 +30,10 @@ function show(form, result) {
   place.ariaBusy = null;
   form.querySelector("button").disabled = Boolean(result?.error);
   if (!result) return place.replaceChildren();
-  const { error, message, warnings = [], columns, sheets = [], unconfirmed = [] } = result;
-  const parts = [make("p", { className: `notice ${error ? "urgent" : "would"}` }, error ?? message)];
-  if (warnings.length) parts.push(make("ul", {}, ...warnings.map((line) => make("li", {}, line))));
+  const { error, message, warnings = [], account = [], columns, sheets = [], unconfirmed = [] } = result;
+  const outcome = [error ?? message, ...warnings].join("\n");
+  const parts = [make("p", { className: `notice ${error ? "urgent" : "would"}` }, outcome)];
+  if (account.length) parts.push(make("ul", {}, ...account.map((line) => make("li", {}, line))));
   if (unconfirmed.length) {
     const box = make("input", { type: "checkbox", name: "confirm", value: "true" });
     parts.push(make("label", { className: "tick" }, box, "Record those that do not fit too"));
