@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 from statsmodels.tsa.statespace.dynamic_factor_mq import DynamicFactorMQ
 
-from benchmarks._timing import best_cpu_s, command_cost
+from benchmarks._race import best_wall_s
+from benchmarks._timing import command_cost
 from byre.files.writing import write_table
 from byre.statespace.dynammo.filling import fill
 from rig.series import hide, waves
@@ -21,21 +22,25 @@ def gappy(ticks: int, channels: int) -> np.ndarray:
     return values
 
 
+def write_channels(path: Path, values: np.ndarray) -> None:
+    write_table(path, {f"c{at}": column for at, column in enumerate(values.round(4).T)})
+
+
 def against_peer(label: str, values: np.ndarray) -> None:
     def peer() -> None:
         with warnings.catch_warnings(action="ignore"):  # five iterations do not converge
             model = DynamicFactorMQ(pd.DataFrame(values), factors=15, idiosyncratic_ar1=False)
             model.fit(maxiter=5, disp=False).predict(information_set="smoothed")
 
-    own_s, peer_s = best_cpu_s(lambda: fill(values), 2), best_cpu_s(peer, 1)
+    own_s, peer_s = best_wall_s(lambda: fill(values), 2), best_wall_s(peer, 1)
     print(f"{label}: {own_s:.1f} s; DynamicFactorMQ takes {peer_s / own_s:.1f} times as long")
 
 
 def scaling_with_length() -> None:
     for ticks in (1000, 10_000, 100_000):
         values = gappy(ticks, 6)
-        cpu_s = best_cpu_s(lambda values=values: fill(values), 1)
-        print(f"fill, 6 channels, {ticks:7,} ticks: {cpu_s / ticks * 1e3:.2f} ms a tick")
+        wall_s = best_wall_s(lambda values=values: fill(values), 1)
+        print(f"fill, 6 channels, {ticks:7,} ticks: {wall_s / ticks * 1e3:.2f} ms a tick")
 
 
 def main() -> None:
@@ -44,8 +49,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         table, out, packed = (Path(folder, name) for name in ("in.csv", "out.csv", "packed"))
         for ticks, channels in ((200, 3), (1000, 40), (10_000, 40)):
-            values = gappy(ticks, channels).round(4)
-            write_table(table, {f"c{at}": column for at, column in enumerate(values.T)})
+            write_channels(table, gappy(ticks, channels))
             print(f"{ticks:,} rows of {channels} columns")
             for command in ("fill", "forecast", "segment"):
                 print(f"  {command:11}{command_cost(command, table, '--out', out)}")

@@ -1,11 +1,13 @@
 """`byre fill`, `forecast` and `compress` on the chlorine and motion-capture data."""
 
+import tempfile
 from pathlib import Path
 
 import numpy as np
 from scipy.interpolate import CubicSpline
 
-from benchmarks.gaps import against_peer, scaling_with_length
+from benchmarks._released import beside_release
+from benchmarks.gaps import against_peer, scaling_with_length, write_channels
 from byre.statespace.dynammo.blend import NINETY
 from byre.statespace.dynammo.compression import BYTES, METHODS, best_coder
 from byre.statespace.dynammo.filling import fill, forecast
@@ -98,5 +100,9 @@ def main(data: Path) -> None:
     print()
     for kind in ("occlusion", "blackout"):
         hidden = masks["chlorine"][f"{kind}0"]
-        against_peer(f"chlorine, {kind}", np.where(hidden, np.nan, tables["chlorine"]))
+        against_peer(f"chlorine, {kind}", values := np.where(hidden, np.nan, tables["chlorine"]))
+        with tempfile.TemporaryDirectory() as scratch:
+            write_channels(table := Path(scratch, "in.csv"), values)
+            out = "--out", Path(scratch, "out.csv")
+            beside_release("the whole command (target 4x)", "fill", table, *out)
     scaling_with_length()
