@@ -127,3 +127,11 @@ def test_a_result_never_replaces_its_input(byre, table, command):
 @pytest.mark.parametrize(("command", "option"), [("forecast", "--interval"), ("replay", "--rate")])
 def test_nan_is_within_no_bounds(byre, table, command, option):
     assert "not an ordinary number" in byre(command, table, option, "nan", fails=True).stderr
+
+
+def test_a_last_row_with_values_only_in_far_columns_is_data(byre, tmp_path):
+    rows = [[f"c{at}" for at in range(120)], *[["1"] * 120] * 3, [""] * 110 + ["2"] * 10]
+    (tmp_path / "in.csv").write_text("".join(",".join(row) + "\n" for row in rows))
+    byre("fill", tmp_path / "in.csv", "--out", tmp_path / "out.csv")
+    assert (tmp_path / "out.csv").read_text().split()[-1].split(",") == ["1"] * 110 + ["2"] * 10
+    assert "\n4,2.0," in byre("monitor", tmp_path / "in.csv", "--column", "c119").stdout

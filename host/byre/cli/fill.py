@@ -1,14 +1,11 @@
 """`byre fill` and `byre forecast`: the missing and the coming values of any table."""
 
-import atexit
-import gc
-import os
-import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
+from byre.cli.lean import run_lean
 from byre.cli.reading import progress_bar, table_options
 from byre.cli.site import INPUT_FILE, OUT, OUTPUT_FILE, PLOT, NumberRange, refuse_overwriting, tell
 from byre.files.options import ReadOptions
@@ -21,16 +18,6 @@ BY = click.option(
     "--by", metavar="NAME", help="Treat each animal of this column on its own. [default: animal]"
 )
 SHOW = click.option("--show", multiple=True, metavar="NAME", help="Columns to draw.")
-
-
-def run_lean() -> None:
-    """Call before numpy is imported. It sets up the whole process, so no library may do it."""
-    # Each BLAS thread would reserve 40 MB, and only slow these commands down.
-    if "numpy" not in sys.modules:
-        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-        # Searching all of numba's objects for garbage would cost 0.3 s.
-        gc.set_threshold(1_000_000)
-        atexit.register(gc.freeze)
 
 
 def read_and_describe(

@@ -6,7 +6,7 @@ from typing import Any
 import click
 from click.core import ParameterSource
 
-from byre.cli.fill import run_lean
+from byre.cli.lean import run_lean
 from byre.cli.reading import table_options
 from byre.cli.site import INPUT_FILE, OUT, PLOT, NumberRange, refuse_overwriting, tell
 from byre.files.options import ReadOptions

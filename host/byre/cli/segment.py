@@ -4,7 +4,8 @@ from pathlib import Path
 
 import click
 
-from byre.cli.fill import BY, SHOW, read_and_describe, run_lean
+from byre.cli.fill import BY, SHOW, read_and_describe
+from byre.cli.lean import run_lean
 from byre.cli.reading import table_options
 from byre.cli.site import INPUT_FILE, OUT, PLOT, refuse_overwriting
 from byre.files.options import ReadOptions
