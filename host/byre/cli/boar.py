@@ -4,6 +4,7 @@ from pathlib import Path
 
 import click
 
+from byre.cli.lean import run_lean
 from byre.cli.reading import table_options
 from byre.cli.site import INPUT_FILE, OUT, refuse_overwriting, tell
 from byre.errors import ByreError
@@ -25,6 +26,7 @@ def boar(file: Path, out: Path | None, options: ReadOptions) -> None:
     FILE has a row for each visit: animal, time, and one of seconds, minutes or end. The result has
     a row for each lasting rise in a sow's time at the boar.
     """
+    run_lean()
     from byre.files.tables import ANIMAL, read_table
     from byre.files.writing import Columns, time_column, write_table
     from byre.sow.boar import find_heats

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from byre.cli.lean import run_lean
 from byre.cli.reading import table_options
 from byre.cli.site import (
     INPUT_FILE,
@@ -40,6 +41,7 @@ def litters_group() -> None:
     Each command reads FILE, with one row a litter and the columns sow, parity and born alive
     (farm and date farrowed are used if there). Without FILE it reads the herd book.
     """
+    run_lean()
 
 
 @litters_group.command()

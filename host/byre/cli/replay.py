@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from byre.cli.lean import run_lean
 from byre.cli.reading import read_and_tell, recording_options
 from byre.cli.site import INPUT_FILE, JSON_LINES, telling_api_log
 from byre.errors import ByreError
@@ -41,6 +42,7 @@ def replay(
     FILES are link captures, reed digits, samples (time,x,y,z), activity shares
     (animal,time,active) or manifests. Each is run on its own; nothing is stored or sent.
     """
+    run_lean()
     from byre import api
     from byre.api.replaying import run_replay
 
