@@ -156,7 +156,7 @@ def test_own_export_loads_with_all_its_oddities_and_without_its_tags(
     for table in "fittings", "sow_events", "sows", "nodes":
         db.execute(f"DELETE FROM {table}")
     assert "not enrolled: tags 00000001" in byre("herd", "import", tmp_path / name).output
-    assert tags.of_herd(db) == []
+    assert tags.assignment_cells(db) == []
     enrol(db, 1)
     byre("herd", "import", tmp_path / name)
     assert contents(db) == before

@@ -94,7 +94,7 @@ def test_gilts_are_added_and_one_gets_the_tag_of_the_wrong_sow(db, tab, url):
     tab.get_by_label("The sow who really wears it").fill("501")
     tap(tab, "Move the tag")
     expect(tab.locator("dialog")).to_contain_text("Tag T1 is on sow 501")
-    assert tags.of_herd(db) == [tags.Assignment("501", node, fitted.start_ms, None)]
+    assert tags.assignment_cells(db) == [("501", node, fitted.start_ms, None)]
 
 
 def test_card_is_printed_with_her_litters_and_dates_that_stay_true(db, tab, url):

@@ -283,7 +283,7 @@ def import_(file: Path, options: ReadOptions, events: tuple[str, ...], **how: An
 def export(file: Path | None) -> None:
     """Write the book to a .csv or .xlsx file, or to standard output."""
     from byre.files.writing import write_table
-    from byre.transfer.herd_book import herd_columns
+    from byre.transfer.herd_export import herd_columns
 
     db, settings = open_site()
     write_table(file, herd_columns(db, settings.zone))

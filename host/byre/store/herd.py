@@ -226,6 +226,11 @@ def all_events(
     return by_sow(rows)
 
 
+def event_cells(db: Database) -> list[tuple[Any, ...]]:
+    """Her name and the columns of EVENT for every event, as plain values for a table."""
+    return db.execute(f"SELECT name, {EVENT} FROM {SOWS_AND_EVENTS}").fetchall()
+
+
 def by_sow(rows: Iterable[tuple[Any, ...]]) -> dict[str, list[SowEvent]]:
     """Of rows that hold a sow and then the columns of EVENT."""
     events = defaultdict(list)

@@ -49,8 +49,9 @@ def of_sow(db: Database, sow: str) -> list[Assignment]:
     return _select(db, "sow = ? ORDER BY start_ms", sow)
 
 
-def of_herd(db: Database) -> list[Assignment]:
-    return _select(db, "1 ORDER BY start_ms")
+def assignment_cells(db: Database) -> list[tuple[str, str, int, int | None]]:
+    """The fields of every assignment, as plain values for a table."""
+    return db.execute("SELECT sow, node, start_ms, end_ms FROM assignments").fetchall()
 
 
 def entries_of_node(db: Database, node: str, since_ms: int) -> list[tuple[int, str | None]]:

@@ -1,23 +1,16 @@
-"""The herd book as a table: a row for each sow and cycle, or for each event."""
+"""Imports a herd table, with a row for each sow and cycle or for each event."""
 
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import tzinfo
 from pathlib import Path
-from typing import Any
 
 from byre.files.options import ReadOptions
 from byre.herd.entries import Outcome, Unconfirmed, open_book
 from byre.herd.rows import BadRow, Tally, enter_rows
-from byre.herd.words import COUNTS
-from byre.records import SowEvent
 from byre.settings.file import load_settings
 from byre.settings.sections import Settings
-from byre.store import herd, tags
 from byre.store.database import Database
-from byre.times import iso
-from byre.transfer.herd_columns import DATES, HEADER
 from byre.transfer.herd_table import read_herd_table
 
 MOST_CORRECTIONS_LISTED = 20
@@ -95,20 +88,6 @@ def import_herd(
     return Imported(len(names), events, fittings, options.zone, tally, book.outcome, dry_run)
 
 
-def herd_columns(db: Database, zone: tzinfo) -> dict[str, list[Any]]:
-    """The whole book, in the columns that `import_herd` reads."""
-    herd.follow_zone(db, zone)
-    events, worn = herd.all_events(db), defaultdict(list)
-    for tag in tags.of_herd(db):
-        worn[tag.sow].append(tag)
-    rows = [
-        row
-        for sow in herd.list_sows(db, departed=True)
-        for row in _rows_of(sow, events.get(sow.name, ()), worn[sow.name], zone)
-    ]
-    return {name: [row.get(name) for row in rows] for name in HEADER}
-
-
 def _changes(tally: Tally) -> str:
     counts = (
         (tally.new_sows, "new sow", "new sows"),
@@ -120,39 +99,3 @@ def _changes(tally: Tally) -> str:
     return (
         ", ".join(f"{n:,} {one if n == 1 else many}" for n, one, many in counts if n) or "nothing"
     )
-
-
-def _rows_of(
-    sow: herd.Sow, events: Sequence[SowEvent], worn: list[tags.Assignment], zone: tzinfo
-) -> Iterator[dict[str, Any]]:
-    """Her entries in time order. A row ends with weaning, or where a cell is already taken."""
-    entries: list[tuple[int, dict[str, Any]]] = []
-    lone: list[dict[str, Any]] = []
-    for event in events:
-        moment = str(event.day) if event.day else iso(event.time_ms, zone)
-        if event.kind not in DATES or event.note:
-            counts = {key: getattr(event, key) for key in COUNTS}
-            lone.append({"event": event.kind, "date": moment, "note": event.note, **counts})
-            continue
-        cells: dict[str, Any] = {event.kind: moment}
-        if event.kind == "farrowed":
-            cells.update(
-                parity=event.parity, born_alive=event.born_alive, stillborn=event.stillborn
-            )
-        elif event.kind == "weaned":
-            cells["piglets_weaned"] = event.piglets
-        entries.append((event.time_ms, cells))
-    for tag in worn:
-        on, off = iso(tag.start_ms, zone), tag.end_ms and iso(tag.end_ms, zone)
-        entries.append((tag.start_ms, {"tag": tag.node, "tag_on": on, "tag_off": off}))
-
-    her = {"sow": sow.name, "room": sow.room, "pen": sow.pen, "batch": sow.batch}
-    row: dict[str, Any] = {}
-    for _, entry in sorted(entries, key=lambda pair: pair[0]):
-        if "weaned" in row or not row.keys().isdisjoint(entry):
-            yield her | row
-            row = {}
-        row |= entry
-    if row or not lone:
-        yield her | row
-    yield from (her | cells for cells in lone)
