@@ -226,5 +226,7 @@ def _write_workbook(file: IO[bytes], rows: Iterable[Sequence[Any]]) -> None:
         for index, row in enumerate(rows):
             if index > EXCEL_ROWS:
                 raise ByreError(f"a sheet holds {EXCEL_ROWS:,} rows at most; write CSV or Parquet")
-            sheet.write_row(index, 0, row)
+            for column, cell in enumerate(row):
+                if cell is not None:
+                    sheet.write(index, column, cell)
     file.write(packed.getbuffer())

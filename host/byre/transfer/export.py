@@ -19,7 +19,7 @@ from byre.sow.herd_model import HerdModel
 from byre.store import gaps
 from byre.times import iso, to_local
 from byre.transfer.exported_tables import BYRE, NO_DATA, TABLES, Source, model_version, sample_rows
-from byre.transfer.herd_book import herd_columns
+from byre.transfer.herd_export import herd_columns
 from byre.transfer.owners import Subject
 
 ABOUT_FILE = "about.json"
@@ -60,7 +60,7 @@ def export_folder(
 
     book = herd_columns(source.db, settings.zone)
     if chosen := [row for row, sow in enumerate(book["sow"]) if sow in names]:
-        lines = {column: [cells[row] for row in chosen] for column, cells in book.items()}
+        lines = {column: cells.gather(chosen) for column, cells in book.items()}
         write_table(folder / f"herd.{ending}", lines)
     about = {
         "format": "byre export",

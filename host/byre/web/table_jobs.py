@@ -42,7 +42,7 @@ class Export(msgspec.Struct, tag=True):
         from byre.files.writing import write_pieces, write_table
         from byre.transfer.export import with_rows
         from byre.transfer.exported_tables import TABLES, Source
-        from byre.transfer.herd_book import herd_columns
+        from byre.transfer.herd_export import herd_columns
         from byre.transfer.owners import Selection
 
         source = Source(db, Selection(self.animals, self.start_ms, self.end_ms), no_progress)
