@@ -19,6 +19,7 @@ from byre.statespace import (
     smooth,
     trend,
 )
+from rig.peer_smoother import oracle
 
 
 def covariance(rng, size):
@@ -38,18 +39,6 @@ def random_case(seed, ticks, missing):
     observed[ticks // 2 : ticks // 2 + 7] = np.nan
     start = Belief(rng.normal(size=states), covariance(rng, states))
     return Dlm(F, G, V, covariance(rng, states)), observed, start
-
-
-def oracle(model, observed, start, weights):
-    peer = KalmanSmoother(model.channels, model.states, tolerance=0)
-    peer.bind(observed.copy())
-    peer["design"] = np.moveaxis(model.F, 0, -1) if model.F.ndim == 3 else model.F
-    V = np.diag(model.V) if model.V.ndim == 1 else model.V
-    peer["obs_cov"] = V[:, :, None] / np.sqrt(weights.T[:, None] * weights.T[None, :])
-    peer["transition"], peer["state_cov"] = model.G, model.W
-    peer["selection"] = np.eye(model.states)
-    peer.initialize_known(model.G @ start.mean, model.G @ start.cov @ model.G.T + model.W)
-    return peer.smooth()
 
 
 def close(ours, theirs):

@@ -10,7 +10,6 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
-from statsmodels.tsa.statespace.kalman_smoother import KalmanSmoother
 from threadpoolctl import threadpool_info, threadpool_limits
 
 import byre
@@ -20,6 +19,7 @@ from byre.statespace import covariances
 from byre.statespace.dynammo.filling import fill
 from byre.statespace.kernels import compiling, kalman, levels, mixture
 from rig.levels import draw, sow_like_models
+from rig.peer_smoother import oracle
 
 KERNELS = (
     kalman.kalman_filter,
@@ -65,15 +65,8 @@ def dense_case(seed):
 @pytest.mark.parametrize("seed", range(24))
 def test_any_shape_agrees_with_statsmodels_compiled_or_not(seed, both_ways):
     model, observed, weights = dense_case(seed)
-    peer = KalmanSmoother(model.channels, model.states, tolerance=0)
-    peer.bind(observed.copy())
-    peer["design"] = np.moveaxis(model.F, 0, -1) if model.F.ndim == 3 else model.F
-    V = np.diag(model.V) if model.V.ndim == 1 else model.V
-    peer["obs_cov"] = V[:, :, None] / np.sqrt(weights.T[:, None] * weights.T[None, :])
-    peer["transition"], peer["state_cov"] = model.G, model.W
-    peer["selection"] = np.eye(model.states)
-    peer.initialize_known(np.zeros(model.states), model.G @ model.G.T + model.W)
-    theirs, start = peer.smooth(), ss.Belief(np.zeros(model.states), np.eye(model.states))
+    start = ss.Belief(np.zeros(model.states), np.eye(model.states))
+    theirs = oracle(model, observed, start, weights)
     for ours in both_ways(lambda: ss.smooth(ss.kalman_filter(model, observed, start, weights))):
         assert_allclose(ours.filtered.loglik, theirs.llf_obs, atol=1e-8)
         assert_allclose(ours.mean, theirs.smoothed_state.T, atol=1e-8)
@@ -108,6 +101,14 @@ def test_a_state_that_is_known_exactly_is_smoothed():
     known = ss.kalman_filter(ss.compose(ss.trend(1)), observed + 2 * np.arange(1, 31), start)
     level = ss.kalman_filter(ss.compose(ss.level(1)), observed, ss.Belief(np.zeros(1), np.eye(1)))
     assert_allclose(ss.smooth(known).mean[:, 0] - 2 * np.arange(1, 31), ss.smooth(level).mean[:, 0])
+
+
+@pytest.mark.parametrize("unit", [1e-90, 1e90])
+def test_scores_do_not_depend_on_the_unit(unit):
+    observed = np.random.default_rng(5).normal(size=40).cumsum()
+    model = ss.compose(ss.trend(unit**2, unit**2 / 100), V=unit**2)
+    usual = ss.kalman_filter(ss.compose(ss.trend(1, 0.01)), observed).scores
+    assert_allclose(ss.kalman_filter(model, unit * observed).scores, usual, atol=1e-5)
 
 
 def test_tables_grow_when_covariances_do_not_settle(monkeypatch):

@@ -111,7 +111,7 @@ def have_settled(C: Floats, before: Floats) -> bool:
     """Whether two covariances are the same, on the scale of a correlation."""
     for i in range(len(C)):
         for j in range(i + 1):
-            apart = C[i, j] - before[i, j]
-            if not apart * apart <= SETTLED * SETTLED * abs(C[i, i] * C[j, j]):
+            scale = sqrt(abs(C[i, i])) * sqrt(abs(C[j, j]))
+            if not abs(C[i, j] - before[i, j]) <= SETTLED * scale:
                 return False
     return True
