@@ -90,6 +90,18 @@ def test_flap_that_was_off_is_named_in_the_alarm_and_doubted_until_the_next_pass
     assert doubt() is None
 
 
+def test_counting_by_hand_ends_the_doubt_but_not_the_outing(left):
+    site, node = left
+    site.change(names=("Mika", "Isis"))
+    node.cut_power(HOUR_MS)
+    site.wait(HOUR_MS + MINUTE_MS)
+    site.hear(node)
+    before = whereabouts(site.db, site.settings, site.now_ms)
+    site.set(1)
+    after = whereabouts(site.db, site.settings, site.now_ms)
+    assert (bool(before.doubt), after.doubt, after.since_ms) == (True, None, before.since_ms)
+
+
 @pytest.mark.parametrize(("restarts", "hours"), [(1, [12, 12, 12]), (2, [12, 4, 0])])
 def test_restart_while_the_host_is_away_costs_only_the_time_since_the_flap_last_logged(
     left, restarts, hours

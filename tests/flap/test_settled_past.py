@@ -109,6 +109,7 @@ def test_closed_alarm_changes_only_with_its_own_evidence(home, seed):
                 act()
             site.wait(0 if act else house.random.randint(1, 400) * MINUTE_MS)
             sent += check_messages(house)
+        assert site.presence.home == [*house.counts()][-1][2]
         for id, now in house.log().items():
             alarm, old = now.alarm, before.get(id)
             if now.withdrawn_ms is None:

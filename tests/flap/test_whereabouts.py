@@ -8,7 +8,7 @@ import pytest
 from byre.monitors.habits import site_habits
 from byre.monitors.whereabouts import outside_today_ms, whereabouts
 from byre.records import Pattern
-from byre.store import alarms, flaps, links, passages
+from byre.store import alarms, flaps, links, nodes, passages
 from byre.store.database import Database
 from byre.times import DAY_MS, HOUR_MS, MINUTE_MS
 from byre.transfer.enrolments import remove_node
@@ -50,11 +50,45 @@ def test_lost_cat_raises_alarms_while_the_other_comes_and_goes(db):
     assert not alarms.open_alarms(db)
 
 
+@pytest.mark.parametrize(("exits", "said", "alarmed"), [(1, 1, 1), (1, 0, 1), (2, 1, 0)])
+def test_count_by_hand_restarts_the_outing_only_if_more_are_home_than_was_thought(
+    db, exits, said, alarmed
+):
+    site = Site(db, **TWO)
+    for _ in range(exits):
+        site.play(OUT)
+    site.wait(11 * HOUR_MS)
+    site.set(said)
+    site.wait(2 * HOUR_MS)
+    assert (site.presence.home, len(site.alarms("cat_out_long"))) == (said, alarmed)
+
+
 def test_new_cat_is_not_taken_to_be_out(db):
     site = Site(db, names=("Mika",))
     site.set("in")
     site.change(**TWO)
     assert (site.presence.state, site.presence.fewest) == ("unknown", 1)
+
+
+def test_hours_outside_stay_for_the_days_on_which_there_was_one_cat(db):
+    site = Site(db)
+    for names in ("Mika",), TWO["names"], ("Isis",), TWO["names"]:
+        site.change(names=names)
+        for _ in range(2):
+            site.play(OUT)
+            site.wait(2 * HOUR_MS)
+            site.play(IN)
+            site.wait(22 * HOUR_MS)
+    habits = site_habits(db, site.settings, site.now_ms)
+    hours = [day.hours_outside and round(day.hours_outside) for day in habits.daily]
+    assert (habits.outings, hours) == (4, [2, 2, None, None, None, 2, None, None])
+
+
+def test_flap_that_the_host_cannot_listen_for_is_not_blamed(db):
+    nodes.enrol(db, nodes.Enrolment("0a0b0c0d", bytes(32), "flap", wifi=True))
+    site = Site(db)
+    links.set_state(db, "wifi", "its port is taken", site.now_ms)
+    assert "Wi-Fi is down" in whereabouts(db, site.settings, site.now_ms).warning
 
 
 def test_count_by_command(byre):

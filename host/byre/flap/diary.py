@@ -9,7 +9,7 @@ import numpy as np
 
 from byre.flap.outings import Outside
 from byre.flap.passages import Passage
-from byre.flap.spans import span_of
+from byre.flap.spans import span_of, within
 from byre.records import Flags, Floats, Times
 from byre.times import HOUR_MS, to_local, to_ms
 
@@ -84,7 +84,8 @@ class Diary:
         so_far_ms = np.r_[0, np.diff(stretches)[:, 0].cumsum()].repeat(2)[1:-1]
         edges_ms = np.array([self._hour_edges_ms(day) for day in self.days])
         hours = np.diff(np.interp(edges_ms, stretches.ravel(), so_far_ms)) / HOUR_MS
-        return np.where(edges_ms[:, :1] >= outside.known_from_ms, hours, np.nan)
+        hours[[bool(within(outside.unknown, day[0], day[-1])) for day in edges_ms]] = np.nan
+        return hours
 
     def _hour_edges_ms(self, day: date) -> list[int]:
         start_ms, end_ms = span_of(day, self.zone)

@@ -15,7 +15,7 @@ LONGEST_BLIND_MS = 23 * HOUR_MS
 class Outside:
     outings: Sequence[Span]  # those with both ends known
     stretches: Sequence[Span]  # all the watched time that was spent outside
-    known_from_ms: int = 0
+    unknown: Sequence[Span] = ()  # merged: when there were several cats
 
 
 def time_outside(spells: Sequence[Presence], blind: Sequence[Span], until_ms: int) -> Outside:

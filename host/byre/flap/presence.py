@@ -101,17 +101,23 @@ def timeline(
     for event in sorted(events, key=lambda event: event.time_ms):
         now = spells[-1]
         if isinstance(event, HandSetting):
-            spells.append(_as_set(event, cats))
-        elif after := _after(now, event):
-            # With one cat a second exit starts a new spell: she came home unseen between.
-            if after.state != now.state or after.state == "in" or cats == 1:
-                spells.append(after)
-            else:
-                since_ms = now.since_ms or after.since_ms
-                spells[-1] = replace(after, since_ms=since_ms, by_hand=now.by_hand)
+            after = _as_set(event, cats)
+            # If more are home than were counted, all may have been home in between.
+            _follow(spells, after, goes_on=after.state == "out" and after.most <= now.most)
+        elif counted := _after(now, event):
+            _follow(spells, counted, goes_on=counted.state != "in")
         elif doubt := _doubt(now, event):
             spells[-1] = replace(now, doubt=doubt)
     return spells
+
+
+def _follow(spells: list[Presence], after: Presence, goes_on: bool) -> None:
+    """With one cat a second exit starts a new spell: she came home unseen between."""
+    now = spells[-1]
+    if goes_on and after.state == now.state and now.cats > 1:
+        spells[-1] = replace(after, since_ms=now.since_ms or after.since_ms, by_hand=now.by_hand)
+    else:
+        spells.append(after)
 
 
 def _as_set(said: HandSetting, cats: int) -> Presence:

@@ -1,19 +1,20 @@
 """The habits of the site's own cat, from the store."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 from datetime import date
-from itertools import pairwise
+
+import msgspec
 
 from byre.flap.diary import Diary, log_of
 from byre.flap.habits import Habits, describe_habits
 from byre.flap.outings import Outside, time_outside
-from byre.flap.spans import days_of, merged, span_of, within
+from byre.flap.spans import Span, days_of, merged, span_of, within, without
 from byre.monitors.flap_cover import Cover, cover_of
 from byre.settings.sections import Settings
 from byre.store import passages
+from byre.store.activity import END_OF_TIME_MS
 from byre.store.database import Database
-from byre.store.settings_history import eras_since
+from byre.store.settings_history import Era, eras_since
 from byre.times import DAY_MS, day_start_ms, to_local
 
 
@@ -28,8 +29,7 @@ def site_habits(
     diary = site_diary(db, settings, 0 if days is None else now_ms - (days - 1) * DAY_MS, now_ms)
     if not len(diary.log.time_ms):
         return None
-    outside = _outside(db, settings, diary, now_ms) if len(settings.cat.names) <= 1 else None
-    return describe_habits(diary, now_ms, outside, temperatures)
+    return describe_habits(diary, now_ms, _outside(db, settings, diary, now_ms), temperatures)
 
 
 def site_diary(db: Database, settings: Settings, since_ms: int, now_ms: int) -> Diary:
@@ -49,20 +49,31 @@ def _first_ms(cover: Cover, now_ms: int) -> int:
     return cover.watched[0][0] if cover.watched else now_ms
 
 
-def _outside(db: Database, settings: Settings, diary: Diary, now_ms: int) -> Outside:
+def _outside(db: Database, settings: Settings, diary: Diary, now_ms: int) -> Outside | None:
+    """Of the times with one cat, if any. Of several, an exit and an entry need not be one's."""
     zone = settings.zone
     start_ms = day_start_ms(diary.days[0], zone)
-    # While there were several cats, an exit and the next entry need not have been one's outing.
-    eras = eras_since(db, start_ms)
-    known_from_ms = max(
-        (later.since_ms for era, later in pairwise(eras) if len(era.settings.cat.names) > 1),
-        default=0,
-    )
-    spells = passages.spells_since(db, settings.cat, start_ms)
+    several = _with_several_cats(db, settings, start_ms)
+    if not without([(start_ms, now_ms)], several):
+        return None
+    spells = passages.spells_since(db, msgspec.structs.replace(settings.cat, names=()), start_ms)
     cover = cover_of(db, settings.cat, spells[0].since_ms or 0, now_ms)
     # Of imported passages, nothing says that a day without one was watched, or the time since.
     no_data = days_of([(start_ms, now_ms)], zone) - set(diary.days)
     blind = merged([*cover.blind, *(span_of(day, zone) for day in no_data)])
     outside = time_outside(spells, blind, now_ms if cover.watched else spells[-1].since_ms or 0)
-    outings = [span for span in outside.outings if span[0] >= max(start_ms, known_from_ms)]
-    return replace(outside, outings=outings, known_from_ms=known_from_ms)
+    outings = [
+        span for span in outside.outings if span[0] >= start_ms and not within(several, *span)
+    ]
+    return Outside(outings, outside.stretches, several)
+
+
+def _with_several_cats(db: Database, settings: Settings, since_ms: int) -> list[Span]:
+    *past, latest = eras_since(db, since_ms)
+    eras = [*past, Era(latest.since_ms, settings)]  # the daemon may not have noted them yet
+    ends_ms = [*(era.since_ms for era in eras[1:]), END_OF_TIME_MS]
+    return merged(
+        (era.since_ms, end_ms)
+        for era, end_ms in zip(eras, ends_ms, strict=True)
+        if len(era.settings.cat.names) > 1
+    )

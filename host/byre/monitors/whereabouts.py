@@ -11,7 +11,7 @@ from byre.monitors.flap_cover import BRIEF_MS, cover_of, outer_flaps
 from byre.settings.sections import Settings
 from byre.store import alarms, links, passages
 from byre.store.database import Database
-from byre.store.nodes import Node
+from byre.store.nodes import Node, wifi_keys
 from byre.times import MINUTE_MS, day_start_ms, spoken_duration, to_local
 
 # A connected flap is heard every two minutes, so this is two turns missed.
@@ -42,20 +42,21 @@ def flap_trouble(db: Database, node: Node, now_ms: int) -> str | None:
     """Why this flap's news may not be reaching the host."""
     failed = {link for link, state in links.states(db).items() if state.problem}
     flap = f"The flap {node.label}"
-    if node.heard_ms is None:
-        return f"{flap} has never been heard."
-    if now_ms - node.heard_ms >= UNHEARD_MS:
+    link = names.WIFI if node.id in wifi_keys(db) and not node.link else node.link
+    if node.heard_ms and now_ms - node.heard_ms >= UNHEARD_MS:
         return f"{flap} has not been heard for {spoken_duration(now_ms - node.heard_ms)}."
-    if node.link and failed & {node.link, *names.upstream(node.link)}:
-        return f"{flap} is cut off: {names.spoken(node.link)} is down."
-    return None
+    if link and failed & {link, *names.upstream(link)}:
+        return f"{flap} is cut off: {names.spoken(link)} is down."
+    return None if node.heard_ms else f"{flap} has never been heard."
 
 
 def _unwatched(db: Database, settings: Settings, presence: Presence, now_ms: int) -> str | None:
     if presence.since_ms is None or presence.state == "unknown":
         return None
-    blind = cover_of(db, settings.cat, presence.since_ms, now_ms).blind
-    over = [span for span in within(blind, presence.since_ms, now_ms) if span[1] < now_ms]
+    said = passages.hand_settings(db, presence.since_ms)
+    since_ms = said[-1].time_ms if said else presence.since_ms
+    blind = cover_of(db, settings.cat, since_ms, now_ms).blind
+    over = [span for span in within(blind, since_ms, now_ms) if span[1] < now_ms]
     total_ms = sum(end_ms - start_ms for start_ms, end_ms in over)
     if total_ms <= BRIEF_MS:
         return None
