@@ -5,11 +5,14 @@ from datetime import UTC
 
 import pytest
 
-from byre.monitors.reconcile import hold
+from byre.monitors.reconcile import hold, reconcile
+from byre.notify import heartbeat
+from byre.notify.delivery import next_parcel
 from byre.notify.outcomes import Outcome
+from byre.notify.replies import take_reply, token_of
 from byre.records import Alarm, Forecast, SowEvent
 from byre.settings.file import load_settings
-from byre.store import alarms, forecasts, herd, tags
+from byre.store import alarms, forecasts, herd, outbox, tags, tickets
 from byre.times import DAY_MS, HOUR_MS, MINUTE_MS, parse_time
 from rig.phones import PHONE, receive
 
@@ -98,6 +101,31 @@ def test_server_that_never_answers_is_passed_over(farm):
     mute = Outcome("unknown", "it did not answer")
     turns = [farm.called(NOON + minutes * MINUTE_MS, Anna=mute) for minutes in range(4)]
     assert turns == [["Anna"], ["Anna"], ["Bo"], []]
+
+
+def test_alarm_that_was_never_confirmed_stops_the_heartbeat_and_waits_for_an_edit(farm):
+    farm.add("Anna")
+    farm.byre("settings", "notify.heartbeat_url=http://127.0.0.1:9/")
+    farm.alarm("7", NOON)
+    hung_up = Outcome("unknown", "it hung up")
+    turns = [farm.called(NOON + 1000 * seconds, Anna=hung_up) for seconds in (0, 20, 30, 600)]
+    assert turns == [["Anna"], [], ["Anna"], []]
+    settings = load_settings(farm.db.home)
+    heartbeat.beat(farm.db, settings, NOON + HOUR_MS)
+    assert "reached nobody" in heartbeat.heartbeat_problem(farm.db, settings, NOON + HOUR_MS)
+    farm.byre("notify", "add", "Anna's phone", PHONE.url + "/mended", "--replace")
+    assert farm.called(NOON + HOUR_MS) == ["Anna"]
+
+
+def test_snooze_from_a_message_does_not_undo_anothers_seen(farm):
+    farm.add("Anna")
+    farm.add("Bo")
+    farm.alarm("7", NOON)
+    farm.called(NOON)
+    for number, action in (1, "seen"), (2, "snooze"):
+        take_reply(farm.db, token_of(tickets.find(farm.db, number), action), NOON)
+    assert farm.called(NOON + 3 * HOUR_MS) == []
+    assert alarms.get(farm.db, 1).answered_by == "Anna"
 
 
 def test_herd_book_that_cannot_be_read_keeps_no_alarm_back(farm):
@@ -286,3 +314,76 @@ def test_renamed_destination_keeps_its_person_and_what_waits(farm, byre):
     byre("notify", "edit", "Anna's phone", "--name", "mobile")
     assert farm.called(NOON + MINUTE_MS) == ["mobile"]
     assert byre("notify", "people").stdout.count("from 06:00 to 18:00") == 1
+
+
+def test_reserve_alone_is_not_somebody_on_duty(farm):
+    farm.add("Anna", "--duty", "6:00-18:00")
+    farm.byre("notify", "add", "neighbour", PHONE.url, "--escalation")
+    farm.alarm("7", NIGHT)
+    assert farm.called(NIGHT) == ["Anna", "neighbour"]
+
+
+@pytest.mark.parametrize("kind", ["farrowing", "overdue"])
+def test_alarm_finds_a_destination_that_was_added_before_its_own_was_removed(farm, kind):
+    farm.add("Anna")
+    farm.alarm("7", NOON, kind)
+    farm.messages(NOON, Anna=DOWN)
+    farm.byre("notify", "add", "mobile", PHONE.url)
+    farm.messages(NOON + MINUTE_MS, Anna=DOWN)
+    farm.byre("notify", "remove", "Anna's phone")
+    (message,) = farm.messages(NOON + 2 * MINUTE_MS)
+    assert message.to == "mobile" and "Nobody" not in message.body
+    assert farm.messages(NOON + HOUR_MS) == []
+
+
+def test_stand_in_for_a_dead_phone_is_told_why(farm):
+    farm.add("Anna")
+    farm.add("Bo", "--call", 2)
+    farm.alarm("7", NOON)
+    farm.messages(NOON, Anna=Outcome("lasting", "wrong token"))
+    bos = [each.body for each in farm.messages(NOON + 1000) if each.alarms[0].subject == "7"]
+    assert "could not be reached" in bos[0] and "acknowledged" not in bos[0]
+
+
+@pytest.mark.parametrize("false", ["farrowing", "farrowing_close"])
+def test_alarm_marked_wrong_takes_no_escalation_from_the_true_one(farm, false):
+    farm.add("Anna")
+    farm.add("Bo", "--call", 2)
+    farm.alarm("7", NOON, false)
+    assert farm.called(NOON) + farm.called(NOON + HOUR_MS) == ["Anna", "Bo"]
+    farm.byre("alarms", "mark", "wrong", 1)
+    farm.alarm("7", NOON + 2 * HOUR_MS)
+    assert farm.called(NOON + 2 * HOUR_MS) + farm.called(NOON + 3 * HOUR_MS) == ["Anna", "Bo"]
+
+
+def test_alarm_that_closes_and_opens_between_two_reviews_still_arrives(farm):
+    def find(alarm):
+        reconcile(farm.db, "7", ["farrowing"], [alarm], 0, NOON)
+
+    farm.add("Anna")
+    find(alarm := Alarm("farrowing", "7", NOON, "Its reason."))
+    farm.messages(NOON, Anna=DOWN)
+    find(replace(alarm, ended_ms=NOON))
+    (key,) = outbox.addressees(farm.db)
+    assert next_parcel(farm.db, load_settings(farm.db.home), key, NOON + MINUTE_MS) is None
+    find(alarm)
+    assert farm.called(NOON + 2 * MINUTE_MS) == ["Anna"]
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        "REPLACE INTO documents VALUES ('herd model', '{')",
+        "REPLACE INTO documents VALUES ('home assistant', '{')",
+        "ALTER TABLE forecasts RENAME TO lost",
+    ],
+)
+def test_damage_beside_the_log_keeps_no_alarm_back(farm, damage):
+    farm.add("Anna", "--wake-late")
+    farm.alarm("7", NIGHT)
+    farm.alarm("8", NIGHT, "low_activity")
+    farm.byre("settings", "notify.quiet_start=22:00", "notify.quiet_end=6:00")
+    farm.alarm("7", NIGHT, "farrowing_close")
+    farm.db.execute(damage)
+    told = [alarm.kind for each in farm.messages(NIGHT) for alarm in each.alarms]
+    assert told == ["farrowing", "low_activity", "farrowing_close"]

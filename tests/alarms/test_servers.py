@@ -1,9 +1,11 @@
 """What real servers get, and in which order, when they are slow, refuse or are down."""
 
 import json
+from contextlib import suppress
 
 import pytest
 
+from byre.errors import LinkUnavailable
 from byre.notify import heartbeat
 from byre.notify.destinations import send
 from byre.store import alarms, outbox
@@ -236,10 +238,9 @@ def test_dead_destination_is_passed_over_and_the_others_are_told(office, byre, n
 def test_heartbeat_is_on_only_while_it_arrives_and_urgent_alarms_do(office, byre):
     def problem(minutes):
         office.work(minutes)
-        try:
+        with suppress(LinkUnavailable):
             heartbeat.beat(office.db, office.settings(), office.now_ms)
-        finally:
-            return heartbeat.heartbeat_problem(office.db, office.settings(), office.now_ms)  # noqa: B012
+        return heartbeat.heartbeat_problem(office.db, office.settings(), office.now_ms)
 
     with Proxy(status=404) as watchdog:
         byre("settings", f"notify.heartbeat_url=http://127.0.0.1:{watchdog.server_port}/secret")
@@ -251,3 +252,16 @@ def test_heartbeat_is_on_only_while_it_arrives_and_urgent_alarms_do(office, byre
         assert "reached nobody" in problem(5) and len(watchdog.seen) == 2
         byre("alarms", "acknowledge", number)
         assert problem(1) is None
+
+
+@pytest.mark.parametrize(("mended", "copies"), [("", 0), (",bo@example.org", 1)])
+def test_mending_a_refused_address_repeats_nothing_to_the_other(office, byre, mended, copies):
+    with MailServer() as mail:
+        mail.refusals["typo@example.org"] = "550 No such user"
+        byre("notify", "add", "mail", mail.url(to="anna@example.org,typo@example.org"))
+        office.alarm("1")
+        office.work()
+        byre("notify", "add", "mail", mail.url(to=f"anna@example.org{mended}"), "--replace")
+        office.work(1, 1)
+    assert subjects(mail, "anna") == [EXPECTED(1)]
+    assert subjects(mail, "bo") == [EXPECTED(1)] * copies

@@ -78,15 +78,17 @@ def hold(db: Database, kinds: Collection[AlarmKind], current: list[Alarm], now_m
 
 def _set_ended(db: Database, logged: LoggedAlarm, ended_ms: int | None, now_ms: int) -> None:
     alarms.set_ended(db, logged.id, ended_ms)
-    if ended_ms is not None or logged.notice != "done":
+    if ended_ms is not None:
         return
     # It applies again, as when a tag is back from charging. Those whom it reached know already.
     # Release 0.1.0 kept no calls.
     known = calls.has_reached(db, logged.id) or (
         logged.told_ms is not None and not calls.of_alarm(db, logged.id)
     )
-    snoozed = now_ms < (logged.snoozed_until_ms or 0)
-    alarms.set_notice(db, logged.id, "told" if known and not snoozed else "due")
+    if not known or now_ms < (logged.snoozed_until_ms or 0):
+        alarms.set_notice(db, logged.id, "due")
+    elif logged.notice == "done":
+        alarms.set_notice(db, logged.id, "told")
 
 
 def _identity(alarm: Alarm) -> Alarm:

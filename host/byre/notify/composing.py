@@ -1,11 +1,10 @@
 """Words letters at the moment of sending, within the room that a service gives."""
 
-import sqlite3
-
 from byre.alarms.wording import clock_words, headline, message_body
 from byre.kinds import KINDS
+from byre.notify.urgency import UNREADABLE
 from byre.settings.sections import Settings
-from byre.store import alarms
+from byre.store import alarms, calls
 from byre.store.database import Database
 from byre.store.outbox import Letter, Message
 from byre.store.subjects import name_of
@@ -70,13 +69,15 @@ def _words(db: Database, settings: Settings, letter: Letter, now_ms: int) -> tup
     alarm, zone = logged.alarm, settings.zone
     try:
         who = name_of(db, settings, alarm)
-    except sqlite3.DatabaseError:
+    except UNREADABLE:
         who = alarm.subject
     head, body = headline(alarm, who), message_body(alarm, zone)
     if letter.says == "withdrawal":
         head = f"Withdrawn: {head}"
         return head, f"{logged.withdrawn_reason}\n\n{body}", head
-    if letter.says == "escalation":
+    if letter.says == "escalation" and not calls.has_reached(db, logged.id):
+        body = f"Those who are called first could not be reached.\n{body}"
+    elif letter.says == "escalation":
         waited = spoken_duration(max(now_ms - (logged.told_ms or now_ms), 0))
         body = f"Nobody has acknowledged this for {waited}.\n{body}"
     around = f", around {clock_words(alarm.expected_ms, zone)}" if alarm.expected_ms else ""

@@ -77,11 +77,10 @@ def settle(db: Database, parcel: Parcel, outcome: Outcome, now_ms: int) -> None:
     letters = parcel.letters
     with db.transaction():
         if outcome.fate in ("sent", "unknown"):
-            # Better twice than never for what is urgent, but no more than that.
             unsure = outcome.fate == "unknown"
-            again = [each for each in letters if unsure and each.urgent and not each.unanswered]
-            outbox.note_no_answer(db, again)
-            outbox.remove(db, [each for each in letters if each not in again])
+            kept = [each for each in letters if unsure and _is_worth_repeating(each)]
+            outbox.note_no_answer(db, kept)
+            outbox.remove(db, [each for each in letters if each not in kept])
             for logged in alarms.present_versions(db, _raised(letters)):
                 calls.note_reached(
                     db, logged.id, parcel.recipient.destination, now_ms, is_sure=not unsure
@@ -94,6 +93,11 @@ def settle(db: Database, parcel: Parcel, outcome: Outcome, now_ms: int) -> None:
             if parcel.recipient.problem == outcome.problem:
                 outbox.hold_back(db, parcel.recipient.key, now_ms)
         note_outcome(db, parcel.recipient, outcome, now_ms)
+
+
+def _is_worth_repeating(letter: Letter) -> bool:
+    """An urgent alarm stays for as long as it is open, in case its destination is mended."""
+    return letter.urgent and (letter.says in RAISES or not letter.unanswered)
 
 
 def _raised(letters: list[Letter]) -> list[int]:

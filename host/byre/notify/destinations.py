@@ -47,13 +47,12 @@ def server_of(url: str) -> str:
 def recipients_of(url: str) -> tuple[str, ...]:
     """Names for its mail addresses or topics, each of which is sent to on its own.
 
-    A lone recipient has the empty name.
+    Any other service is one recipient, with the empty name.
     """
     try:
-        targets = _targets(service_of(url))
+        return tuple(_targets(service_of(url))) or ("",)
     except ByreError:
         return ("",)
-    return tuple(targets) if len(targets) > 1 else ("",)
 
 
 @lru_cache(256)
@@ -73,6 +72,7 @@ def send(url: str, recipient: str, message: Message, buttons: Sequence[Button] =
         server, service = server_of(url), service_of(_with_buttons(url, buttons))
     except ByreError as error:
         return Outcome("lasting", str(error))
+    is_one_of_several = recipient and is_mail(service) and len(service.targets) > 1
     if recipient:
         _address(service, recipient)
     if message.urgent:
@@ -93,7 +93,7 @@ def send(url: str, recipient: str, message: Message, buttons: Sequence[Button] =
             if entry.level != "DEBUG" or entry.message.startswith("Socket Exception")
         ]
         fate, words = failure("timed out" if result.timeout_count else "\n".join(said))
-    whose = f" for {recipient}" if recipient and is_mail(service) else ""
+    whose = f" for {recipient}" if is_one_of_several else ""
     return Outcome(fate, f"{server}{whose} {words}")
 
 

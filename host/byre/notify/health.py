@@ -19,7 +19,8 @@ log = logging.getLogger(__name__)
 # The first and the longest pause. ntfy gives a request back every 5 s, but a day's quota lasts.
 PAUSES_MS = {
     "passing": (SECOND_MS, MINUTE_MS),
-    "unknown": (SECOND_MS, MINUTE_MS),
+    # An urgent message has one more try, which must outlast a server's restart.
+    "unknown": (30 * SECOND_MS, MINUTE_MS),
     "busy": (10 * SECOND_MS, 10 * MINUTE_MS),
 }
 # Our choice: longer than a router or a server takes to restart.
@@ -49,7 +50,7 @@ def follow_settings(db: Database, settings: Settings) -> None:
         if key in new or known[key].url_digest != fresh.url_digest:
             with db.transaction():
                 recipients.save(db, _checked(fresh, urls[fresh.destination]))
-                outbox.release(db, outbox.waiting(db, *key))
+                outbox.start_afresh(db, key)
 
 
 def current_recipients(db: Database, settings: Settings) -> list[Recipient]:

@@ -27,7 +27,6 @@ class Beat(msgspec.Struct, frozen=True):
     url_digest: str
     time_ms: int
     problem: str | None
-    failure = None
 
 
 def beat(db: Database, settings: Settings, now_ms: int, *, monitors_work: bool = True) -> None:
@@ -36,6 +35,7 @@ def beat(db: Database, settings: Settings, now_ms: int, *, monitors_work: bool =
     if not url:
         return
     problem: str | None
+    failure = None
     if not monitors_work:
         problem = "held back, since a monitor is failing"
     elif _urgent_alarm_is_stuck(db, now_ms):
@@ -81,6 +81,6 @@ def _urgent_alarm_is_stuck(db: Database, now_ms: int) -> bool:
     return any(
         number
         and alarms.get(db, number).state(now_ms) == "open"
-        and not calls.has_reached(db, number)
+        and not any(call.is_sure for call in calls.of_alarm(db, number))
         for number in waiting
     )

@@ -16,6 +16,7 @@ class Contact:
     person: Person
     destinations: tuple[str, ...]
     reserves: tuple[str, ...] = ()  # a call later than the person's other destinations
+    is_reserve: bool = False  # added only for when nobody answers, so no stand-in for a shift
 
     @property
     def reachable_at(self) -> tuple[str, ...]:
@@ -33,7 +34,8 @@ def contacts(notify: Notify) -> list[Contact]:
         first = tuple(each.name for each in theirs if not each.escalation)
         later = tuple(each.name for each in theirs if each.escalation)
         person = described.get(name) or Person(name, call=1 if first else 2)
-        found.append(Contact(person, first, later) if first else Contact(person, later))
+        reserve = Contact(person, later, is_reserve=person.call > 1)
+        found.append(Contact(person, first, later) if first else reserve)
     return sorted(found, key=lambda contact: contact.person.call)
 
 
@@ -56,6 +58,8 @@ def waves(notify: Notify, kind: str, room: str, clock: time) -> list[list[Contac
     """Those who are called together, in turn. With nobody on duty for it, everybody at once."""
     everybody = [contact for contact in contacts(notify) if contact.destinations]
     on_duty = [contact for contact in everybody if _takes(contact.person, kind, room, clock)]
+    if all(contact.is_reserve for contact in on_duty):
+        on_duty = []
     by_call: dict[int, list[Contact]] = {}
     for contact in on_duty or everybody:
         call = contact.person.call if on_duty else 1

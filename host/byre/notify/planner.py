@@ -1,6 +1,5 @@
 """Decides who is told of what, and puts the letters in the outbox in the same transaction."""
 
-import sqlite3
 from contextlib import suppress
 from dataclasses import replace
 
@@ -46,8 +45,7 @@ def announce(
 def room_of(db: Database, alarm: Alarm, now_ms: int) -> str:
     """That of the sow whom it is about, or whose tag it is about."""
     about = KINDS[alarm.kind].about
-    # A damaged herd book must not keep the alarm back.
-    with suppress(sqlite3.DatabaseError):
+    with suppress(*urgency.UNREADABLE):
         name = tags.wearer(db, alarm.subject, now_ms) if about == "node" else alarm.subject
         if name and about in ("sow", "node") and (sow := herd.find_sow(db, name)):
             return sow.room
@@ -67,6 +65,8 @@ def _plan(
         _assume_calls(db, settings, logged, logged.told_ms)
     if step == "retract":
         return step, [call.destination for call in calls.of_alarm(db, logged.id)]
+    if step == "escalate" and _is_stranded(db, settings, logged):
+        step = "tell"
     names = (_first_call if step == "tell" else _next_call)(db, settings, logged, now_ms)
     return (step, names) if names else None
 
@@ -88,6 +88,14 @@ def _take_step(
         alarms.set_notice(db, logged.id, "told", now_ms)
     else:
         alarms.note_escalated(db, logged.id, now_ms)
+
+
+def _is_stranded(db: Database, settings: Settings, logged: LoggedAlarm) -> bool:
+    """Each destination that was called for it was removed before it got it."""
+    present = {each.name for each in settings.notify.destinations}
+    return not any(
+        call.is_sure or call.destination in present for call in calls.of_alarm(db, logged.id)
+    )
 
 
 def _first_call(db: Database, settings: Settings, logged: LoggedAlarm, now_ms: int) -> list[str]:

@@ -13,6 +13,8 @@ RAISES = "alarm", "escalation"
 NEWS_FOR_MS = {"withdrawal": DAY_MS, "digest": 12 * HOUR_MS, "evening": 8 * HOUR_MS, "text": DAY_MS}
 # A refusal is not repeated, yet an urgent alarm must not be lost to a server's mistake.
 URGENT_AGAIN_MS = HOUR_MS
+# Better twice than never, but no more than that until the destination is edited.
+MOST_UNANSWERED = 2
 MOST_IN_ONE = 50
 
 
@@ -34,7 +36,11 @@ def next_letters(
     db: Database, settings: Settings, letters: list[Letter], now_ms: int
 ) -> list[Letter]:
     """Those for one message. Urgent subjects go first, but no letter passes one of its subject."""
-    letters = [letter for letter in letters if not _waits(db, settings, letter, now_ms)]
+    letters = [
+        letter
+        for letter in letters
+        if letter.unanswered < MOST_UNANSWERED and not _waits(db, settings, letter, now_ms)
+    ]
     ready = {_subject(letter) for letter in letters if _may_be_tried(letter, now_ms)}
     urgent = {_subject(letter) for letter in letters if letter.urgent}
     ordered = sorted(

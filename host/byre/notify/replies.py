@@ -69,7 +69,13 @@ def take_reply(db: Database, token: str, now_ms: int) -> Reply:
         if reply.is_used:
             raise ByreError("this answer has been given already")
         tickets.note_used(db, reply.ticket, reply.action)
-        ids, person = [logged.id for logged in reply.alarms], reply.ticket.person
+        person = reply.ticket.person
+        # A Snooze would undo another's Seen, and wake them again.
+        ids = [
+            logged.id
+            for logged in reply.alarms
+            if logged.acknowledged_ms is None or logged.answered_by in (None, person)
+        ]
         if reply.action == "seen":
             answers.acknowledge(db, ids, now_ms, person)
         else:

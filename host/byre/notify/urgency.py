@@ -1,6 +1,7 @@
 """How much an alarm may disturb, and whom."""
 
 import sqlite3
+from contextlib import suppress
 from datetime import time
 
 import msgspec
@@ -20,6 +21,8 @@ STAGES = "farrowing", "farrowing_close", "farrowing_started"
 # Our choice: one sow's alarms that lie this near are about the same litter.
 SAME_LITTER_MS = 7 * DAY_MS
 NIGHT = time(22), time(6)  # on a site without quiet hours
+# What cannot be read beside the alarm log must keep no alarm back.
+UNREADABLE = sqlite3.DatabaseError, msgspec.DecodeError
 
 
 def is_urgent(db: Database, settings: Settings, alarm: Alarm, now_ms: int) -> bool:
@@ -33,10 +36,9 @@ def waits_for_morning(db: Database, settings: Settings, alarm: Alarm, now_ms: in
 
 def waits_for_flap(db: Database, settings: Settings, alarm: Alarm, now_ms: int) -> bool:
     """An alarm from before an outage may have ended in it."""
-    try:
+    with suppress(*UNREADABLE):
         return alarm.kind in ABSENCE_KINDS and may_have_come_home(db, settings, now_ms)
-    except (sqlite3.DatabaseError, msgspec.DecodeError):
-        return False
+    return False
 
 
 def may_be_slept_through(db: Database, settings: Settings, alarm: Alarm, now_ms: int) -> bool:
@@ -46,7 +48,9 @@ def may_be_slept_through(db: Database, settings: Settings, alarm: Alarm, now_ms:
     night = (start, end) if start and end else NIGHT
     if alarm.kind != "farrowing" or not is_within(clock, *night):
         return False
-    latest = forecasts.of_sow(db, alarm.subject)
+    latest = None
+    with suppress(*UNREADABLE):
+        latest = forecasts.of_sow(db, alarm.subject)
     # With no live forecast, nothing would say that she is close.
     if latest is None or latest.earliest_ms is None or alarm.earliest_ms is None:
         return False
@@ -66,10 +70,9 @@ def has_had_its_escalation(db: Database, logged: LoggedAlarm) -> bool:
 
 
 def _is_pressing(db: Database, settings: Settings, alarm: Alarm, now_ms: int) -> bool:
-    try:
+    with suppress(*UNREADABLE):
         return leaves_sow_unwatched(db, settings, alarm, now_ms)
-    except sqlite3.DatabaseError:
-        return True
+    return True
 
 
 def _later_stages(db: Database, alarm: Alarm) -> list[LoggedAlarm]:
@@ -80,4 +83,4 @@ def _later_stages(db: Database, alarm: Alarm) -> list[LoggedAlarm]:
 
 def _same_litter(db: Database, alarm: Alarm) -> list[LoggedAlarm]:
     found = alarms.of_subject(db, "sow", alarm.subject, alarm.time_ms - SAME_LITTER_MS)
-    return [logged for logged in found if logged.withdrawn_ms is None]
+    return [each for each in found if each.withdrawn_ms is None and each.verdict != "wrong"]

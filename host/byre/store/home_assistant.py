@@ -31,7 +31,10 @@ def forget(db: Database) -> None:
 
 def connection(db: Database, broker: Broker) -> Connection | None:
     """None until these very settings have been tried."""
-    found = documents.load(db, DOCUMENT, Connection)
+    try:
+        found = documents.load(db, DOCUMENT, Connection)
+    except msgspec.DecodeError:
+        return None  # the bridge writes it anew
     return found if found and found.settings_digest == _digest(broker) else None
 
 

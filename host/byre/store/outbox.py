@@ -84,6 +84,12 @@ def release(db: Database, letters: Iterable[Letter]) -> None:
     _each(db, letters, "UPDATE outbox SET refused_ms = NULL")
 
 
+def start_afresh(db: Database, key: tuple[str, str]) -> None:
+    """Forget what became of a recipient's letters so far."""
+    untried = "refused_ms = NULL, refusals = 0, unanswered = 0"
+    db.execute(f"UPDATE outbox SET {untried} WHERE destination = ? AND recipient = ?", *key)
+
+
 def forward(db: Database, old: tuple[str, str], new: Iterable[tuple[str, str]]) -> None:
     """Give each of the `new` recipients the letters of the `old`, in their places."""
     mine = "FROM outbox WHERE destination = ? AND recipient = ?"

@@ -10,7 +10,7 @@ COLUMNS = "destination, recipient, url_digest, problem, is_dead, since_ms, tried
 @dataclass(frozen=True)
 class Recipient:
     destination: str
-    name: str  # empty if the destination has only this one
+    name: str  # a mail address, or the digest of a topic; empty for other services
     url_digest: str  # tells that the destination was edited
     problem: str | None = None
     is_dead: bool = False
