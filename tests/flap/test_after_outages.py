@@ -11,16 +11,6 @@ from byre.times import HOUR_MS, MINUTE_MS
 from rig.flap_site import IN, OUT, Site
 
 
-@pytest.fixture
-def left(db):
-    """A site whose cat has just gone out, and its flap."""
-    site = Site(db)
-    node = site.enrol("Kitchen")
-    site.push(node, OUT)
-    site.hear(node)
-    return site, node
-
-
 def test_host_that_goes_away_again_while_it_waits_for_the_flap_waits_afresh(left):
     site, node = left
     site.push(node, IN)

@@ -171,16 +171,6 @@ def test_agreeing_with_a_verdict_corrects_nothing(db):
     assert site.feed == [("new", "out")]
 
 
-@pytest.fixture
-def left(db):
-    """A site whose cat has just gone out, and its flap."""
-    site = Site(db)
-    node = site.enrol("Kitchen")
-    site.push(node, OUT)
-    site.hear(node)
-    return site, node
-
-
 @pytest.mark.parametrize("came_home", [True, False])
 def test_host_that_was_away_asks_the_flap_before_it_says_out_too_long(left, came_home):
     site, node = left

@@ -83,7 +83,7 @@ class Diary:
         stretches = np.array(outside.stretches)
         so_far_ms = np.r_[0, np.diff(stretches)[:, 0].cumsum()].repeat(2)[1:-1]
         edges_ms = np.array([self._hour_edges_ms(day) for day in self.days])
-        hours = np.diff(np.interp(edges_ms, stretches.ravel(), so_far_ms)) / HOUR_MS
+        hours: Floats = np.diff(np.interp(edges_ms, stretches.ravel(), so_far_ms)) / HOUR_MS
         hours[[bool(within(outside.unknown, day[0], day[-1])) for day in edges_ms]] = np.nan
         return hours
 
