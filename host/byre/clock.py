@@ -116,16 +116,17 @@ class SiteClock:
     def now_ms(self) -> int:
         return self.state().time_ms
 
-    def hear(self, ahead_ms: int, *, exact: bool) -> int:
+    def hear(self, ahead_ms: int, error_ms: int, exact: bool) -> int:
         """A node counts `ahead_ms` more than the site: exactly if it was last heard before the
         break, and otherwise at least. Returns by how much that moves the time."""
         with self._lock:
             state = self._state
             if state.broken_ms is None:
                 return 0
-            offset_ms = state.offset_ms + (ahead_ms if exact else max(ahead_ms, 0))
+            counts = ahead_ms > error_ms or (exact and ahead_ms < -error_ms)
+            offset_ms = state.offset_ms + ahead_ms * counts
             # Where the node's drift explains the rest, the system's clock was right after all.
-            if exact and abs(offset_ms) <= abs(ahead_ms) / 100:
+            if exact and abs(offset_ms) <= error_ms:
                 offset_ms = 0
             broken_ms = None if exact else state.broken_ms
             self._state = replace(state, offset_ms=offset_ms, broken_ms=broken_ms)

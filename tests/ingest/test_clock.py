@@ -74,6 +74,14 @@ def test_a_node_that_ran_through_a_power_cut_tells_the_host_the_time(make_pen, w
     assert (pi.error_ms, clock.doubt(pen.db)) == (0, None)
 
 
+def test_a_short_cut_is_not_taken_for_the_drift_of_a_long_unheard_node(make_pen):
+    pi = Pi(make_pen("flap", minutes=0, drift_ppm=40))
+    pi.visit(0, 10, 20)
+    pi.boot_offline(600, -4 * MINUTE_MS)
+    pi.visit(600)
+    assert abs(pi.error_ms) < 5000
+
+
 def test_a_clock_with_a_battery_is_confirmed_by_a_node(make_pen):
     pi = Pi(make_pen(minutes=1))
     pi.visit(0)

@@ -8,10 +8,11 @@ from typing import NamedTuple
 import msgspec
 import numpy as np
 
+from byre.clock import Trust
 from byre.errors import ByreError, DiskFull, NotStored
 from byre.ingest.clock import JUMP_MS, Anchor
 from byre.ingest.rework import move_data, summarise_stored, window_of
-from byre.ingest.timeline import Place, Timeline
+from byre.ingest.timeline import Place, Testimony, Timeline
 from byre.records import SUMMARY_DTYPE, Gap, Pattern
 from byre.store import activity, clock, failures, flaps, gaps, node_model, nodes, raw
 from byre.store.database import Database
@@ -61,7 +62,7 @@ class Intake:
         with self._storing(now_ms):
             timeline = self._load(now_ms)
             if testimony := timeline.testimony(hello.boot, anchor):
-                set_by_ms = self._set_clock(*testimony)
+                set_by_ms = self._set_clock(testimony)
                 anchor.utc_ms, now_ms = anchor.utc_ms + set_by_ms, now_ms + set_by_ms
             # A flap has no samples whose absence would show the time that it was off.
             if self.node.role == "flap" and not timeline.knows(hello.boot):
@@ -98,8 +99,7 @@ class Intake:
             self._save(timeline)
             # What has been recorded lies in the past.
             ahead_ms = max((place.end_ms for place in self.places), default=0) - now_ms
-            if ahead_ms > JUMP_MS:
-                now_ms += self._set_clock(ahead_ms, False)
+            now_ms += self._set_clock(Testimony(ahead_ms, JUMP_MS, exact=False))
             nodes.note_heard(self._db, self.node.id, signal_dbm, now_ms, len(data.records))
         failures.note_success(self._db, failures.Part("node", self.node.id))
 
@@ -113,9 +113,9 @@ class Intake:
             failures.note_failure(self._db, failures.Part("node", self.node.id), error, now_ms)
             raise NotStored(str(error)) from error
 
-    def _set_clock(self, ahead_ms: int, exact: bool) -> int:
+    def _set_clock(self, testimony: Testimony) -> int:
         site_clock = clock.clock_of(self._db)
-        moved_ms = site_clock.hear(ahead_ms, exact=exact) if site_clock else 0
+        moved_ms = site_clock.hear(*testimony) if site_clock else 0
         if moved_ms:
             clock.save(self._db)
         return moved_ms
@@ -124,7 +124,10 @@ class Intake:
         if stored := nodes.read_timeline(self._db, self.node.id):
             return _TIMELINE.decode(stored)
         booted_ms = now_ms - self._hello.uptime_ms
-        began_ms = min(self.node.enrolled_ms or booted_ms, booted_ms)
+        began_ms = self.node.enrolled_ms or booted_ms
+        # By a clock that may be behind, it would seem to have started before it was flashed.
+        if clock.trust(self._db) != Trust.DOUBTED:
+            began_ms = min(began_ms, booted_ms)
         return Timeline(began_ms, began_ms)
 
     def _save(self, timeline: Timeline) -> None:

@@ -15,6 +15,9 @@ SNAP_MS = 500
 # A segment that would start this near to the end of the last is stretched to meet it.
 JOIN_MS = 5000
 
+# A node contradicts the host only by this many times the error that its count is expected to have.
+DRIFT_MARGIN = 3
+
 MOST_BOOTS = 32
 MOST_OPEN_PATTERNS = 8
 
@@ -54,6 +57,7 @@ class Testimony(NamedTuple):
     """By a node's count it is `ahead_ms` later than the host says: exactly, or at least."""
 
     ahead_ms: int
+    error_ms: int
     exact: bool
 
 
@@ -85,7 +89,11 @@ class Timeline(msgspec.Struct):
         if boot is None or boot.anchors[-1].utc_ms > anchor.utc_ms + DAY_MS:
             return None
         exact = boot.trust != Trust.DOUBTED and boot.anchors[-1].error_ms < GUESS_ERROR_MS
-        return Testimony(-clock.jump_ms(boot.anchors, self.rate, anchor), exact)
+        counted = clock.to_utc(boot.anchors, self.rate, anchor.uptime_ms)
+        # A guess is the earliest that it can be, so its own error does not count.
+        drift_ms = counted.error_ms - boot.anchors[-1].error_ms
+        error_ms = clock.JUMP_MS + anchor.error_ms + round(DRIFT_MARGIN * max(drift_ms, 0))
+        return Testimony(counted.time_ms - anchor.utc_ms, error_ms, exact)
 
     def hear(self, name: bytes, anchor: Anchor, trust: Trust) -> Move | None:
         """Take in a reading of the node's clock. Returns what must be moved, if anything."""

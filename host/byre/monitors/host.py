@@ -31,7 +31,8 @@ EXTRA_LASTING_MS = 10 * MINUTE_MS
 FORGOTTEN_MS = 3 * HOUR_MS
 # More of one type than this have one cause, and get one alarm.
 MOST_NAMED = 5
-# Time for the network to come up, and for every tag to call.
+# After a power cut: time for the router to start too, and for every tag to call.
+NETWORK_MS = 15 * MINUTE_MS
 UNCONFIRMED_MS = 90 * MINUTE_MS
 
 
@@ -49,7 +50,7 @@ def host_alarms(db: Database, now_ms: int, *, clock_was_doubted: bool = False) -
     if (site_clock := clock.clock_of(db)) and (state := site_clock.state()).doubt:
         # Until a break is mended, what the clock is off by is not known either.
         waits = state.broken_ms is not None and now_ms - state.broken_ms < UNCONFIRMED_MS
-        if clock_was_doubted or not waits:
+        if clock_was_doubted or not (waits or state.steady_ms < NETWORK_MS):
             found.append(Alarm("clock_in_doubt", "", now_ms, f"{state.doubt} {REMEDY}"))
     return found
 

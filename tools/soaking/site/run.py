@@ -2,6 +2,7 @@
 
 import re
 import sqlite3
+from base64 import b64encode
 from collections import namedtuple
 from contextlib import closing, suppress
 from dataclasses import dataclass
@@ -51,6 +52,7 @@ class Run:
         self._clock_fault: Fault | None = None
         self._now_ms = self._stopped_ms = START_MS
         self._was_down = False
+        self._restored: set[Fault] = set()
 
     def play(self) -> Outcome:
         self._pi = Pi(self._home, START_MS)
@@ -103,8 +105,10 @@ class Run:
         for fault in self._faults:
             if fault.start_ms == now_ms:
                 self._strike(fault)
-            if fault.end_ms == now_ms:
-                self._mend(fault)
+            if fault.end_ms == now_ms and fault.kind == "backup disk away":
+                self._plug_in_backups()
+            if fault.end_ms <= now_ms and fault.kind == "database emptied":
+                self._restore(fault)
         self._follow_lasting_faults()
         was_running = pi.db is not None
         if not pi.start():
@@ -208,15 +212,23 @@ class Run:
                 with suppress(Exception):
                     activity.add_summaries(pi.db, activity.file_source(fault.sow), row)
 
-    def _mend(self, fault):
-        away = self._backups.with_name("away")
-        if fault.kind in ("backup disk away", "database emptied") and away.exists():
-            away.rename(self._backups)
-        if fault.kind == "database emptied" and not self._pi.db:
-            # The farmer does what the message said.
-            named = re.findall(r"--replace (\S+\.zip)", "".join(h.text for h in self._pi.heard))
-            if named:
-                restore_backup(Path(named[-1]), self._home, self._now_ms, replace=True)
+    def _plug_in_backups(self):
+        with suppress(FileNotFoundError):
+            self._backups.with_name("away").rename(self._backups)
+
+    def _restore(self, fault):
+        """The farmer does what the message said, once it has come."""
+        if fault in self._restored or self._pi.db or not self._pi.is_on:
+            return
+        told = "\n".join(heard.text for heard in self._pi.heard)
+        if named := re.findall(r"cannot open.*--replace (\S+\.zip)", told):
+            self._plug_in_backups()
+            restore_backup(Path(named[-1]), self._home, self._now_ms, replace=True)
+            self._restored.add(fault)
+            with closing(sqlite3.connect(self._home / "byre.db")) as db:
+                known = b"".join(json for (json,) in db.execute("SELECT json FROM timelines"))
+            # Those that the backup had not heard are new again.
+            self._boots = {boot: ms for boot, ms in self._boots.items() if b64encode(boot) in known}
 
     def _damage_page(self, node_id):
         """Zeroes the page that holds an hour of her history."""
