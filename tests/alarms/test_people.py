@@ -1,5 +1,6 @@
 """Who is called, when, and with how many messages: on virtual time."""
 
+from contextlib import closing
 from dataclasses import replace
 from datetime import UTC
 
@@ -13,8 +14,10 @@ from byre.notify.replies import take_reply, token_of
 from byre.records import Alarm, Forecast, SowEvent
 from byre.settings.file import load_settings
 from byre.store import alarms, forecasts, herd, outbox, tags, tickets
+from byre.store.database import Database
 from byre.times import DAY_MS, HOUR_MS, MINUTE_MS, parse_time
 from rig.phones import PHONE, receive
+from rig.release import SAVED_MS, unpack_home
 
 NOON = parse_time("2027-03-01T12:00", UTC)
 NIGHT = NOON + 11 * HOUR_MS
@@ -260,6 +263,12 @@ def test_alarm_that_the_first_release_sent_is_escalated_and_withdrawn_but_not_re
         ("Anna's phone", "Withdrawn: Sow 2 (room 1): Farrowing expected"),
         ("Bo", "Sow 1 (room 1): Farrowing expected"),
     ]
+
+
+def test_message_that_the_first_release_left_waiting_names_its_site_once(tmp_path):
+    with closing(Database(unpack_home(tmp_path))) as db:
+        (message,) = receive(db, load_settings(tmp_path), SAVED_MS + MINUTE_MS)
+    assert message.title == "[Simulated] Sow 101 (room 1, pen 3): Farrowing expected"
 
 
 def test_digest_waits_for_its_time_and_tells_of_the_moment_that_it_is_sent(farm):

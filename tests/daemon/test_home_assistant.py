@@ -11,13 +11,14 @@ from msgspec.structs import replace
 from starlette.testclient import TestClient
 
 from byre.links.broker import BrokerClient
+from byre.monitors.reconcile import reconcile
 from byre.mqtt.bridge import Bridge
 from byre.mqtt.states import cat_messages, site_messages
 from byre.records import Alarm
 from byre.settings.file import save_settings
 from byre.settings.sections import Cat, Notify, Settings
 from byre.store import activity, alarms, home_assistant
-from byre.times import HOUR_MS, MINUTE_MS, iso, wall_clock_ms
+from byre.times import DAY_MS, HOUR_MS, MINUTE_MS, iso, wall_clock_ms
 from byre.web.app import create_app
 from rig.mosquitto import Mosquitto
 from rig.phones import PHONE, receive
@@ -158,7 +159,7 @@ def test_events_from_before_home_assistant_is_up_reach_it_once(house, said_goodb
         house.alarm("heard")
         house.until(lambda: taken)
         other.publish("homeassistant/status", "offline")
-        house.until(lambda: house.bridge._session._events._listener == "offline")
+        house.until(lambda: house.bridge._session._events._missed.listener == "offline")
     numbers = [house.alarm(sow) for sow in ("first", "over", "second")]
     house.until(lambda: "second" in animals(taken))
     alarms.set_ended(house.db, numbers[1], wall_clock_ms())
@@ -170,6 +171,38 @@ def test_events_from_before_home_assistant_is_up_reach_it_once(house, said_goodb
         house.alarm(sow)
         house.until(lambda sow=sow: sow in animals(heard))
     assert animals(heard) == ["first", "second", "third", "fourth"]
+
+
+def test_restart_of_byre_forgets_nothing_that_home_assistant_has_missed(house):
+    other, taken = house.listener("byre/host/event")
+    house.connect()
+    other.publish("homeassistant/status", "offline")
+    house.until(lambda: house.bridge._session._events._missed.listener == "offline")
+    house.alarm("missed")
+    house.until(lambda: taken)
+    house.bridge.close()
+    house.later_ms += HOUR_MS
+    house.until(lambda: house.bridge._session.client.connected)
+
+    assistant, heard = house.listener("byre/host/event")
+    assistant.publish("homeassistant/status", "online")
+    house.until(lambda: heard)
+    assert animals(heard) == ["missed"]
+
+
+def test_events_that_waited_tell_of_nothing_wrong_or_long_over(house):
+    _, heard = house.listener("byre/host/event")
+    house.connect()
+    house.bridge.close()
+    wrong, over, moved = (house.alarm(sow) for sow in ("wrong", "over", "moved"))
+    alarms.withdraw(house.db, wrong, "Late data.", wall_clock_ms())
+    alarms.set_ended(house.db, over, wall_clock_ms())
+    earlier = Alarm("farrowing", "moved", alarms.get(house.db, moved).alarm.time_ms - 1, ".")
+    reconcile(house.db, "moved", ["farrowing"], [earlier], 0, wall_clock_ms())
+    house.alarm("last")
+    house.later_ms += DAY_MS
+    house.until(lambda: "last" in animals(heard))
+    assert animals(heard) == ["moved", "last"] and json.loads(heard[0])["state"] == "open"
 
 
 def test_shares_come_in_even_if_they_were_sent_while_byre_was_away(house):

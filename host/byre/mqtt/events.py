@@ -1,27 +1,26 @@
 """Publishes alarms and passages as events, and again for a Home Assistant that was not there."""
 
 import json
-from collections import deque
 from collections.abc import Callable
 from typing import Any
 
+from byre.alarms.life import LoggedAlarm
 from byre.alarms.wording import logged_json
 from byre.flap.passages import passage_json
 from byre.links.broker import BrokerClient, Receipt
 from byre.mqtt.devices import CAT, HOST
+from byre.mqtt.missed import Missed
 from byre.settings.sections import Settings
 from byre.store import alarms, passages
 from byre.store.cursors import Cursor
 from byre.store.database import Database
-from byre.times import HOUR_MS, MINUTE_MS, SECOND_MS
+from byre.times import HOUR_MS, SECOND_MS
 
 RECEIPT_WAIT_S = 0.5
 # Home Assistant is given this long to subscribe for the devices that it has just been shown.
 SUBSCRIBING_MS = 2 * SECOND_MS
-# How far back events are repeated when it appears. If it did not say that it was leaving, it may
-# have heard them, and only the length of a start after a power cut is covered.
-MISSED_FOR_MS = {"offline": 12 * HOUR_MS, "unknown": 15 * MINUTE_MS}
-MOST_MISSED = 1000
+# Our choice: an alarm that ended this long before it could be published is no event.
+OVER_MS = 12 * HOUR_MS
 
 # A position in the store, and the event to publish for it, if any.
 Event = tuple[int, dict[str, Any] | None]
@@ -35,24 +34,16 @@ class Events:
         self._db = db
         self._alarms = Feed(client, f"{HOST.topic}/event", db, alarms.last_id(db))
         self._passages = Feed(client, f"{CAT.topic}/event", db, passages.last_change(db))
-        self._listener = "unknown"
-        self._unheard: deque[tuple[int, str, dict[str, Any]]] = deque(maxlen=MOST_MISSED)
+        self._missed = Missed(db)
         self._born_ms: int | None = None
 
     def note_listener(self, status: str, now_ms: int) -> None:
-        """Home Assistant's `online` or `offline`, or `unknown` after a break in the connection."""
+        self._missed.note_listener(status, now_ms)
         if status == "online":
-            since_ms = now_ms - MISSED_FOR_MS.get(self._listener, 0)
-            while self._listener != "online" and self._unheard and self._unheard[0][0] < since_ms:
-                self._unheard.popleft()
             self._born_ms = now_ms
-        elif status == "offline" and self._listener == "unknown":
-            self._unheard.clear()
-        if (self._listener, status) != ("offline", "unknown"):
-            self._listener = status
 
     def publish(self, settings: Settings, now_ms: int) -> None:
-        if self._listener == "online" and self._born_ms is not None:
+        if self._missed.listener == "online" and self._born_ms is not None:
             if 0 <= now_ms - self._born_ms < SUBSCRIBING_MS:
                 return
             self._born_ms = None
@@ -61,25 +52,24 @@ class Events:
             (self._alarms, lambda after: self._alarm_events(after, settings, now_ms)),
             (self._passages, lambda after: self._passage_events(after, settings)),
         ):
-            sent = feed.publish(events)
-            if self._listener != "online":
-                self._unheard.extend((now_ms, feed.topic, event) for event in sent)
+            self._missed.add(feed.topic, feed.publish(events), now_ms)
 
     def _repeat(self, settings: Settings, now_ms: int) -> None:
-        while self._unheard:
-            _, topic, event = self._unheard.popleft()
+        for topic, event in self._missed.take():
             if topic == self._alarms.topic:
                 for logged in alarms.present_versions(self._db, [event["id"]]):
-                    event = event | logged_json(logged, settings.zone, now_ms)
-                if event["state"] != "open":
+                    event = _alarm_event(logged, settings, now_ms)
+                if event["state"] not in ("open", "snoozed"):
                     continue
             self._client.deliver(topic, json.dumps(event))
 
     def _alarm_events(self, after: int, settings: Settings, now_ms: int) -> list[Event]:
         events: list[Event] = []
         for logged in alarms.after(self._db, after):
-            event = {"event_type": logged.alarm.kind} | logged_json(logged, settings.zone, now_ms)
-            events.append((logged.id, event if logged.is_news else None))
+            (present,) = alarms.present_versions(self._db, [logged.id]) or [logged]
+            is_long_over = now_ms - (present.alarm.ended_ms or now_ms) > OVER_MS
+            is_news = logged.is_news and present.withdrawn_ms is None and not is_long_over
+            events.append((logged.id, _alarm_event(present, settings, now_ms) if is_news else None))
         return events
 
     def _passage_events(self, after: int, settings: Settings) -> list[Event]:
@@ -90,6 +80,10 @@ class Events:
             event |= {"event_type": passage.verdict, "id": passage.id, "was": change.was}
             events.append((change.number, event if change.kind in ("new", "corrected") else None))
         return events
+
+
+def _alarm_event(logged: LoggedAlarm, settings: Settings, now_ms: int) -> dict[str, Any]:
+    return {"event_type": logged.alarm.kind} | logged_json(logged, settings.zone, now_ms)
 
 
 class Feed:

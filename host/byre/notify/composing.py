@@ -31,7 +31,9 @@ def about_alarms(
 
 def labelled(message: Message, settings: Settings) -> Message:
     site = "Simulated" if settings.simulated else settings.site
-    title = f"[{site}] {message.title}" if site else message.title
+    label = f"[{site}] " if site else ""
+    # What release 0.1.0 left in the outbox has it already.
+    title = label + message.title.removeprefix(label)
     # A title becomes a mail header, where a line break would start another.
     return Message(" ".join(title.split()), message.body, message.urgent)
 
