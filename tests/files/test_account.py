@@ -60,7 +60,7 @@ def litters(path, options):
 
 
 def panel(path, options):
-    read = read_panel(path, Wanted("kg"), options)
+    read = read_panel(path, Wanted(("kg",)), options)
     return read.when.tolist(), read.panel.values.tolist()
 
 
