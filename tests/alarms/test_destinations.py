@@ -1,7 +1,8 @@
 import pytest
 
 from byre.errors import ByreError
-from byre.notify.destinations import send, server_of
+from byre.notify.destinations import recipients_of, send, server_of
+from byre.notify.urls import Mail
 from byre.settings.file import load_settings
 from byre.store.outbox import Message
 from rig.smtp import PASSWORD, MailServer
@@ -71,3 +72,15 @@ def test_settings_command_changes_and_checks_values(byre, home):
     byre("settings", "cat.names=", "prices.forced_culling=0.1,0.2")
     assert load_settings(home).cat.names == ()
     assert "0.1, 0.2" in byre("settings").stdout
+
+
+@pytest.mark.parametrize("slip", ["bo@example.org.", "bo@example..org", "b(o@example.org"])
+def test_address_with_a_slip_is_named_and_not_left_out(byre, slip):
+    command = "notify", "mail", "me", "--server", "127.0.0.1", "--to"
+    refusal = byre(*command, f"anna@example.org, {slip}", fails=True).stderr
+    assert f"'{slip}' is not a mail address" in refusal
+
+
+def test_address_that_is_typed_twice_gets_one_copy():
+    url = Mail("127.0.0.1", "anna@example.org, Anna@Example.org").url()
+    assert len(recipients_of(url)) == 1

@@ -16,7 +16,6 @@ PUBLIC_NTFY = "https://ntfy.sh"
 TOPIC = re.compile(r"[A-Za-z0-9_-]{1,64}")
 # Anybody may read a topic on the public server, and only its length keeps it private.
 SHORTEST_PUBLIC_TOPIC = 16
-MAIL_ADDRESS = re.compile(r"[^@\s,;<>]+@[^@\s,;<>]+")
 HOST = re.compile(r"[\w.-]+")
 PORTS: dict[Security, int] = {"starttls": 587, "ssl": 465, "none": 25}
 LOGIN = re.compile(r"\w+://(?P<login>(?:(?!\?\w+=).)*)@")
@@ -66,10 +65,11 @@ class Mail:
     port: int | None = None
 
     def url(self) -> str:
-        to = re.findall(r"[^\s,;]+", self.to) or [""]
+        typed = re.findall(r"[^\s,;]+", self.to) or [""]
+        to = list({address.casefold(): address for address in typed}.values())
         sender = self.sender or (self.user if "@" in self.user else to[0])
         for address in *to, sender:
-            if not (address.isascii() and MAIL_ADDRESS.fullmatch(address)):
+            if not _is_mail_address(address):
                 raise ByreError(f"{address!r} is not a mail address")
         if not HOST.fullmatch(self.server):
             raise ByreError(
@@ -128,6 +128,14 @@ def check_typed(url: str) -> str:
             "use the form for mail or ntfy, or `byre notify mail`"
         )
     return server_of(url)
+
+
+def _is_mail_address(text: str) -> bool:
+    """By Apprise's own rule, since it leaves out in silence an address that it does not like."""
+    from apprise.utils.parse import is_email
+
+    found = is_email(text)  # type: ignore[no-untyped-call]
+    return bool(text.isascii() and found and found["full_email"].casefold() == text.casefold())
 
 
 def _query(**fields: str) -> str:
