@@ -118,7 +118,7 @@ def writes(
             "name": "phone",
             "edit": "phone",
             "server": "localhost",
-            "to": "a@b",
+            "to": "me@example.org",
         },
         "/api/people/change": {"name": "phone", "call": 2},
         "/api/people/remove": {"name": "phone"},

@@ -173,6 +173,8 @@ def alarms_table(source: Source) -> Iterator[Columns]:
         **alarm_columns([logged.alarm for logged in log]),
         "withdrawn": time_column([logged.withdrawn_ms for logged in log], UTC),
         "verdict": text_column([logged.verdict for logged in log]),
+        "answered": time_column([logged.acknowledged_ms for logged in log], UTC),
+        "answered_by": text_column([logged.answered_by for logged in log]),
     }
 
 
