@@ -1,5 +1,6 @@
 """The alarm log, and which messages it puts in the outbox."""
 
+import csv
 from dataclasses import replace
 from datetime import UTC, time
 
@@ -171,3 +172,10 @@ def test_commands_list_and_answer_alarms(db, byre):
     byre("alarms", "mark", "wrong", 1)
     assert (alarms.get(db, 1).verdict, alarms.get(db, 1).state(NOON)) == ("wrong", "acknowledged")
     assert "no alarm 9" in byre("alarms", "acknowledge", 9, fails=True).stderr
+
+
+def test_export_says_who_answered(db, byre):
+    number = alarms.add(db, Alarm("disk_low", "", 1000, "Two days are left."), 1000)
+    alarms.acknowledge(db, number, 61_000, "Anna")
+    (row,) = csv.DictReader(byre("export", "alarms").stdout.splitlines())
+    assert (parse_time(row["answered"], UTC), row["answered_by"]) == (61_000, "Anna")
