@@ -106,12 +106,19 @@ class Loader:
 
 
 def start(settings_path: str) -> None:
-    names = os.listdir(_FOLDER)
-    if "trying" in names:
-        os.remove(_TRYING)
-    if "new" in names:
-        os.rename(_NEW, _TRYING)
-    Loader("new" in names).run(settings_path)
+    Loader(_begin_trial()).run(settings_path)
+
+
+def _begin_trial() -> bool:
+    try:
+        names = os.listdir(_FOLDER)
+        if "trying" in names:
+            os.remove(_TRYING)
+        if "new" in names:
+            os.rename(_NEW, _TRYING)
+    except OSError:  # flash that cannot be written may still be read, and the node can report it
+        return False
+    return "new" in names
 
 
 def _release_watchdog() -> None:
