@@ -144,8 +144,11 @@ class BleLink:
             self._try_step(ticks)
 
     def _wants_visit(self, ticks: int) -> bool:
-        recorder = self._recorder
-        return recorder.urgent or (self._visits.is_due(ticks) and not recorder.dozing())
+        recorder, visits = self._recorder, self._visits
+        if recorder.urgent:
+            return True
+        # The tags in one drawer make their daily call together, so most must try again.
+        return visits.is_due(ticks) and (visits.is_retrying() or not recorder.dozing())
 
     def _try_step(self, ticks: int) -> None:
         try:

@@ -25,6 +25,10 @@ class Visits:
         # A wait longer than any we set is a time so far past that the ticks have wrapped.
         return not 0 < ticks_diff(self._due_ticks, now_ticks) <= _LONGEST_WAIT_MS
 
+    def is_retrying(self) -> bool:
+        """The last visit was missed, and the pauses are not yet at their longest."""
+        return FIRST_RETRY_MS < self._retry_ms < LONGEST_RETRY_MS
+
     def served(self, now_ticks: int, next_visit_ms: int) -> None:
         self._due_ticks = ticks_add(now_ticks, min(next_visit_ms, _LONGEST_WAIT_MS))
         self._retry_ms = FIRST_RETRY_MS

@@ -5,10 +5,12 @@ import pytest
 
 from byre.daemon.station import HostStation
 from byre.ingest.service import Ingest
+from byre.monitors.nodes import KINDS, check_nodes
 from byre.records import Forecast, SowEvent
+from byre.settings.sections import Settings
 from byre.sim.node import SimNode
 from byre.sim.radio import visit
-from byre.store import activity, forecasts, herd, nodes, tags
+from byre.store import activity, alarms, forecasts, herd, nodes, tags
 from byre.times import DAY_MS, HOUR_MS, MINUTE_MS
 from byre_shared.summary import WINDOW_MS
 from byre_shared.ticks import TICKS_MASK
@@ -108,8 +110,29 @@ def test_only_a_spare_tag_dozes_and_only_while_it_lies_still(db, worn):
     assert moving[-4:].tolist() == [479] * 4 and moving[-5] > 0
 
 
+def test_a_dozing_tag_that_is_fitted_is_missed_until_it_wakes_and_then_dozes_no_more(db):
+    mg = np.tile([0, 0, 1000], (10 * 14_400, 1))
+    mg[round(6.2 * 14_400)] = (0, 500, 800)
+    barn, fitted_ms = Barn(db, mg), START_MS + 4 * HOUR_MS
+    barn.call()
+    barn.node.run_until(fitted_ms)
+    assert barn.node.recorder.dozing()
+    fit_on_a_sow(db, TAG, "7", fitted_ms, fitted_ms + DAY_MS)
+    for minute in range(0, 125, 4):
+        check_nodes(db, Settings(), fitted_ms + minute * MINUTE_MS)
+    assert [each.alarm.kind for each in alarms.open_alarms(db, KINDS)] == ["node_silent"]
+
+    barn.due_ms = START_MS + 6 * HOUR_MS + 15 * MINUTE_MS
+    barn.node.run_until(barn.due_ms)
+    assert barn.node.recorder.urgent
+    barn.call()
+    barn.node.run_until(START_MS + 10 * HOUR_MS)
+    assert not barn.node.recorder.dozing()
+
+
 def test_a_dozing_tag_leaves_its_radio_off_but_for_one_call_a_day(monkeypatch):
-    """No start succeeds here, so each shows as a failure."""
+    """No start succeeds here, so each shows as a failure. A drawer of tags all call at once, so
+    each tries a few times; but not day after day where there is no host."""
     monkeypatch.setattr(bluetooth.BLE, "failing_starts", 99)
     tag = RadioNode(minutes=0)
     recorder, ticks = tag.node.recorder, tag.node.ticks
@@ -122,4 +145,4 @@ def test_a_dozing_tag_leaves_its_radio_off_but_for_one_call_a_day(monkeypatch):
             tag.link.poll(ticks)
             calls_h += [window // 30] * recorder.radio_failures
             recorder.radio_failures = 0
-    assert calls_h == [24, 48]
+    assert calls_h == [24] * 6 + [48]
