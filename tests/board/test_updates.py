@@ -1,5 +1,7 @@
 """Updates of the installed firmware, by the real ingest: the node always comes back."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -85,6 +87,17 @@ while True:
     went_back += tried and ran[0][:3] == b"old"
     assert os.listdir("/firmware") == ["good"] and open("/data", "rb").read() == b"unsent" * 1000
     cut += 1
+
+# Flash that can no longer be written still holds a version that works.
+sys.modules["byre_node.app"].run = lambda board, settings: ran.append(board.on_trial)
+write = Device.writeblocks
+for left_over in "new", "trying":
+    Device.writeblocks = write
+    boot()
+    with open("/firmware/" + left_over, "wb") as file: file.write(new)
+    ran, Device.writeblocks = [], lambda *all: -5
+    boot()
+    assert ran == [False], left_over
 print(cut, went_back)
 """
 
@@ -105,9 +118,8 @@ class Site:
         board.play_samples(self.mg)
         board.run(5 * MINUTE_MS)
         updates.add_image(db, "2.0", own_mpy(), new_image)
-        updates.save(
-            db, updates.Update(self.node, "2.0", own_mpy(), "tag", True, setbacks=setbacks)
-        )
+        wanted = updates.Update(self.node, "2.0", own_mpy(), "tag", True, setbacks=setbacks)
+        updates.save(db, replace(wanted, replaces=bundle.firmware_version()))
 
     @property
     def update(self):

@@ -35,13 +35,13 @@ class Tag:
     def keep(self):
         self.on_trial = False
 
-    def restart(self):
+    def restart(self, good="1.0"):
         new = Path(self.folder, "new")
         self.on_trial = new.exists()
         if self.on_trial:
             assert new.read_bytes() == IMAGE
             new.unlink()
-        node, version = self.node, "2.0" if self.on_trial else "1.0"
+        node, version = self.node, "2.0" if self.on_trial else good
         node.cut_power(0)
         node.uplink = Uplink(node.recorder, bytes.fromhex(self.id), node.key, version, self)
 
@@ -122,6 +122,15 @@ def test_a_cancelled_trial_is_never_accepted(tags, byre, db):
     assert "cancelled: 2" in byre("nodes", "update", "--cancel").stderr
     assert tags[0].call(20) is None and tags[0].on_trial
     assert db.execute("SELECT count(*) FROM firmware_images").fetchone() == (0,)
+
+
+def test_a_node_that_got_other_firmware_meanwhile_is_not_taken_back(tags, byre):
+    """By a cable on another machine, or since the backup that this host was restored from."""
+    byre("nodes", "update")
+    tags[0].restart("3.0")
+    assert "run `byre nodes update` again" in tags[0].call(2) and not tags[0].on_trial
+    byre("nodes", "update")
+    assert tags[0].call(3) == "Update sent; restarting"
 
 
 def test_nodes_that_cannot_be_updated_are_told_apart(tags, byre, db):

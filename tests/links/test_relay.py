@@ -2,6 +2,7 @@
 
 from contextlib import ExitStack
 from random import Random
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -15,8 +16,9 @@ from byre.links import envelopes, hub
 from byre.links.envelopes import Up
 from byre.links.hub import Hub
 from byre.links.relay import Relay
-from byre.store import links, nodes
+from byre.store import links, nodes, updates
 from byre.times import MINUTE_MS, wall_clock_ms
+from byre_node.uplink import Uplink
 from rig.live_nodes import recorded_node, stored_mg
 
 STEP_MS = 20
@@ -201,3 +203,16 @@ def test_a_damaged_message_is_read_or_refused(at, damage):
         assert isinstance(envelopes.unseal(sound[:at] + damage + sound[at + 1 :], Up), Up)
     except ByreError as error:
         assert str(error).startswith("a message")
+
+
+def test_an_image_arrives_whole_through_two_gateways_that_lose_messages(db, tmp_path):
+    farm, image = Farm(db, loss=0.1), b"byre 6 2.0\n" + Random(0).randbytes(20_000)
+    node, _ = farm.tag(minutes=2)
+    loader = SimpleNamespace(folder=str(tmp_path / "firmware"), mpy=6, on_trial=False)
+    node.uplink = Uplink(node.recorder, bytes.fromhex(node.id), node.key, "1.0", loader)
+    updates.add_image(db, "2.0", 6, image)
+    updates.save(db, updates.Update(node.id, "2.0", 6, "tag", True, replaces="1.0"))
+    farm.visit(node, "room1", limit_ms=5000)
+    assert 0 < updates.of_node(db, node.id).percent < 100
+    farm.visit(node, "room2")
+    assert (tmp_path / "firmware/new").read_bytes() == image

@@ -1,5 +1,7 @@
 """The installed firmware takes an image from `byre run --ble`, at the smallest MTU."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from byre.flash import bundle
@@ -17,7 +19,8 @@ def test_an_image_comes_over_bluetooth_and_a_bad_one_is_survived(tmp_path, home,
         node = board.install(home, "tag")
         boots = board.console.boots
         updates.add_image(db, "2.0", own_mpy(), image)
-        updates.save(db, updates.Update(node, "2.0", own_mpy(), "tag", True, setbacks=1))
+        wanted = updates.Update(node, "2.0", own_mpy(), "tag", True, setbacks=1)
+        updates.save(db, replace(wanted, replaces=bundle.firmware_version()))
         board.spec["real_time"] = False
         with Running("run", "--ble", "--no-web") as daemon:
             daemon.wait_for(lambda: board.console.boots > boots)

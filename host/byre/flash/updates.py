@@ -1,6 +1,7 @@
 """Asks for nodes to be updated over their links. The daemon does the rest."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from byre.flash.bundle import firmware_version, image_for
 from byre.store import updates
@@ -21,7 +22,7 @@ def ask_for_updates(db: Database, chosen: Sequence[Node]) -> dict[str, str]:
     with db.transaction():
         for node in chosen:
             before = updates.of_node(db, node.id)
-            if before and before.version == version and before.state not in ("done", "failed"):
+            if before and before.version == version and _is_under_way(before, node):
                 continue
             if node.outdated:
                 left_out[node.id] = "Too old for this; plug it in and run `byre flash`"
@@ -34,11 +35,16 @@ def ask_for_updates(db: Database, chosen: Sequence[Node]) -> dict[str, str]:
             else:
                 needs_data = node.role != "flap" and not node.faults & SENSOR_ABSENT
                 wanted = updates.Update(node.id, version, node.mpy, node.role, needs_data)
-                updates.save(db, wanted)
+                updates.save(db, replace(wanted, replaces=node.firmware))
         for mpy, image in images.items():
             updates.add_image(db, version, mpy, image)
         updates.drop_unused_images(db)
     return left_out
+
+
+def _is_under_way(update: updates.Update, node: Node) -> bool:
+    is_over = update.state in ("done", "failed")
+    return not is_over and node.firmware in (update.replaces, update.version)
 
 
 def cancel_updates(db: Database, chosen: Sequence[Node]) -> int:

@@ -17,10 +17,14 @@ DONE_SHOWN_MS = DAY_MS
 
 def hold(db: Database, settings: Settings, update: Update, now_ms: int) -> str | None:
     """Why the node must wait, if it must."""
+    node = nodes.get_node(db, update.node)
+    # Flashed elsewhere, or this host was restored from a backup: the update may be a step back.
+    if node.firmware != update.replaces:
+        return "it has other firmware by now; run `byre nodes update` again"
     if first := _first_node(db, update, now_ms):
         label = nodes.get_node(db, first.node).label
         return f"it failed on {label}" if first.state == "failed" else f"{label} tries it first"
-    battery_mv = nodes.get_node(db, update.node).battery_mv
+    battery_mv = node.battery_mv
     if battery_mv and battery_percent(battery_mv, settings.nodes) < LEAST_BATTERY_PERCENT:
         return "its battery is low"
     sow = tags.wearer(db, update.node, now_ms)

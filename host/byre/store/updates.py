@@ -19,6 +19,7 @@ class Update:
     percent: int = 0  # of the image that has been sent
     setbacks: int = 0  # how often the node has refused it, or gone back
     changed_ms: int = 0
+    replaces: str | None = None  # what it ran when this was asked for
 
 
 _COLUMNS = ", ".join(column.name for column in fields(Update))

@@ -25,6 +25,7 @@ CREATE TABLE node_updates (
     state TEXT NOT NULL,
     percent INTEGER NOT NULL,
     setbacks INTEGER NOT NULL,
-    changed_ms INTEGER NOT NULL
+    changed_ms INTEGER NOT NULL,
+    replaces TEXT
 );
 CREATE INDEX node_updates_by_kind ON node_updates (version, mpy, role, state);
