@@ -39,7 +39,7 @@ class Segments:
 
     @viper
     def add(self, ticks: "int", mg: "list[int]") -> Word:
-        """x, y and z must have passed through `codec.on_step`. Returns how far they changed."""
+        """x, y and z must be values that the codec holds. Returns how far they changed."""
         next_ms = word(self._next_ms)
         if next_ms >= word(self._end_ms) or next_ms != word(ticks_diff(ticks, self.start_ticks)):
             if not self._find_slot(ticks, mg):

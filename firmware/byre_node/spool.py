@@ -12,12 +12,12 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from byre_node.folder import Folder
 
-BLOCK_BYTES = 4096
+BLOCK_BYTES = const(4096)
 # littlefs keeps a few pointers in each block.
-_BLOCK_DATA_BYTES = BLOCK_BYTES - 8
+_BLOCK_DATA_BYTES = const(BLOCK_BYTES - 8)
 # A file takes whole blocks, so within these sizes it ends when its last block is nearly full.
-_SMALLEST_FILE_BYTES = 4 * BLOCK_BYTES
-_LARGEST_FILE_BYTES = 16 * BLOCK_BYTES
+_SMALLEST_FILE_BYTES = const(4 * BLOCK_BYTES)
+_LARGEST_FILE_BYTES = const(16 * BLOCK_BYTES)
 _NEARLY_FULL_BYTES = const(400)
 _PEEK_BYTES = const(512)
 # For littlefs to copy a block before it changes it.

@@ -5,7 +5,7 @@ Both sides keep, for each axis, that `level` and the `spread` of recent errors, 
 `decoding` is the other half.
 """
 
-from byre_shared.viper import Word, const, ptr8, ptr32, viper, word, words
+from byre_shared.viper import const, ptr8, ptr32, viper, word, words
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -31,12 +31,6 @@ _BIT_COUNT = const(9)
 _ZERO = const(4096)
 
 
-def on_step(value_mg: Word) -> Word:
-    """The nearest value that the codec holds."""
-    nearest_mg = (value_mg + STEP_MG // 2) // STEP_MG * STEP_MG
-    return (abs(nearest_mg + LIMIT_MG) - abs(nearest_mg - LIMIT_MG)) // 2
-
-
 class Encoder:
     """Codes up to `most` samples as they come, allocating nothing."""
 
@@ -54,7 +48,7 @@ class Encoder:
 
     @viper
     def add(self, mg: "Sequence[int]") -> None:
-        """x, y and z must have passed through `on_step`."""
+        """x, y and z must be multiples of STEP_MG, within LIMIT_MG."""
         state = ptr32(self._state)
         buffer = ptr8(self._buffer)
         end = state[_END]

@@ -6,8 +6,10 @@ A frame is `version and kind, number, index, payload, CRC-32`, escaped, then a d
 import struct
 from binascii import crc32
 
+from byre_shared.viper import const
+
 VERSION = 2
-MAX_PAYLOAD = 240
+MAX_PAYLOAD = const(240)
 MAX_PARTS = 32
 MAX_MESSAGE = MAX_PARTS * MAX_PAYLOAD
 
@@ -34,8 +36,8 @@ KEEPALIVE = DELIMITER
 _ESCAPE = b"\xdb"
 # A board takes 0x03 for Ctrl-C, so it is escaped too. The escape byte must come first.
 _ESCAPES = ((_ESCAPE, b"\xdb\xdd"), (DELIMITER, b"\xdb\xdc"), (b"\x03", b"\xdb\xde"))
-_OVERHEAD = 7
-_MAX_ESCAPED = 2 * (MAX_PAYLOAD + _OVERHEAD)
+_OVERHEAD = const(7)
+_MAX_ESCAPED = const(2 * (MAX_PAYLOAD + _OVERHEAD))
 
 
 def encode(kind: int, number: int, payload: bytes = b"", index: int = 0) -> bytes:

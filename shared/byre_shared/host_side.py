@@ -1,12 +1,14 @@
-"""The host's half of `messages` and `records`, apart so that a node need not hold it in memory.
+"""The host's half of `messages`, `records` and `codec`, apart so that a node need not hold it.
 
 Reading something malformed raises ValueError.
 """
 
 from byre_shared import frames, varint
+from byre_shared.codec import LIMIT_MG, STEP_MG
 from byre_shared.health import Health
 from byre_shared.messages import BOOT_BYTES, ID_BYTES
 from byre_shared.records import MAX_SLOTS, ONE_G_DMG, SLOT_BITS, presence_bytes
+from byre_shared.viper import Word
 
 
 class Hello:
@@ -92,6 +94,12 @@ def read_pattern(body: bytes) -> "tuple[int, list[tuple[int, int]]]":
     if not runs:
         raise ValueError("a pattern is empty")
     return start_ms, runs
+
+
+def on_step(value_mg: Word) -> Word:
+    """The nearest value that the codec holds."""
+    nearest_mg = (value_mg + STEP_MG // 2) // STEP_MG * STEP_MG
+    return (abs(nearest_mg + LIMIT_MG) - abs(nearest_mg - LIMIT_MG)) // 2
 
 
 def _signed(reader: varint.Reader) -> int:

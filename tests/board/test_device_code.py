@@ -70,6 +70,6 @@ def test_a_sleeping_tag_with_a_model_allocates_nothing_though_the_heap_is_open()
 
 
 def test_the_live_heap_leaves_an_esp32_c3_room(db):
-    """The limit is 56 kB. An emulated Pico held about 3 kB more than this rig does."""
+    """The limit is 56 kB. An emulated Pico held 3.4 kB more than this rig does."""
     at_rest, in_upload = live_heap(db)
-    assert 30_000 < at_rest < in_upload < 53_000
+    assert 30_000 < at_rest < in_upload < 52_600

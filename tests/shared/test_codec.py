@@ -1,4 +1,4 @@
-from byre_shared import codec
+from byre_shared import codec, host_side
 from byre_shared.decoding import decode
 
 SAMPLES = [(0, 0, 1000), (4, -8, 996), (12, -4, 1004), (-16000, 16000, 0), (8, 0, 1000)]
@@ -45,6 +45,6 @@ def test_missing_or_extra_bytes_are_refused():
 
 
 def test_values_go_to_the_nearest_step_within_range():
-    assert [codec.on_step(mg) for mg in (-99999, -5, -1, 1, 3, 16004)] == [
+    assert [host_side.on_step(mg) for mg in (-99999, -5, -1, 1, 3, 16004)] == [
         -16000, -4, 0, 0, 4, 16000,
     ]  # fmt: skip

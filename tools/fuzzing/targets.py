@@ -19,7 +19,7 @@ from byre.store.database import Database
 from byre.times import MINUTE_MS
 from byre_shared import codec, frames, records, varint
 from byre_shared.decoding import decode
-from byre_shared.host_side import Data
+from byre_shared.host_side import Data, on_step
 from byre_shared.messages import pack_data_head
 
 START_MS = 1_800_000_000_000
@@ -75,7 +75,7 @@ def codec_cases(random: Random, folder: Path) -> Iterator[None]:
     """What is coded comes back, and what is damaged is decoded or refused."""
     while True:
         count, spread = random.choice((1, 2, 20, 504)), random.choice((0, 5, 300, 20_000))
-        values = [codec.on_step(round(random.gauss(0, spread))) for _ in range(3 * count)]
+        values = [on_step(round(random.gauss(0, spread))) for _ in range(3 * count)]
         encoder = codec.Encoder(count)
         for at in range(0, len(values), 3):
             encoder.add(values[at : at + 3])

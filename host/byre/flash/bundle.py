@@ -102,7 +102,7 @@ def with_short_names(source: bytes) -> bytes:
         return source
     numbers: dict[bytes, int] = {}
     return re.sub(
-        rb"(?<!implementation\.)\b_[a-z]\w*",
+        rb"(?<!implementation\.)\b_[a-zA-Z]\w*",
         lambda name: b"_%d" % numbers.setdefault(name[0], len(numbers)),
         source,
     )
@@ -111,7 +111,8 @@ def with_short_names(source: bytes) -> bytes:
 def _compile(path: str, source: bytes, *options: str) -> bytes:
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "module.py").write_bytes(source)
-        arguments = *options, "-s", Path(path).name, "module.py"
+        # Tracebacks give the module's name, which the board holds anyway.
+        arguments = *options, "-s", path.removesuffix(".py").replace("/", "."), "module.py"
         compiler = mpy_cross.run(*arguments, cwd=folder, stderr=subprocess.PIPE)
         complaint = compiler.communicate()[1]
         if compiler.returncode:

@@ -14,7 +14,7 @@ from byre_node.patterns import Patterns
 from byre_node.recorder import Recorder
 from byre_node.spool import Spool
 from byre_node.uplink import Uplink
-from byre_shared.codec import on_step
+from byre_shared.host_side import on_step
 from byre_shared.messages import BOOT_BYTES
 from byre_shared.observer import READING_MS
 from byre_shared.summary import SAMPLE_MS
