@@ -18,7 +18,7 @@ RADIO_START_MS = 300
 CONNECT_MS = (800, 2000)  # with service discovery
 FAILED_CONNECTS = 0.03  # each holds the adapter until the time-out
 GREETING_MS = 500  # with hanging up
-LINK_BYTES_A_SECOND = 10_000  # one full notification, at an MTU of 512, every 50 ms
+LINK_BYTES_A_SECOND = 10_000  # net of waiting for replies; it takes an MTU of 512
 DATA_BYTES_A_SECOND = 12  # three bytes a sample
 DRIFT_PPM = 3300  # the worst reported for light sleep
 
