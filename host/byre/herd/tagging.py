@@ -147,7 +147,7 @@ def _cautions(
         warnings.append(f"Tag {node.label} has never been heard; check that it is switched on.")
     elif now_ms - node.heard_ms > HOUR_MS:
         silence = spoken_duration(now_ms - node.heard_ms)
-        warnings.append(f"Tag {node.label} was last heard {silence} ago; check that it is on.")
+        warnings.append(f"Tag {node.label} was last heard {silence} ago; shake it, and check it.")
 
     needed_days: float = USUAL_STAY_DAYS
     if heat_until_ms > now_ms:
