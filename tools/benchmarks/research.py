@@ -39,7 +39,7 @@ def timed(name: str, work, *arguments):
 def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         file, model_file = Path(scratch, "samples.csv"), Path(scratch, "model.json")
-        api.train(simulated(1, 0), method="mpkf")  # imports are not the functions' time
+        api.train(simulated(12, 0))  # imports are not the functions' time
         for hours in 24, 240:
             print(f"{hours} h of one simulated sow")
             write_table(file, simulated(hours, 1).to_dict())

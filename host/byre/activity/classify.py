@@ -1,7 +1,10 @@
 """The activity in each window of a recording. A model predicts from its stored numbers alone."""
 
+import os
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from itertools import islice
 
 import numpy as np
 
@@ -11,6 +14,7 @@ from byre.activity.windows import cut_windows, judgeable
 from byre.records import UNKNOWN_LABEL, Classified, Flags, Floats, Samples, Times
 from byre_shared.bank import UNKNOWN
 
+THREADS = min(os.cpu_count() or 1, 4)
 TREE_DEPTH = 14
 WALKED_AT_ONCE = 200  # windows; all trees' places for them fit in the processor's cache
 # The bank takes samples to be independent and so is always sure; its vote is that of this many.
@@ -26,13 +30,18 @@ class Predictor:
     def __init__(self, model: ActivityModel) -> None:
         self.model = model
         self._trees = Trees(model.forest) if model.forest else None
+        if model.linear and model.forest:
+            weighed = np.flatnonzero(np.any(model.linear.weights, axis=0)).tolist()
+            self._wanted = slice(min(weighed + model.forest.feature), len(model.linear.weights[0]))
         self.names = np.array([*model.labels, UNKNOWN_LABEL])
 
     def classify(self, samples: Samples) -> Classified:
-        parts = [
-            self.judge(each.start_ms, each.mg)
-            for each in cut_windows(samples, self.model.window_ms)
-        ]
+        chunks = cut_windows(samples, self.model.window_ms)
+        parts: list[Classified] = []
+        # A few chunks at a time, so that a long recording is never all in windows at once.
+        with ThreadPoolExecutor(THREADS) as pool:
+            while some := list(islice(chunks, THREADS)):
+                parts += pool.map(lambda each: self.judge(each.start_ms, each.mg), some)
         return joined(parts) if parts else self.judge(samples.time_ms, np.zeros((0, 1, 3)))
 
     def judge(self, start_ms: Times, mg: Floats) -> Classified:
@@ -46,19 +55,22 @@ class Predictor:
     def _vote(self, mg: Floats) -> tuple[Floats, Flags]:
         """The labels' chances, and whether each window is like anything that was trained on."""
         model = self.model
-        classes = model.bank.classify(mg)
-        chances = classes.probability
-        if model.linear and self._trees:
-            features = describe(mg, len(model.linear.weights[0]))
-            votes = [
-                linear_chances(model.linear, features),
-                self._trees.chances(features),
-                bank_vote(chances, mg.shape[1]),
-            ]
-            chances = count_votes(np.array(votes), model.vote)
-        familiar = classes.best != UNKNOWN
-        familiar[~familiar] = spread_mg(mg[~familiar]) < model.familiar_spread_mg
-        return chances, familiar
+        familiar = spread_mg(mg) < model.familiar_spread_mg
+        bank = np.zeros((len(mg), len(model.labels)))
+        asked = slice(None) if model.vote.bank else np.flatnonzero(~familiar)
+        if len(mg[asked]):
+            classes = model.bank.classify(mg[asked])
+            bank[asked] = classes.probability
+            familiar[asked] |= classes.best != UNKNOWN
+        if not (model.linear and self._trees):
+            return bank, familiar
+        features = describe(mg, self._wanted)
+        votes = [
+            linear_chances(model.linear, features),
+            self._trees.chances(features),
+            bank_vote(bank, mg.shape[1]) if model.vote.bank else bank,
+        ]
+        return count_votes(np.array(votes), model.vote), familiar
 
 
 def joined(parts: Sequence[Classified]) -> Classified:
@@ -68,7 +80,9 @@ def joined(parts: Sequence[Classified]) -> Classified:
 
 
 def spread_mg(mg: Floats) -> Floats:
-    return np.asarray(np.sqrt(np.nanvar(mg, axis=1).sum(axis=1)))
+    return np.asarray(
+        np.sqrt(np.nanvar(np.ascontiguousarray(mg.transpose(0, 2, 1)), axis=-1).sum(axis=1))
+    )
 
 
 def bank_vote(chances: Floats, window_samples: int) -> Floats:

@@ -13,13 +13,23 @@ TURNED = slice(0, 62)
 # learn each collar's tilt, so training uses them only where they help on left-out animals.
 OWN = slice(62, 97)
 FEATURES = OWN.stop
-MOTION_FEATURES = 65  # those of `_motion`
+DIRECTION = slice(62, 65)
 
 
-def describe(mg: Floats, count: int = FEATURES) -> Floats:
-    """From (windows, samples, 3), each with half its samples or more, to (windows, count)."""
-    parts = [_motion(mg), _own_values(mg)] if count > MOTION_FEATURES else [_motion(mg)]
-    return np.hstack(parts)[:, :count]
+def describe(mg: Floats, wanted: slice = slice(0, FEATURES)) -> Floats:
+    """From (windows, samples, 3), each with half its samples or more, to (windows, wanted.stop).
+
+    Features that are not wanted may be left as 0.
+    """
+    features = np.zeros((len(mg), FEATURES))
+    gravity = np.nanmean(np.ascontiguousarray(mg.transpose(0, 2, 1), float), axis=-1)
+    up = gravity / np.linalg.norm(gravity, axis=1, keepdims=True).clip(FLOOR_MG)
+    features[:, DIRECTION] = up
+    if wanted.start < TURNED.stop:
+        features[:, TURNED] = _motion(mg, gravity, up)
+    if wanted.stop > DIRECTION.stop:
+        features[:, DIRECTION.stop :] = _own_values(mg)
+    return features[:, : wanted.stop]
 
 
 def _own_values(mg: Floats) -> Floats:
@@ -37,7 +47,7 @@ def _own_values(mg: Floats) -> Floats:
     return np.hstack([mean / 1000, quartiles / 1000, np.log(sizes)])
 
 
-def _motion(mg: Floats) -> Floats:
+def _motion(mg: Floats, gravity: Floats, up: Floats) -> Floats:
     axes = np.ascontiguousarray(mg.transpose(0, 2, 1), float)
     present = ~np.isnan(axes[:, :1])
     pairs = present[..., 1:] & present[..., :-1]
@@ -48,8 +58,6 @@ def _motion(mg: Floats) -> Floats:
     def steps(series: Floats) -> Floats:
         return np.asarray(np.abs(np.diff(series)) * pairs)
 
-    gravity = mean(np.nan_to_num(axes))
-    up = gravity / np.linalg.norm(gravity, axis=1, keepdims=True).clip(FLOOR_MG)
     motion = np.nan_to_num(axes - gravity[..., None])
     turned = _along_and_across(motion, up)
 
@@ -71,7 +79,7 @@ def _motion(mg: Floats) -> Floats:
     ]
     shapes = [mean(unit[..., lag:] * unit[..., :-lag]) for lag in range(1, LAGS + 1)]
     shapes.append(np.abs(mean(unit[:, :1] * unit[:, 1:2])))
-    described = [np.log(np.hstack(sizes)), *shapes, _band_shares(turned), np.abs(up), up]
+    described = [np.log(np.hstack(sizes)), *shapes, _band_shares(turned), np.abs(up)]
     return np.hstack(described)
 
 
