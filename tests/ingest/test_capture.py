@@ -3,7 +3,7 @@ import pytest
 from byre.errors import ByreError
 from byre.ingest.replay import replay_capture
 from byre.ingest.service import Ingest
-from byre.links.capture import MAGIC, is_capture
+from byre.links.capture import MAGIC, CaptureWriter, HelloEntry, NodeEntry, is_capture
 from byre.store import activity, flaps, gaps, nodes, raw
 from byre.store.database import Database
 
@@ -82,3 +82,12 @@ def test_other_files_are_refused_and_left_alone(db, capture, content, message):
         with pytest.raises(ByreError, match=message):
             use()
     assert capture.read_bytes() == content
+
+
+def test_a_damaged_record_of_the_clock_is_named_and_logs_no_traceback(tmp_path, db, caplog):
+    writer = CaptureWriter(tmp_path / "capture")
+    writer.write(NodeEntry("0a0b0c0d", "tag", "", 0, b"{torn"))
+    writer.write(HelloEntry("0a0b0c0d", 1000, 1000, bytes.fromhex("0a0b0c0d") + bytes(16)))
+    writer.close()
+    damage = replay_capture(tmp_path / "capture", db).damage
+    assert "entry 1 of the capture is malformed" in damage and not caplog.records

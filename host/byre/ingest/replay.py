@@ -4,8 +4,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import cast
 
+import msgspec
+
 from byre.errors import ByreError
 from byre.ingest.intake import Intake
+from byre.ingest.timeline import Timeline
 from byre.links.capture import AnyEntry, DamagedCapture, HelloEntry, NodeEntry, read_capture
 from byre.store import nodes
 from byre.store.database import Database
@@ -46,6 +49,7 @@ def _replay(entry: AnyEntry, db: Database, intakes: dict[str, Intake], replayed:
         if entry.node not in replayed.nodes:
             replayed.nodes.append(entry.node)
             if entry.timeline:
+                msgspec.json.decode(entry.timeline, type=Timeline)  # or the intake takes the blame
                 nodes.write_timeline(db, entry.node, entry.timeline)
     elif isinstance(entry, HelloEntry):
         node = nodes.enrolment(db, entry.node)
