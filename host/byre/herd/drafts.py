@@ -1,7 +1,9 @@
 """One sow's book with new entries in it, before they are stored, and what a person must confirm."""
 
+from bisect import insort
 from dataclasses import dataclass, field, replace
 from datetime import tzinfo
+from operator import attrgetter
 
 from byre.errors import ByreError
 from byre.herd import life_cycle
@@ -16,6 +18,7 @@ from byre.times import DAY_MS
 RETURNS_MS = 46 * DAY_MS
 # Our choice: a date that is out by a month is a slip. Further off, it may be another event.
 SLIP_MS = 45 * DAY_MS
+BOOK_ORDER = attrgetter("time_ms", "kind")
 
 
 @dataclass(frozen=True)
@@ -114,12 +117,13 @@ class Draft:
         return [*dict.fromkeys(found + self._ended_watch(changed))]
 
     def _put(self, old: SowEvent | None, new: SowEvent) -> SowEvent:
-        self.events = [event for event in self.events if event is not old]
+        if old:
+            self.events = [event for event in self.events if event is not old]
         if old is None or old.time_ms != new.time_ms:
             for other in life_cycle.contradicted_by(new, self.events):
                 if other not in self.entered:
                     self._set_aside(other, new)
-        self.events = sorted([*self.events, new], key=lambda event: (event.time_ms, event.kind))
+        insort(self.events, new, key=BOOK_ORDER)
         self.entered.append(new)
         return new
 
@@ -132,7 +136,7 @@ class Draft:
         # A note is never in the future.
         moment = other if other.time_ms <= now_ms else SowEvent("note", now_ms // 1000 * 1000)
         note = SowEvent("note", moment.time_ms, note=f"The {text}", day=moment.day, id=other.id)
-        self.events = [note if event is other else event for event in self.events]
+        self.events = sorted((note if e is other else e for e in self.events), key=BOOK_ORDER)
 
     def _clash(self, event: SowEvent, other: SowEvent) -> str:
         zone, days = self.setting.zone, round((event.time_ms - other.time_ms) / DAY_MS)

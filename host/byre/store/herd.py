@@ -18,6 +18,7 @@ from byre.store.database import Database
 from byre.times import to_local
 
 MAX_NAME_LENGTH = 200
+ROWS_AT_ONCE = 50
 
 SOW = "name, room, pen, batch, sows.id"
 EVENT = "kind, time_ms, parity, born_alive, stillborn, piglets, note, day, sow_events.id"
@@ -167,12 +168,16 @@ def record_event(db: Database, sow: str, event: SowEvent) -> None:
 def add_events(
     db: Database, sow: Sow, events: Sequence[SowEvent], entered_ms: int | None = None
 ) -> None:
-    if events:
-        db.execute_many(
+    # SQLite journals each statement that fires a trigger, which takes longer than a row does.
+    for start in range(0, len(events), ROWS_AT_ONCE):
+        some = events[start : start + ROWS_AT_ONCE]
+        marks = ", ".join(["(?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"] * len(some))
+        db.execute(
             "INSERT INTO sow_events (kind, time_ms, parity, born_alive, stillborn, piglets, note,"
-            " day, entered_ms, sow_id) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-            [(*_values(event), entered_ms, sow.id) for event in events],
+            f" day, entered_ms, sow_id) VALUES {marks}",
+            *(cell for event in some for cell in (*_values(event), entered_ms, sow.id)),
         )
+    if events:
         stale.mark(db, "sow", sow.name, min(takes_effect_ms(e.kind, e.time_ms) for e in events))
 
 
