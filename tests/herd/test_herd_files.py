@@ -3,7 +3,7 @@
 import pytest
 
 from byre.store import alarms, herd, tags
-from rig.herd_book import contents, day, enrol, lines, rows, stop_clock
+from rig.herd_book import NOW_MS, contents, day, enrol, lines, rows, stop_clock
 from rig.web_site import add_alarm
 
 CYCLE = [("served", "2026-06-01"), ("due", "2026-09-24"), ("farrowed", "2026-09-25")]
@@ -103,16 +103,12 @@ def test_counts_and_times_are_read_beside_their_dates(db, read):
 def test_list_of_events_adds_up_deaths_and_names_what_it_passes_over(db, read):
     told = read(
         "Sow,Event,Date,Qty,Reason\n1,Farrowing,2026-09-25,14,\n"
-        "1,Piglet death,2026-09-26,1,crushed\n"
+        "1,Piglet death,2026-09-26,1,weak\n1,Piglet death,2026-09-26,1,\n"
         "1,Piglet death,2026-09-26,2,weak\n1,Vaccination,2026-10-01,,\n1,Wean,2026-10-20,11,\n"
     )
-    born, lost, weaned = herd.events_of(db, "1")
-    assert (born.born_alive, lost.piglets, lost.note, weaned.piglets) == (
-        14,
-        3,
-        "crushed; weak",
-        11,
-    )
+    born, *lost, weaned = herd.events_of(db, "1")
+    assert (born.born_alive, weaned.piglets) == (14, 11)
+    assert [(event.piglets, event.note) for event in lost] == [(1, ""), (3, "weak")]
     assert "'Vaccination'" in told
 
 
@@ -166,6 +162,22 @@ def test_table_that_gives_a_sows_tag_to_another_says_so(db, read):
     enrol(db, 1)
     read("Sow,Tag,Tag on\n1,T1,2027-01-01")
     assert "leaves sow 1 without a tag" in read("Sow,Tag\n2,T1")
+
+
+def test_old_table_does_not_take_the_tag_of_a_carrying_sow(db, read):
+    enrol(db, 1, 2)
+    read(f"Sow,Due,Tag,Tag on\n1,{day(2)},T1,2027-01-01")
+    assert "Sow 2 is passed over: Sow 1 is carrying" in read("Sow,Tag\n2,T1\n3,T2")
+    assert [tag.sow for tag in tags.worn(db, NOW_MS + 10**6).values()] == ["1", "3"]
+    assert "passed over" not in read("Sow,Tag\n2,T1\n1,T2")
+
+
+def test_slips_typed_into_an_export_are_not_taken_in_silence(db, byre, read):
+    header = byre("herd", "export").stdout.strip()
+    cells = "1,,,,,,,2062-01-04", "2,,,,2026-11-15,,,2026-11-26"
+    told = read("\n".join([header, *(row + "," * 15 for row in cells)]))
+    assert "Sow 1 is passed over: The farrowing of 4 Jan 2062 is in the future" in told
+    assert "11 days after her service" in told and list(herd.all_events(db)) == ["2"]
 
 
 def test_import_is_undone_although_its_tag_has_raised_an_alarm(db, byre, read):

@@ -182,6 +182,32 @@ def test_tag_goes_to_the_right_sow_in_one_step(db, book):
     assert rows(db) == before
 
 
+def test_tag_of_a_carrying_sow_goes_to_another_only_when_confirmed(db, book, api):
+    book("record due a b c", 2)
+    book("assign T1 a T2 b", -5)
+    before = rows(db)
+    assert "due 6 Jan 2027. This would give her tag to c" in book("assign T1 c", fails=True)
+    answer = api.post("/api/tags/assign", json={"tag": "T1", "sow": "c", "at": day(-1)})
+    assert (answer.status_code, answer.json()["unconfirmed"]) == (400, ["a"])
+    assert rows(db) == before
+    # Neither a swap nor putting a fitting right leaves a sow unwatched by a slip.
+    for words in "T1 b T2 a", "T1 c --instead", f"T1 c --at {day(-5)}T13:00", "T1 c --yes":
+        book(f"assign {words}")
+        assert rows(db) != before
+        book("undo")
+
+
+def test_deaths_of_one_day_from_two_causes_are_both_kept(db, byre, book, tmp_path):
+    book("record farrowed a --born-alive 5", -3)
+    for words in "2 --note weak", "3", "1 --note crushed":
+        assert "more" not in book(f"record piglets-died a --piglets {words}", -1)
+    lost = {event.note: event.piglets for event in herd.events_of(db, "a")[1:]}
+    assert lost == {"weak": 3, "crushed": 1}
+    byre("herd", "export", tmp_path / "book.csv")
+    assert "Changed: nothing" in byre("herd", "import", tmp_path / "book.csv").output
+    assert "has lost 11 more piglets than she had" in book("record piglets-died a --piglets 12")
+
+
 def test_tag_that_a_later_entry_takes_off_is_not_said_to_be_on(book):
     book("assign T1 a", -2)
     assert "was on sow b until" in book("assign T1 b", -9)

@@ -206,14 +206,17 @@ def changes(last: int) -> None:
 @click.argument("pairs", nargs=-1, required=True, metavar="TAG SOW [TAG SOW]...")
 @AT
 @click.option("--instead", is_flag=True, help="The tag was entered for the wrong sow: it is hers.")
-def assign(pairs: tuple[str, ...], at: str, instead: bool) -> None:
+@YES
+def assign(pairs: tuple[str, ...], at: str, **how: bool) -> None:
     """Put tags on sows. With --at in the past, the data since then becomes hers."""
     from byre.herd.tagging import assign_tags
 
     if len(pairs) % 2:
         raise ByreError("name a tag and then its sow, for each pair")
     chosen = list(zip(pairs[::2], pairs[1::2], strict=True))
-    _report(assign_tags(*open_site(), chosen, at, wall_clock_ms(), instead=instead))
+    db, settings = open_site()
+    with _asking():
+        _report(assign_tags(db, settings, chosen, at, wall_clock_ms(), **how))
 
 
 @herd.command()

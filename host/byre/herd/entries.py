@@ -12,6 +12,7 @@ from byre.errors import ByreError
 from byre.herd import life_cycle
 from byre.herd.drafts import Draft, Setting
 from byre.herd.identity import free_number, typed_names
+from byre.herd.litter_records import litter_records
 from byre.herd.status import fed_sows
 from byre.herd.words import LINES, details, entry_words, sow_words, when
 from byre.monitors.sows import gestation_days
@@ -289,6 +290,12 @@ def _enter(
     if not book.passes(sow.name, doubts + draft.doubts()):
         return None
     book.store(book.new_sow(sow.name) if is_gilt else sow, draft)
+    for litter in litter_records(draft.events, book.setting.zone):
+        if new in litter.lines and (short := litter.lost_beyond_nursed):
+            book.outcome.remarks.append(
+                f"By the book, sow {sow.name} has lost {short} more piglet{'s' * (short > 1)}"
+                " than she had. Check the number, or record her fostering."
+            )
     return next((old for old in draft.stored if old.id == new.id), None), new
 
 

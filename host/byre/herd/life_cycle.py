@@ -27,6 +27,7 @@ ANY = since(-inf)
 UNRECORDED_LITTER = since(SHORTEST)
 LEAVING: dict[EventKind, Days] = {"died": ANY, "culled": ANY, "note": ANY}
 PIGLET_LINES: tuple[EventKind, ...] = ("piglets_died", "fostered_on", "fostered_off")
+MANY_A_DAY: tuple[EventKind, ...] = (*PIGLET_LINES, "note")
 
 # What may happen in each state, and on which days of it. A carrying sow's count from her service.
 FITS: dict[State, dict[EventKind, Days]] = {
@@ -109,7 +110,7 @@ REPEATS: dict[EventKind, Repeat] = {
     "aborted": Repeat(7 * DAY_MS, CYCLE_MS, ("served",)),
     "weaned": Repeat(7 * DAY_MS, CYCLE_MS, ("farrowed",)),
     **dict.fromkeys(("died", "culled"), Repeat(EVER_MS, EVER_MS)),
-    **dict.fromkeys((*PIGLET_LINES, "note"), Repeat(0, 0)),
+    **dict.fromkeys(MANY_A_DAY, Repeat(0, 0)),
 }
 
 
@@ -150,20 +151,21 @@ def corrected_by(
     family = GONE if new.kind in GONE else (new.kind,)
     alike = sorted(
         (old for old in events if old.kind in family),
-        key=lambda old: abs(old.time_ms - new.time_ms),
+        key=lambda old: (abs(old.time_ms - new.time_ms), old.note != new.note),
     )
     same = next((old for old in alike if is_same_moment(old, new, zone)), None)
     return same or next((old for old in alike if _repeats(old, new, events, now_ms)), None)
 
 
 def is_same_moment(old: SowEvent, new: SowEvent, zone: tzinfo) -> bool:
-    """A date stands for any time on it, but for a line that may come several times a day."""
-    if new.kind == "note" and new.note != old.note:
+    """A date stands for any time on it, but for a line that may come several times a day.
+
+    Such a line with another note, which is the cause of a death, is another line.
+    """
+    if new.kind in MANY_A_DAY and (old.timed != new.timed or new.note not in ("", old.note)):
         return False
     if old.timed and new.timed:
         return old.time_ms == new.time_ms
-    if old.timed != new.timed and not REPEATS[new.kind].within_ms:
-        return False
     return (old.day or to_local(old.time_ms, zone).date()) == (
         new.day or to_local(new.time_ms, zone).date()
     )

@@ -43,6 +43,11 @@ class LitterRecord:
             return max(entered, self.nursed - self.piglets_weaned)
         return entered or (None if self.weaned or self.nursed is None else 0)
 
+    @property
+    def lost_beyond_nursed(self) -> int:
+        """More than none shows a slip, or a fostering that was not entered."""
+        return 0 if self.nursed is None else max(0, self._piglets("piglets_died") - self.nursed)
+
     def _piglets(self, kind: str) -> int:
         return sum(line.piglets or 0 for line in self.lines if line.kind == kind)
 

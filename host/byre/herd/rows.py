@@ -1,22 +1,28 @@
 """Enters the rows of a table in the herd book, by the same rules as what is typed."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Container, Sequence
 from dataclasses import dataclass, field, replace
+from typing import Literal
 
 from byre.errors import ByreError
 from byre.herd import life_cycle
 from byre.herd.drafts import Draft
-from byre.herd.entries import Book
+from byre.herd.entries import Book, held_lines
 from byre.herd.identity import former_sows
-from byre.herd.life_cycle import PIGLET_LINES
+from byre.herd.life_cycle import MANY_A_DAY, PIGLET_LINES
+from byre.herd.tagging import left_unwatched
 from byre.herd.words import check_contents, entry_words, sow_words
 from byre.records import SowEvent
 from byre.sow.calendar import GONE, REST_OF_DAY_MS
 from byre.store import herd, nodes, tags
+from byre.times import DAY_MS
 
 # Our choice: two dates for one event that differ by less are about the same sow.
 OTHER_SOW_MS = life_cycle.CYCLE_MS
+
+# The new sows of byre's own export, or of a book that comes with a recording, enter as they are.
+Source = Literal["table", "export", "recording"]
 
 
 @dataclass(frozen=True)
@@ -65,20 +71,27 @@ class _Bearer:
         self.known = sorted(self.known + row.events, key=lambda event: event.time_ms)
 
 
-def enter_rows(book: Book, rows: Iterable[Row], *, as_they_are: bool = False) -> Tally:
-    """With `as_they_are` the rows are a book of byre's own, whose new sows need no confirming."""
+def enter_rows(book: Book, rows: Sequence[Row], source: Source) -> Tally:
+    as_they_are = source != "table"
     by_number: defaultdict[str, list[Row]] = defaultdict(list)
     for row in rows:
         by_number[row.sow].append(row)
-    tally, fittings, left = Tally(), [], []
+    tally, fittings, left, odd = Tally(), [], [], {}
+    get_tags = {row.sow for row in rows if row.fitting and row.fitting.off_ms is None}
     for number, hers in by_number.items():
         bearers = [bearer for bearer in _bearers(book, number, hers, as_they_are) if bearer.rows]
         for bearer in bearers:
             _draft(bearer, as_they_are)
         asked = [bearer for bearer in bearers if bearer.sow or not as_they_are]
-        if not book.passes(number, [doubt for each in asked for doubt in each.draft.doubts()]):
+        doubts = [doubt for each in asked for doubt in each.draft.doubts()]
+        if source == "export":
+            doubts += _future_doubts(book, hers)
+        doubts += [doubt for row in hers for doubt in _tag_doubts(book, row, get_tags)]
+        if not book.passes(number, doubts):
             continue
         for bearer in bearers:
+            if source == "export" and not asked and (misfits := bearer.draft.doubts()):
+                odd[number] = misfits
             sow = _store(book, number, bearer, tally)
             fittings += [(row, row.fitting, sow.id) for row in bearer.rows if row.fitting]
         if life_cycle.departure(bearers[-1].known) and not any(row.events for row in hers):
@@ -88,11 +101,33 @@ def enter_rows(book: Book, rows: Iterable[Row], *, as_they_are: bool = False) ->
         _fit(book, row, fitting, sow_id, tally)
     if bare := sorted(tagged - _tagged(book)):
         book.outcome.remarks.append(f"The table leaves {sow_words(bare)} without a tag.")
+    book.outcome.remarks += held_lines(odd, " is entered all the same")
     if left:
         book.outcome.remarks.append(
             f"By the book, {sow_words(left)} left the herd. If a gilt has the number, add her."
         )
     return tally
+
+
+def _future_doubts(book: Book, rows: list[Row]) -> list[str]:
+    """Any other table is refused for this. An export must load, but may have been typed into."""
+    return [
+        f"The {entry_words(event, book.setting.zone)} is in the future."
+        for row in rows
+        for event in row.events
+        if event.time_ms > book.setting.now_ms + DAY_MS and event.kind != "due"
+    ]
+
+
+def _tag_doubts(book: Book, row: Row, get_tags: Container[str]) -> list[str]:
+    if not row.fitting or not (node := nodes.find_node(book.db, row.fitting.tag)):
+        return []
+    losers = left_unwatched(book, node.id, row.fitting.on_ms or book.setting.now_ms, get_tags)
+    return [
+        f"Sow {loser} is carrying, due {due}. This would take her tag."
+        for loser, due in losers.items()
+        if loser.casefold() != row.sow.casefold()
+    ]
 
 
 def _tagged(book: Book) -> set[str]:
@@ -154,12 +189,12 @@ def _draft(bearer: _Bearer, as_they_are: bool) -> None:
     lines: dict[object, tuple[Row, SowEvent]] = {}
     for row in bearer.rows:
         for event in row.events:
-            key = event.kind, event.time_ms, event.day, event.note * (event.kind == "note")
+            key = event.kind, event.time_ms, event.day, event.note * (event.kind in MANY_A_DAY)
             if key in lines:
                 event = _joined(row, lines[key][1], event, draft)
             lines[key] = row, event
             draft.expect(event)
-    for row, event in sorted(lines.values(), key=lambda line: line[1].time_ms):
+    for row, event in sorted(lines.values(), key=lambda line: (line[1].time_ms, line[1].note)):
         try:
             if as_they_are and not bearer.sow:
                 check_contents(event)
@@ -177,10 +212,9 @@ def _draft(bearer: _Bearer, as_they_are: bool) -> None:
 
 
 def _joined(row: Row, first: SowEvent, second: SowEvent, draft: Draft) -> SowEvent:
-    """Of two rows for one event. Lists have a row for each cause of death, and those add up."""
+    """Of two rows for one event. Some lists have a row for each dead piglet, and those add up."""
     if first.kind in PIGLET_LINES:
-        notes = "; ".join(dict.fromkeys(filter(None, (first.note, second.note))))
-        return replace(first, piglets=(first.piglets or 0) + (second.piglets or 0), note=notes)
+        return replace(first, piglets=(first.piglets or 0) + (second.piglets or 0))
     for name, value in vars(second).items():
         if value not in (None, "") and getattr(first, name) not in (None, "", value):
             words = entry_words(first, draft.setting.zone)

@@ -1,9 +1,10 @@
 """Putting tags on sows and taking them off, with the warnings that a person at the pen needs."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 
 from byre.errors import ByreError
-from byre.herd.entries import Outcome, Unconfirmed, entry_time, open_book
+from byre.herd.drafts import RETURNS_MS
+from byre.herd.entries import Book, Outcome, Unconfirmed, entry_time, open_book
 from byre.herd.status import sow_status
 from byre.herd.words import day_words, sow_words
 from byre.monitors.battery import FULL_CHARGE_DAYS, battery_of
@@ -33,6 +34,7 @@ def assign_tags(
     now_ms: int,
     *,
     instead: bool = False,
+    confirm: bool = False,
 ) -> Outcome:
     """Put each tag, by id or name, on its sow.
 
@@ -40,7 +42,7 @@ def assign_tags(
     """
     if instead and at.strip():
         raise ByreError("a tag that goes to the right sow keeps its time; give none")
-    with open_book(db, settings, now_ms) as book:
+    with open_book(db, settings, now_ms, confirm) as book:
         chosen = [
             (nodes.get_node(db, tag), herd.get_sow(db, sow.strip()).name) for tag, sow in pairs
         ]
@@ -50,6 +52,14 @@ def assign_tags(
             _last_fitting_ms(db, node) if instead else _fitting_ms(db, settings, node, at, now_ms)
             for node, _ in chosen
         ]
+        tagged = {sow for _, sow in chosen}
+        for (node, sow), time_ms in zip(chosen, times_ms, strict=True):
+            for loser, due in left_unwatched(book, node.id, time_ms, tagged).items():
+                doubt = f"She is carrying, due {due}. This would give her tag to {sow}."
+                book.passes(loser, [doubt])
+        # Tags that go round among sows are put on together or not at all.
+        if book.outcome.held:
+            raise Unconfirmed(book.outcome.held)
         told = []
         for (node, sow), time_ms in zip(chosen, times_ms, strict=True):
             if node.role == "flap":
@@ -70,6 +80,25 @@ def assign_tags(
                 book.outcome.remarks.append(f"A later entry takes tag {node.label} off {sow}.")
         book.outcome.message = " ".join(told)
     return book.outcome
+
+
+def left_unwatched(book: Book, node: str, time_ms: int, tagged: Container[str]) -> dict[str, str]:
+    """The carrying sow, with her due date, whose watch ends if her tag goes to another then.
+
+    `tagged` get a tag in the same change. A fitting that is only being put right counts for none.
+    """
+    setting = book.setting
+    for tag in tags.of_node(book.db, node, setting.now_ms):
+        if (
+            tag.end_ms is None
+            and tag.sow not in tagged
+            and time_ms - tag.start_ms > SAME_FITTING_MS
+        ):
+            events = herd.events_of(book.db, tag.sow)
+            stage = stage_at(events, setting.gestation_days, setting.now_ms)
+            if stage.due_ms and stage.expecting_ms <= setting.now_ms < stage.due_ms + RETURNS_MS:
+                return {tag.sow: day_words(stage.due_ms, setting.zone)}
+    return {}
 
 
 def take_tags_off(

@@ -76,7 +76,7 @@ def import_herd(
     )
     with open_book(db, settings, now_ms, confirm, dry_run=dry_run) as book:
         try:
-            tally = enter_rows(book, read.rows, as_they_are=read.trusted)
+            tally = enter_rows(book, read.rows, read.source)
         except BadRow as error:
             raise read.table.error(error.index, str(error)) from None
         names = {row.sow for row in read.rows}

@@ -21,7 +21,7 @@ from byre.files.options import ReadOptions
 from byre.files.tables import Column, Table, read_table
 from byre.files.zones import to_utc
 from byre.herd.entries import YEAR_MS
-from byre.herd.rows import Fitting, Row
+from byre.herd.rows import Fitting, Row, Source
 from byre.herd.words import LINES
 from byre.records import EventKind, SowEvent
 from byre.sow.calendar import bare_date_ms
@@ -40,7 +40,7 @@ Moment = tuple[int, date | None]
 class HerdTable:
     table: Table
     rows: list[Row]
-    trusted: bool  # byre wrote it, or it comes with a recording
+    source: Source
 
 
 def read_herd_table(
@@ -73,7 +73,9 @@ def read_herd_table(
     if not any(events):
         _refuse_fruitless(table, rows, with_recording)
     table.finish(SOW, one_farm=True)
-    return HerdTable(table, rows, is_own or with_recording)
+    return HerdTable(
+        table, rows, "recording" if with_recording else "export" if is_own else "table"
+    )
 
 
 def _vocabulary(event_words: Sequence[tuple[str, str]]) -> dict[str, EventKind]:

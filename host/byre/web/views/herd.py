@@ -168,10 +168,16 @@ def undo_entry(visit: Visit, id: Id, remove: bool = False) -> Response:
 
 @routes.post("/api/tags/assign")
 def assign(
-    visit: Visit, tag: str, sow: str, at: str = "", clock: str = "", instead: bool = False
+    visit: Visit,
+    tag: str,
+    sow: str,
+    at: str = "",
+    clock: str = "",
+    instead: bool = False,
+    confirm: bool = False,
 ) -> Response:
     at = _joined(visit, at, clock)
-    return _answer(visit, tagging.assign_tags, [(tag, sow)], at, instead=instead)
+    return _answer(visit, tagging.assign_tags, [(tag, sow)], at, instead=instead, confirm=confirm)
 
 
 @routes.post("/api/tags/unassign")
