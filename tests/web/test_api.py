@@ -134,7 +134,8 @@ def test_mistyped_sow_can_be_removed_but_not_one_with_a_history(db, home, post, 
 def test_tag_is_moved_with_a_warning_and_the_move_undone(db, client, post):
     node = add_sow(db, "Rosa", 1)
     post("sows/add", sow="Tilly")
-    answer = client.post("/api/tags/assign", json={"tag": "T1", "sow": "Tilly"}).json()
+    fields = {"tag": "T1", "sow": "Tilly", "confirm": True}
+    answer = client.post("/api/tags/assign", json=fields).json()
     assert "was on Rosa" in answer["warnings"][0]
     post("tags/undo", sow="Tilly", time=client.get("/api/sow?name=Tilly").json()["tags"][0]["on"])
     assert tags.wearer(db, node, wall_clock_ms()) == "Rosa"
