@@ -72,8 +72,9 @@ def move_data(db: Database, source: str, boot: bytes, move: Move, now_ms: int) -
             lacking[end] = False
     for gap in gaps.read_gaps(db, source, *span_ms):
         if gap.reason == "summary_only":
-            middles_ms = summaries["start_ms"] + WINDOW_MS // 2
-            lacking |= (gap.start_ms <= middles_ms) & (middles_ms < gap.end_ms)
+            # At its edges the fuller of the two summaries stays.
+            starts_ms = summaries["start_ms"]
+            lacking |= (gap.start_ms - WINDOW_MS <= starts_ms) & (starts_ms <= gap.end_ms)
     activity.add_summaries(db, source, summaries[lacking])
 
 

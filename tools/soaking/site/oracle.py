@@ -77,7 +77,7 @@ class Oracle:
         if fault.kind in BLINDS_ALL or self._blinds(fault, name):
             words.append(_unwatched(name))
         if fault.kind == "outage":
-            words.append(f"byre was not running|{name}.*({FARROWING}|begun|started)")
+            words.append(f"byre was not running|{WHOLE_SITE}|{name}.*({FARROWING}|begun|started)")
         if fault.nodes_too and fault.clock != "right":
             words.append("clock may be wrong")
         return any(self._told(pattern, fault) for pattern in words)
@@ -194,12 +194,19 @@ class Oracle:
         by_boot = defaultdict(list)
         for window in node.recorded:
             by_boot[window.boot].append(window)
-        # A power cut costs a node its last minutes. Samples' windows are judged with the samples.
+        # Windows with samples are judged with those. A move is exact for them and rounded for the
+        # rest, so it may put a neighbour in their place.
+        reach = (-1, 0, 1) if any(fault.clock != "right" for fault in self._faults) else (0,)
+        sampled = [at for at, window in enumerate(node.recorded) if window.has_samples]
+        apart = {
+            node.recorded[min(at + by, len(node.recorded) - 1)] for at in sampled for by in reach
+        }
+        # A power cut costs a node its last minutes.
         return [
             window
             for windows in by_boot.values()
             for window in windows[:-3]
-            if window.fields[0] >= 479 and not window.has_samples
+            if window.fields[0] >= 479 and window not in apart
             if not self._before_a_restore(window.time_ms)
         ]
 
