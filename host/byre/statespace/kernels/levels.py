@@ -42,7 +42,7 @@ def level_bank(
                     for k in range(filters):
                         level[k], variance[k], last = costs[t, k], 1.0, first + t
                     continue
-                apart, last, scored[t], any_strayed = float(first + t - last), first + t, 1, 0.0
+                apart, last, scored[t], any_strayed = float(first + t - last), first + t, 1, 0
                 for k in range(filters):
                     e, kept = costs[t, k] - level[k], 1 / (1 + variance[k] + apart * ratio[k])
                     level[k], variance[k] = costs[t, k] - e * kept, 1 - kept
@@ -50,7 +50,7 @@ def level_bank(
                     log_Q = known_log[k] - x * (1 - x * (1 / 2 - x * (1 / 3 - x / 4)))
                     costs[t, k] = e * e * kept + (log_Q if abs(x) < NEAR else 0.0)
                     strayed[k] = 0.0 if abs(x) < NEAR else kept
-                    any_strayed += strayed[k]
+                    any_strayed += not abs(x) < NEAR
                 for k in range(filters if any_strayed else 0):
                     if strayed[k]:
                         known[k], known_log[k] = 1 / strayed[k], -log(strayed[k])

@@ -10,7 +10,7 @@ from byre.records import Floats
 # In the compiled copy of a function, `compiling` sets these.
 COMPILED = False
 multiply_tile: Any = None
-TILE_HEIGHT, TILE_WIDTH = 4, 8
+TILE_HEIGHT, TILE_WIDTH, HALF_WIDTH = 4, 8, 4
 ROUNDING = 1e-14
 SETTLED = 1e-11  # relative change in a tick; a little above rounding in a model of 60 states
 
@@ -21,12 +21,16 @@ def multiply(A: Floats, B: Floats, out: Floats) -> None:
         np.dot(A, B, out)
         return
     last, width = len(out) - 1, out.shape[1]
-    if width >= TILE_WIDTH:
+    if width >= HALF_WIDTH:
         # At the edges the tiles overlap.
         for i in range(0, len(out), TILE_HEIGHT):
             rows = i, min(i + 1, last), min(i + 2, last), min(i + 3, last)
-            for j in range(0, width, TILE_WIDTH):
-                multiply_tile(A, B, out, rows, min(j, width - TILE_WIDTH))
+            if width >= TILE_WIDTH:
+                for j in range(0, width, TILE_WIDTH):
+                    multiply_tile(A, B, out, rows, min(j, width - TILE_WIDTH), TILE_WIDTH)
+            else:
+                for j in range(0, width, HALF_WIDTH):
+                    multiply_tile(A, B, out, rows, min(j, width - HALF_WIDTH), HALF_WIDTH)
         return
     for i in range(len(out)):
         for j in range(width):
