@@ -112,6 +112,12 @@ def test_list_of_events_adds_up_deaths_and_names_what_it_passes_over(db, read):
     assert "'Vaccination'" in told
 
 
+def test_counts_without_their_date_are_named(read):
+    told = read("Sow,Farrowed,Parity,Born alive\n1,2026-12-01,2,14\n2,,3,\n3,,1,12")
+    assert "'Born alive' is not used in 1 row with no farrowing date (from line 4)" in told
+    assert "'Parity' is not used" not in told
+
+
 def test_number_that_three_sows_had_gives_three_sows_once(db, read):
     read(REUSED)
     names = [sow.name for sow in herd.list_sows(db, departed=True)]

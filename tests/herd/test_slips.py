@@ -113,6 +113,20 @@ def test_mistyped_year_does_not_cost_the_old_litter(db, book, undo):
     assert rows(db) == before
 
 
+@pytest.mark.parametrize("kind", ["farrowed", "weaned", "moved-in"])
+def test_entry_that_last_years_date_leaves_without_effect_says_so(book, api, kind):
+    book("record served a", -114)
+    assert "Check the year" not in book("record weaned a", -119)
+    assert "before her service of 12 Sep 2026" in book(f"record {kind} a", -365)
+    assert due_of(api, "a") == day(1)
+
+
+def test_service_on_the_day_of_her_culling_says_that_she_is_still_gone(book):
+    book("record culled a b")
+    assert "stays out of the herd" in book("record served a")
+    assert "stays out of the herd" not in book("record weaned b")
+
+
 def test_entry_is_taken_back_one_correction_at_a_time(db, book):
     book("record farrowed a --born-alive 14", -31)
     first = herd.events_of(db, "a")
@@ -121,6 +135,16 @@ def test_entry_is_taken_back_one_correction_at_a_time(db, book):
     assert herd.events_of(db, "a") == first
     book("undo farrowed a")
     assert herd.events_of(db, "a") == ()
+
+
+def test_time_alone_on_the_morning_round_may_be_last_nights(book, api, clock):
+    clock[0] = parse_time(f"{day(1)}T06:00", UTC)
+    answers = [
+        api.post("/api/sows/record", json={"sow": sow, "event": "farrowed", "clock": time}).text
+        for sow, time in zip("abc", ("23:30", "03:30", "15:30"), strict=True)
+    ]
+    wanted = "4 Jan 2027 23:30", "5 Jan 2027 03:30", "in the future"
+    assert all(words in answer for words, answer in zip(wanted, answers, strict=True)), answers
 
 
 def test_moving_in_again_is_a_second_move_unless_its_date_is_given(db, book):

@@ -67,6 +67,13 @@ def test_farrowing_a_month_out_is_corrected_in_the_same_form_and_edited(db, tab,
         tap(form, "Record")
         expect(tab.locator("#toast")).to_contain_text(told)
         expect(book.locator(".entry")).to_have_count(1)
+    form.get_by_label("What happened").select_option("piglets_died")
+    form.get_by_label("Piglets", exact=True).fill("22")
+    tap(form, "Record")
+    expect(tab.locator("dialog")).to_contain_text("8 more piglets than she had")
+    assert tab.locator("#toast").inner_text() == "", "its Undo would be of the entry before"
+    tap(tab.locator("dialog"), "Undo")
+    expect(tab.locator("#toast")).to_contain_text("Undone")
     tab.reload()
     expect(form.get_by_label("What happened")).to_have_value("farrowed")
     book.get_by_text("Edit").click()

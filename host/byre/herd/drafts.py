@@ -8,6 +8,7 @@ from operator import attrgetter
 from byre.errors import ByreError
 from byre.herd import life_cycle
 from byre.herd.life_cycle import LEADS_TO, LONGEST, REPEATS, Misfit
+from byre.herd.litter_records import litter_records
 from byre.herd.words import COUNTS, LINES, check_contents, day_words, entry_words, when
 from byre.records import SowEvent
 from byre.sow.calendar import GONE, next_due_ms, stage_at, stages, takes_effect_ms
@@ -18,6 +19,8 @@ from byre.times import DAY_MS
 RETURNS_MS = 46 * DAY_MS
 # Our choice: a date that is out by a month is a slip. Further off, it may be another event.
 SLIP_MS = 45 * DAY_MS
+# Our choice: an entry typed this long afterwards may be of this year's date.
+LAST_YEAR_MS = 330 * DAY_MS
 BOOK_ORDER = attrgetter("time_ms", "kind")
 
 
@@ -115,6 +118,24 @@ class Draft:
             return []
         found = [*self._replaced_records(changed), *self._doubts, *self._misfits(changed)]
         return [*dict.fromkeys(found + self._ended_watch(changed))]
+
+    def oddities(self, new: SowEvent) -> list[str]:
+        """Sentences on a typed entry that does no harm, but may not be what was meant."""
+        zone, found = self.setting.zone, []
+        later = [e for e in self.events if e.kind in LEADS_TO and e.time_ms > new.time_ms]
+        if later and new.id is None and self.setting.now_ms - new.time_ms > LAST_YEAR_MS:
+            last = entry_words(later[-1], zone)
+            found.append(f"That is long before her {last}, which stands. Check the year.")
+        gone = life_cycle.departure(self.events)
+        if gone and LEADS_TO.get(new.kind) in ("carrying", "suckling"):
+            found.append(f"She stays out of the herd, by her {entry_words(gone, zone)}.")
+        for litter in litter_records(self.events, zone):
+            if new in litter.lines and (more := litter.lost_beyond_nursed):
+                found.append(
+                    f"She has lost {more} more piglet{'s' * (more > 1)} than she had."
+                    " Check the number, or record her fostering."
+                )
+        return found
 
     def _put(self, old: SowEvent | None, new: SowEvent) -> SowEvent:
         if old:

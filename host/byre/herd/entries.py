@@ -12,7 +12,6 @@ from byre.errors import ByreError
 from byre.herd import life_cycle
 from byre.herd.drafts import Draft, Setting
 from byre.herd.identity import free_number, typed_names
-from byre.herd.litter_records import litter_records
 from byre.herd.status import fed_sows
 from byre.herd.words import LINES, details, entry_words, sow_words, when
 from byre.monitors.sows import gestation_days
@@ -35,6 +34,7 @@ class Outcome:
     message: str = ""
     remarks: list[str] = field(default_factory=list)
     held: dict[str, list[str]] = field(default_factory=dict)  # by sow: what she was passed over for
+    odd: dict[str, list[str]] = field(default_factory=dict)  # by sow: stored, but worth a look
     long_past_due: list[str] = field(default_factory=list)
     change: int | None = None  # to undo it by; None if nothing changed
 
@@ -44,6 +44,7 @@ class Outcome:
         return (
             self.remarks
             + [late] * bool(self.long_past_due)
+            + held_lines(self.odd, "")
             + held_lines(self.held, " is passed over")
         )
 
@@ -290,12 +291,8 @@ def _enter(
     if not book.passes(sow.name, doubts + draft.doubts()):
         return None
     book.store(book.new_sow(sow.name) if is_gilt else sow, draft)
-    for litter in litter_records(draft.events, book.setting.zone):
-        if new in litter.lines and (short := litter.lost_beyond_nursed):
-            book.outcome.remarks.append(
-                f"By the book, sow {sow.name} has lost {short} more piglet{'s' * (short > 1)}"
-                " than she had. Check the number, or record her fostering."
-            )
+    if oddities := draft.oddities(new):
+        book.outcome.odd[sow.name] = oddities
     return next((old for old in draft.stored if old.id == new.id), None), new
 
 

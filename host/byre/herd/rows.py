@@ -8,7 +8,7 @@ from typing import Literal
 from byre.errors import ByreError
 from byre.herd import life_cycle
 from byre.herd.drafts import Draft
-from byre.herd.entries import Book, held_lines
+from byre.herd.entries import Book
 from byre.herd.identity import former_sows
 from byre.herd.life_cycle import MANY_A_DAY, PIGLET_LINES
 from byre.herd.tagging import left_unwatched
@@ -76,7 +76,7 @@ def enter_rows(book: Book, rows: Sequence[Row], source: Source) -> Tally:
     by_number: defaultdict[str, list[Row]] = defaultdict(list)
     for row in rows:
         by_number[row.sow].append(row)
-    tally, fittings, left, odd = Tally(), [], [], {}
+    tally, fittings, left = Tally(), [], []
     get_tags = {row.sow for row in rows if row.fitting and row.fitting.off_ms is None}
     for number, hers in by_number.items():
         bearers = [bearer for bearer in _bearers(book, number, hers, as_they_are) if bearer.rows]
@@ -91,7 +91,7 @@ def enter_rows(book: Book, rows: Sequence[Row], source: Source) -> Tally:
             continue
         for bearer in bearers:
             if source == "export" and not asked and (misfits := bearer.draft.doubts()):
-                odd[number] = misfits
+                book.outcome.odd[number] = [f"{misfits[-1]} It is entered all the same."]
             sow = _store(book, number, bearer, tally)
             fittings += [(row, row.fitting, sow.id) for row in bearer.rows if row.fitting]
         if life_cycle.departure(bearers[-1].known) and not any(row.events for row in hers):
@@ -101,7 +101,6 @@ def enter_rows(book: Book, rows: Sequence[Row], source: Source) -> Tally:
         _fit(book, row, fitting, sow_id, tally)
     if bare := sorted(tagged - _tagged(book)):
         book.outcome.remarks.append(f"The table leaves {sow_words(bare)} without a tag.")
-    book.outcome.remarks += held_lines(odd, " is entered all the same")
     if left:
         book.outcome.remarks.append(
             f"By the book, {sow_words(left)} left the herd. If a gilt has the number, add her."

@@ -222,7 +222,9 @@ def _revert(db: Database, step: Step) -> bool:
             _insert(db, step.table, step.old)
     except sqlite3.IntegrityError:
         return False
-    _mark(db, step.table, step.old or like)
+    # An event that is only taken away has been marked. A tag now has another wearer.
+    if step.old or step.table == "fittings":
+        _mark(db, step.table, step.old or like)
     return True
 
 

@@ -13,7 +13,7 @@ import numpy as np
 import polars as pl
 
 from byre.errors import ByreError
-from byre.files.account import listed
+from byre.files.account import counted, listed
 from byre.files.clocks import NO_TIME
 from byre.files.layout import name_key
 from byre.files.litters import SOW
@@ -141,6 +141,8 @@ class _Reader:
             self._refuse_due_before_service(found, dates["due"], dates["served"])
         if is_list:
             self._add_listed(found, counts, vocabulary)
+        else:
+            self._name_undated(found, counts, wanted)
         return found
 
     def fittings(self) -> Sequence[Fitting | None]:
@@ -184,9 +186,12 @@ class _Reader:
         kinds = [kind_of[word] for word in words]
         if unknown := Counter(word for word in words if word and not kind_of[word]):
             some = listed([repr(word[:30]) for word, _ in unknown.most_common()])
-            how = f"--events 'served={unknown.most_common(1)[0][0][:30]}' says what a word means"
+            commonest = unknown.most_common(1)[0][0][:30]
             if not any(kinds) and not any(found):
+                how = f"--events 'served={commonest}' says what a word means"
                 raise ByreError(f"{table.path} has no event that byre knows, only {some}; {how}")
+            # With no example of an event, which would make a service of a vaccination.
+            how = f"--events 'EVENT={commonest}' says what a word means"
             passed = np.array([word in unknown for word in words])
             table.skip(passed, f"of events that the herd book has no line for: {some}; {how}")
         if not any(words) and not self.is_own:
@@ -233,6 +238,24 @@ class _Reader:
         self.table.refuse(np.nan_to_num(numbers) % 1 != 0, column, "is not a whole number")
         cells = zip(numbers.tolist(), np.isnan(numbers).tolist(), strict=True)
         return [None if missing else int(number) for number, missing in cells]
+
+    def _name_undated(
+        self,
+        found: list[list[SowEvent]],
+        counts: dict[str, list[int | None]],
+        columns: Mapping[str, Column],
+    ) -> None:
+        """A sow who has yet to farrow has a parity, and often zeros for the rest."""
+        table = self.table
+        for field in (field for field in counts if field != "parity"):
+            kind: EventKind = "weaned" if field == "piglets" else "farrowed"
+            cells = enumerate(zip(counts[field], found, strict=True))
+            if rows := [row for row, (n, hers) in cells if n and all(e.kind != kind for e in hers)]:
+                table.account.warn(
+                    f"{table.account.name(table.position(columns[field]))} is not used in "
+                    f"{counted(len(rows))} with no {LINES[kind].noun} date "
+                    f"(from {table.place(rows[0])})"
+                )
 
     def _refuse_due_before_service(self, found: list[list[SowEvent]], *columns: int) -> None:
         for row, events in enumerate(found):

@@ -105,8 +105,12 @@ function clear(form) {
 async function report({ message, warnings, change }) {
   shown = "";
   const refreshed = refresh({ atOnce: true });
+  // The last message goes in any case, since its Undo is of another change.
   if (!warnings?.length) toast(message, change);
-  else if (await ask([message, ...warnings].join("\n"), change && "Undo", "OK")) await undo(change);
+  else {
+    toast("");
+    if (await ask([message, ...warnings].join("\n"), change && "Undo", "OK")) await undo(change);
+  }
   await refreshed;
 }
 

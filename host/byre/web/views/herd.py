@@ -14,7 +14,7 @@ from byre.herd.words import COUNTS
 from byre.records import EventKind
 from byre.store import changes, herd
 from byre.store.subjects import node_name
-from byre.times import iso, parse_time, to_local
+from byre.times import DAY_MS, iso, parse_time, to_local
 from byre.web.rendering import render, sheet_of
 from byre.web.routing import PageNumber, Routes, Visit, json_response
 
@@ -210,5 +210,12 @@ def _answer(visit: Visit, act: Callable[..., Outcome], *values: Any, **named: An
 
 
 def _joined(visit: Visit, at: str, clock: str) -> str:
-    """Forms ask for the date and the time of day apart; a time alone is today's."""
-    return f"{at or to_local(visit.now_ms, visit.zone).date()}T{clock}" if clock else at
+    """Forms ask for the date and the time of day apart.
+
+    A time alone is today's, or yesterday's if that was within twelve hours.
+    """
+    if clock and not at:
+        before = to_local(visit.now_ms - DAY_MS // 2, visit.zone)
+        is_since = clock >= f"{before:%H:%M}"
+        at = str((before if is_since else to_local(visit.now_ms, visit.zone)).date())
+    return f"{at}T{clock}" if clock else at
