@@ -6,10 +6,34 @@ import numpy as np
 
 from byre.records import Flags, Floats
 from byre.statespace.kernels.compiling import Kernel
-from byre.statespace.kernels.matrices import multiply
+from byre.statespace.kernels.matrices import SETTLED, multiply
 
 BLOCK = 64
 NEAR = 2e-3  # this close to a known logarithm, four terms of its series are exact to rounding
+
+
+def _next_variances(
+    apart: float,
+    ratio: Floats,
+    C: Floats,
+    precision: Floats,
+    known: Floats,
+    logs: Floats,
+    log_Q: Floats,
+) -> bool:
+    """After so many ticks. Returns false if they have settled."""
+    moved, strayed = 0, 0
+    for k in range(len(ratio)):
+        precision[k] = 1 / (1 + C[k] + apart * ratio[k])
+        moved += abs(1 - precision[k] - C[k]) > SETTLED * C[k] * C[k]
+        C[k], x = 1 - precision[k], precision[k] * known[k] - 1
+        log_Q[k] = logs[k] - x * (1 - x * (1 / 2 - x * (1 / 3 - x / 4)))
+        strayed += abs(x) > NEAR
+    for k in range(len(ratio) if strayed else 0):
+        if abs(precision[k] * known[k] - 1) > NEAR:
+            known[k], logs[k] = 1 / precision[k], -log(precision[k])
+            log_Q[k] = logs[k]
+    return moved > 0 or apart > 1
 
 
 @Kernel
@@ -25,10 +49,10 @@ def level_bank(
     filters = len(ratio)
     level, variance = np.zeros(filters), np.zeros(filters)
     known, known_log = np.zeros(filters), np.zeros(filters)  # an earlier Q, and its logarithm
-    strayed, scored = np.zeros(filters), np.zeros(BLOCK)
+    precision, log_Q, scored = np.zeros(filters), np.zeros(filters), np.zeros(BLOCK)
     costs, sums = np.zeros((BLOCK, filters)), np.zeros((BLOCK, totals.shape[1]))
     for one in range(len(samples)):
-        last = -1
+        last, moved = -1, True
         for first in range(0, samples.shape[1], BLOCK):
             block = samples[one, first : first + BLOCK]
             multiply(block, basis, costs[: len(block)])  # each value gives way to its cost
@@ -42,19 +66,15 @@ def level_bank(
                     for k in range(filters):
                         level[k], variance[k], last = costs[t, k], 1.0, first + t
                     continue
-                apart, last, scored[t], any_strayed = float(first + t - last), first + t, 1, 0
+                apart, last, scored[t] = float(first + t - last), first + t, 1
+                if moved or apart > 1:
+                    moved = _next_variances(
+                        apart, ratio, variance, precision, known, known_log, log_Q
+                    )
                 for k in range(filters):
-                    e, kept = costs[t, k] - level[k], 1 / (1 + variance[k] + apart * ratio[k])
-                    level[k], variance[k] = costs[t, k] - e * kept, 1 - kept
-                    x = kept * known[k] - 1
-                    log_Q = known_log[k] - x * (1 - x * (1 / 2 - x * (1 / 3 - x / 4)))
-                    costs[t, k] = e * e * kept + (log_Q if abs(x) < NEAR else 0.0)
-                    strayed[k] = 0.0 if abs(x) < NEAR else kept
-                    any_strayed += not abs(x) < NEAR
-                for k in range(filters if any_strayed else 0):
-                    if strayed[k]:
-                        known[k], known_log[k] = 1 / strayed[k], -log(strayed[k])
-                        costs[t, k] += known_log[k]
+                    e = costs[t, k] - level[k]
+                    level[k] = costs[t, k] - e * precision[k]
+                    costs[t, k] = e * e * precision[k] + log_Q[k]
             multiply(costs, totals, sums)
             for t in range(len(block)):
                 for model in range(len(constant)):
