@@ -26,12 +26,14 @@ START_MS = 1_800_003_600_000
 def test_the_posterior_is_bayes_rule_over_normal_models():
     (sow,), model = farrowing_batch(1, START_MS, 8, UTC, 3), HerdModel()
     end = sow.truth.onset_ms // HOUR_MS - 4
-    hours = hourly(replace(sow.history(), events=()), START_MS // HOUR_MS, end)
+    rows = np.delete(sow.summaries(), np.s_[::3])
+    hours = hourly(replace(sow.history(), events=(), summaries=rows), START_MS // HOUR_MS, end)
     base, due_h = usual(hours, model.rhythm, UTC), end + 20
     found = onset.filter_onsets(onset.evidence(hours, base), hours.first, due_h * HOUR_MS, model)
 
     nest, calm = onset.SHAPE_TERMS[:, 0], -onset.SHAPE_TERMS[:, 2]
-    sd = np.sqrt(onset.ERROR_VARIANCE * (1 + onset.DOUBT_WEIGHT * base.doubt))[:, None]
+    sd = np.sqrt(onset.ERROR_VARIANCE * (1 / hours.coverage + onset.DOUBT_WEIGHT * base.doubt))
+    sd = sd[:, None]
     ahead = np.arange(-onset.AFTER_H, onset.BEFORE_H + onset.HORIZON_H)
     posterior = []
     for onset_h in end + ahead:

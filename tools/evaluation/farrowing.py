@@ -86,6 +86,8 @@ def print_other_alarms(outcomes: list[Outcome]) -> None:
         f"after an unrecorded farrowing: {again}. Second stage before the onset: "
         f"{(closes < 0).sum()} of {len(closes)}."
     )
+    errors_h = [error for each in outcomes if (error := score([each]).mean_error_h) is not None]
+    print(f"Timing error: median {np.median(errors_h):.1f} h, largest {max(errors_h):.0f} h.")
     starts = hours_after(outcomes, "farrowing_started")
     first = np.array([hers[0] for hers in starts if hers])
     print(

@@ -70,7 +70,8 @@ def evidence(hours: Hours, usual: Usual) -> Floats:
     normal, room = usual.restless, 1 - usual.restless
     error = np.nan_to_num(hours.restless - normal)
     seen = hours.coverage * ~hours.settling * (1 - usual.stir)
-    weight = seen / (ERROR_VARIANCE * (1 + DOUBT_WEIGHT * usual.doubt))
+    # Part of an hour is noisier than all of it, but the doubt about her usual stays the same.
+    weight = seen / (ERROR_VARIANCE * (1 + hours.coverage * DOUBT_WEIGHT * usual.doubt))
     parts = [error * room, room * room, error * normal, normal * normal, normal * room]
     return np.asarray(np.transpose(weight * np.array(parts)))
 
