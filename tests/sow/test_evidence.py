@@ -10,7 +10,7 @@ from byre.monitors.sows import check_sows
 from byre.monitors.stakes import leaves_sow_unwatched
 from byre.monitors.stillness import is_thin, stillness
 from byre.monitors.unseen import probably_farrowed
-from byre.records import Alarm, Samples, Shares, SowEvent
+from byre.records import Alarm, Samples, Shares, SowEvent, SowHistory
 from byre.settings.sections import Herd, Notify, Settings
 from byre.sim.barn import SimulatedSow, farrowing_batch
 from byre.sim.barn_bouts import Truth
@@ -58,6 +58,21 @@ def test_a_failed_tag_gives_a_cause_and_neither_a_chance_nor_an_alarm(fault):
         found = watch_sow(history, HerdModel(), Herd(), UTC, now_ms)
         assert (found.forecast.state, found.forecast.cause, found.alarms) == ("no_data", cause, [])
         assert ("thin" if is_thin(so_far) else stillness(so_far, False)) == cause
+
+
+@pytest.mark.parametrize("life", ["none", "nursing", "creeping"])
+def test_a_sow_who_lies_deeply_asleep_is_no_fallen_tag(life):
+    """Five hours without a stir, a knock or a sudden turn."""
+    minute = np.arange(5 * 14_400) / 240
+    mg = np.random.default_rng(0).normal(0, 4, (len(minute), 3))
+    if life == "nursing":
+        mg[minute % 55 < 6] *= 2.5
+    mg[:, 0] += 0.2 * minute * (life == "creeping")
+    times_ms = FAULT_MS + 250 * np.arange(len(mg))
+    mg[:, 2] += 1000
+    rows = summarise(Samples(times_ms, mg.round().astype(np.int16)))
+    assert rows["moving"].max() <= 2
+    assert set(troubles(rows)["tag_off"].tolist()) == {life == "none"}
 
 
 def test_worn_tags_are_believed_through_a_change_of_battery():
@@ -127,6 +142,16 @@ def test_an_unseen_farrowing_is_named_until_it_is_recorded(db, look):
     assert probably_farrowed(db, SETTINGS, ONSET_MS + DAY_MS, back_ms) == []
     herd.record_event(db, "7", SowEvent("farrowed", ONSET_MS))
     assert probably_farrowed(db, SETTINGS, down_ms, back_ms) == []
+
+
+@pytest.mark.parametrize(("due_in_days", "hinted"), [(2, True), (20, False)])
+def test_low_activity_near_her_term_says_that_she_may_have_farrowed(due_in_days, hinted):
+    shares = SOW.shares()
+    shares.active[shares.start_ms > FAULT_MS] = 0
+    due = SowEvent("due", FAULT_MS + due_in_days * DAY_MS)
+    history = SowHistory("7", (due,), SOW.summaries()[:0], shares)
+    (alarm,) = watch_sow(history, HerdModel(), Herd(), UTC, ONSET_MS).alarms
+    assert (alarm.kind, "look for piglets" in alarm.reason) == ("low_activity", hinted)
 
 
 def test_a_sow_whose_data_cannot_be_read_stops_no_other(db, look):

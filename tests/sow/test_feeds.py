@@ -73,6 +73,21 @@ def test_a_sender_is_not_blamed_for_the_host_s_outage_nor_missed_after_weaning(s
     assert site.wait(5 * MINUTE_MS) == []
 
 
+@pytest.mark.parametrize("share", [0, 1])
+def test_a_frozen_camera_is_an_alarm_and_no_forecast_until_it_thaws(site, share):
+    def post(hours, share):
+        times = [iso(site.now_ms + n * 15 * MINUTE_MS, UTC) for n in range(4 * hours)]
+        site.now_ms += hours * HOUR_MS
+        post_activity(site.db, SETTINGS, "7", times, [share] * len(times), 15, site.now_ms)
+        return "activity_silent" in site.wait(0), forecasts.of_sow(site.db, "7").cause
+
+    site.post(QUIET_MS)
+    post(1, 0.2)
+    assert post(11, share) == (False, None)
+    assert post(1, share) == (True, "frozen")
+    assert post(1, 0.2) == (False, None)
+
+
 def test_hourly_posts_of_a_quarter_each_are_too_thin(site):
     site.post(QUIET_MS)
     for _ in range(4):

@@ -17,10 +17,11 @@ from byre.sow.herd_model import HerdModel
 from byre.sow.hours import hourly
 from byre.sow.room import UNSEEN, Unrest, stir_of
 from byre.sow.watch import judge_room, observe
-from byre.store import alarms, feeds, herd
+from byre.store import activity, alarms, feeds, herd, tags
 from byre.store.database import scratch_database
 from byre.store.failures import failing
-from byre.times import DAY_MS, HOUR_MS, MINUTE_MS, parse_time
+from byre.store.rooms import Room
+from byre.times import DAY_MS, HOUR_MS, MINUTE_MS, SECOND_MS, parse_time
 from rig.phones import PHONE, receive
 
 SETTINGS = Settings(timezone="UTC", notify=Notify((PHONE,)))
@@ -92,17 +93,55 @@ def test_a_stir_raises_nothing_among_room_mates(db, place, spared):
     assert (alarms.after(db, 0) == []) == spared
 
 
-@pytest.mark.parametrize(("late_ms", "told"), [(4 * MINUTE_MS, False), (6 * MINUTE_MS, True)])
-def test_an_alarm_waits_a_moment_for_room_mates_whose_data_then_withdraws_it(db, late_ms, told):
+@pytest.mark.parametrize(
+    ("behind_h", "late_ms", "told"),
+    [
+        (7, 4 * MINUTE_MS, False),
+        (7, 6 * MINUTE_MS, True),
+        (8, 10 * SECOND_MS, False),
+        (8, 20 * SECOND_MS, True),
+    ],
+)
+def test_an_alarm_waits_for_room_mates_whose_data_then_withdraws_it(db, behind_h, late_ms, told):
+    """It waits longer if the room was stirred when they were last seen."""
     enter(db, room="1")
+    now_ms = STIR_MS + 8 * HOUR_MS
     for sow in SOWS:
-        feeds.add(db, sow.name, stirred(sow, 0, AFTER_MS if sow is SOWS[0] else STIR_MS))
-    check_sows(db, SETTINGS, AFTER_MS)
-    assert standing(db) and receive(db, SETTINGS, AFTER_MS) == []
-    assert bool(receive(db, SETTINGS, AFTER_MS + late_ms)) == told
-    feeds.add(db, SOWS[1].name, stirred(SOWS[1], STIR_MS))
-    check_sows(db, SETTINGS, AFTER_MS + late_ms)
+        end_ms = now_ms if sow is SOWS[0] else now_ms - behind_h * HOUR_MS
+        feeds.add(db, sow.name, stirred(sow, 0, end_ms))
+    check_sows(db, SETTINGS, now_ms)
+    assert alarms.after(db, 0) == []
+    check_sows(db, SETTINGS, now_ms + late_ms)
+    assert [each.state(now_ms) for each in alarms.after(db, 0)] == ["open"] * told
+    assert bool(receive(db, SETTINGS, now_ms + late_ms)) == told
+    feeds.add(db, SOWS[1].name, stirred(SOWS[1], 0, now_ms))
+    check_sows(db, SETTINGS, now_ms + late_ms)
     assert standing(db) == []
+
+
+def test_one_mate_of_three_is_not_the_room(db):
+    enter(db, room="1")
+    for number, sow in enumerate(SOWS):
+        feeds.add(db, sow.name, stirred(sow, 0, STIR_MS - (number > 1) * HOUR_MS))
+    check_sows(db, SETTINGS, STIR_MS)
+    end = STIR_MS // HOUR_MS
+    assert Room(db, "1", "").others_end(SOWS[0].name, end - 9, end) == end - 1
+    assert Room(db, "1", "").others_end(SOWS[3].name, end - 9, end) == end
+
+
+def test_a_tag_s_alarm_waits_for_the_next_tag_and_no_longer(db):
+    enter(db, room="1")
+    first, mate = sorted(SOWS, key=lambda sow: sow.truth.onset_ms)[::3]
+    now_ms = first.truth.onset_ms // HOUR_MS * HOUR_MS
+    for sow, end_ms in (first, now_ms), (mate, now_ms - HOUR_MS):
+        tags.fit(db, sow.name, sow.name, START_MS)
+        activity.add_summaries(db, sow.name, sow.summaries(0, end_ms))
+    for minutes in 0, 2:
+        check_sows(db, SETTINGS, now_ms + minutes * MINUTE_MS)
+        assert standing(db) == []
+    activity.add_summaries(db, mate.name, mate.summaries(0, now_ms))
+    check_sows(db, SETTINGS, now_ms + 2 * MINUTE_MS + 5 * SECOND_MS)
+    assert first.name in receive(db, SETTINGS, now_ms + 3 * MINUTE_MS)[0].title
 
 
 def test_sows_who_move_in_later_do_not_undo_the_stir(db):

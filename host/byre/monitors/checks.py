@@ -10,6 +10,7 @@ from byre.monitors.reconcile import hold
 from byre.records import Alarm
 from byre.settings.sections import Settings
 from byre.sow.calendar import GONE
+from byre.sow.farrowing import SIGNS
 from byre.sow.low_activity import FRESH_MS
 from byre.sow.watch import Findings
 from byre.store import alarms, farrowings, forecasts, herd
@@ -23,7 +24,6 @@ STALLED_MS = 45 * MINUTE_MS
 # Our choice: a farrowing that nobody has looked at for this long is over.
 OVER_MS = 8 * HOUR_MS
 NO_CHECK = Check(0, 0, False)
-ANSWERED: tuple[AlarmKind, ...] = ("farrowing", "farrowing_close", "farrowing_started")
 
 
 @dataclass(frozen=True)
@@ -102,7 +102,7 @@ def enter_check(
         for alarm_id in _open(db, sow, ["check_due"]):
             alarms.acknowledge(db, alarm_id, now_ms)
             alarms.set_ended(db, alarm_id, now_ms)
-        for alarm_id in _open(db, sow, ANSWERED):
+        for alarm_id in _open(db, sow, SIGNS):
             alarms.acknowledge(db, alarm_id, now_ms)
     return timers(db, settings, now_ms).get(sow)
 
@@ -112,7 +112,7 @@ def as_seen_by_people(db: Database, sow: str, findings: Findings) -> Findings:
     forecast, recovery = findings.forecast, findings.recovery
     last = farrowings.recent_checks(db, forecast.time_ms, sow).get(sow, [NO_CHECK])[-1]
     if last.piglets:
-        for alarm_id in _open(db, sow, ANSWERED):
+        for alarm_id in _open(db, sow, SIGNS):
             alarms.acknowledge(db, alarm_id, forecast.time_ms)
         return replace(findings, forecast=replace(forecast, begun=True))
     if recovery and not recovery.recorded:

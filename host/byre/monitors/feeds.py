@@ -11,7 +11,8 @@ from byre.monitors.sows import gestation_days
 from byre.records import Alarm, Shares
 from byre.settings.sections import Settings
 from byre.sow.calendar import stage_at
-from byre.store import activity, alarms, documents, feeds, herd, tags
+from byre.sow.stillness import FROZEN_H
+from byre.store import activity, alarms, documents, feeds, forecasts, herd, tags
 from byre.store.database import Database
 from byre.store.feeds import Feed
 from byre.times import DAY_MS, HOUR_MS, MINUTE_MS, iso, parse_time, spoken_duration
@@ -22,6 +23,11 @@ AHEAD_MS = 5 * MINUTE_MS  # the sender's clock may be this fast
 OLDEST_MS = 60 * DAY_MS
 # With less of the last THIN_INTERVALS or hours than this, whichever is longer, she is not watched.
 THIN_SHARE, THIN_INTERVALS, THIN_MS = 0.5, 3, 3 * HOUR_MS
+UNWATCHED = ", so she is not watched; check the sender."
+FROZEN = (
+    f"Her posted shares show one posture for the last {FROZEN_H} hours. "
+    "The camera may be frozen, or she may be unable to get up; look at her now."
+)
 
 
 def post_activity(
@@ -61,7 +67,7 @@ def check_feeds(db: Database, settings: Settings, now_ms: int) -> None:
     watch = documents.load(db, DOCUMENT, Watch) or Watch()
     up_ms = now_ms - watch.host_up_ms if now_ms - watch.checked_ms <= HOST_PAUSE_MS else 0
     found = [
-        Alarm("activity_silent", sow, now_ms, f"{lack}, so she is not watched; check the sender.")
+        Alarm("activity_silent", sow, now_ms, lack)
         for sow, feed in expected.items()
         if sow not in tagged
         and (lack := _lack(db, settings, feed, now_ms, None if sow in standing else up_ms))
@@ -71,10 +77,13 @@ def check_feeds(db: Database, settings: Settings, now_ms: int) -> None:
 
 def _lack(db: Database, settings: Settings, feed: Feed, now_ms: int, up_ms: int | None) -> str:
     """Nothing could be posted while the host was down, so a new alarm waits for it to be up."""
-    silent_ms = now_ms - feed.end_ms
+    silent_ms, forecast = now_ms - feed.end_ms, forecasts.of_sow(db, feed.sow)
     if silent_ms >= max(settings.nodes.tag_silent_hours * HOUR_MS, 1.25 * feed.interval_ms):
         has_listened = up_ms is None or up_ms >= max(2 * feed.interval_ms, 30 * MINUTE_MS)
-        return f"No activity has been posted for {spoken_duration(silent_ms)}" * has_listened
+        words = f"No activity has been posted for {spoken_duration(silent_ms)}"
+        return words + UNWATCHED if has_listened else ""
+    if forecast and forecast.cause == "frozen":
+        return FROZEN
     span_ms = max(THIN_MS, THIN_INTERVALS * feed.interval_ms)
     start_ms = feed.end_ms - span_ms
     if start_ms < feed.start_ms or (up_ms is not None and now_ms - up_ms > start_ms):
@@ -84,7 +93,8 @@ def _lack(db: Database, settings: Settings, feed: Feed, now_ms: int, up_ms: int 
     is_thin = (len(steps_ms) + 1) * feed.interval_ms < THIN_SHARE * span_ms
     # After one long gap the posts may well be whole again.
     if is_thin and len(steps_ms) and steps_ms[-1] > 1.5 * feed.interval_ms:
-        return f"Her shares of {spoken_duration(feed.interval_ms)} cover under half of the time"
+        each = spoken_duration(feed.interval_ms)
+        return f"Her shares of {each} cover under half of the time{UNWATCHED}"
     return ""
 
 

@@ -11,10 +11,10 @@ from byre.store.rooms import Room, place_of
 from byre.times import HOUR_MS, MINUTE_MS, SECOND_MS
 
 MOST_KEPT_HOURS = 200_000  # about 20 MB
-# Our choices. After an outage, or when a sender starts, a room's data comes in sow by sow, and the
-# first would be judged alone. Her new alarm waits for mates who had data lately, or who may have.
-BEHIND_H, LATELY_H = 2, 3 * 24
-WAIT_FOR_KNOWN_MS, WAIT_FOR_UNKNOWN_MS = 5 * MINUTE_MS, 15 * SECOND_MS
+# Our choices. A room's data comes in sow by sow, and the first would be judged alone, so her new
+# alarm waits for theirs. Tags visit minutes apart, while a sender posts a room within seconds.
+LONG_WAIT_MS, SHORT_WAIT_MS, LOOK_AGAIN_MS = 5 * MINUTE_MS, 15 * SECOND_MS, 5 * SECOND_MS
+LATELY_H = 3 * 24
 
 
 @dataclass(frozen=True)
@@ -22,7 +22,7 @@ class Company:
     """What her room adds to a look. The default is a sow alone."""
 
     stir: Floats | None = None
-    wait_ms: int = 0
+    wait_ms: int = 0  # the longest that a new alarm waits for her mates to catch up
 
 
 @dataclass
@@ -54,12 +54,16 @@ class Mates:
         if not (look.seen and self.room.is_named):
             return Company()
         first, end = look.seen.span
-        behind_h = end - self.room.others_end(look.sow, end - LATELY_H, end)
-        wait_ms = WAIT_FOR_KNOWN_MS if behind_h >= BEHIND_H else 0
-        if behind_h == LATELY_H:
+        stir = self.room.stir(first, end)
+        mates_end = self.room.others_end(look.sow, end - LATELY_H, end)
+        if mates_end == end:
+            return Company(stir)
+        if mates_end == end - LATELY_H:
             has_mates = herd.room_mates(self.db, herd.get_sow(self.db, look.sow))
-            wait_ms = WAIT_FOR_UNKNOWN_MS if has_mates else 0
-        return Company(self.room.stir(first, end), wait_ms)
+            return Company(stir, SHORT_WAIT_MS if has_mates else 0)
+        was_stirred = self.room.stir(mates_end - 1, mates_end)[0] > 0
+        is_long = was_stirred or look.seen.hours.from_tag[-1]
+        return Company(stir, LONG_WAIT_MS if is_long else SHORT_WAIT_MS)
 
 
 def by_room(db: Database, due: Iterable[tuple[str, int]]) -> Iterable[Mates]:

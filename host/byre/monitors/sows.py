@@ -9,8 +9,8 @@ from byre.alarms.life import LoggedAlarm
 from byre.kinds import kinds_about
 from byre.monitors.checks import as_seen_by_people
 from byre.monitors.looks import Look, look_at
-from byre.monitors.mates import Company, Mates, by_room
-from byre.monitors.reconcile import reconcile
+from byre.monitors.mates import LOOK_AGAIN_MS, Company, Mates, by_room
+from byre.monitors.reconcile import reconcile, same_event
 from byre.records import Alarm, Forecast
 from byre.settings.sections import Settings
 from byre.sow.calendar import stage_at
@@ -110,19 +110,34 @@ def _settle(db: Database, settings: Settings, look: Look, company: Company, know
             findings = _unwatched(findings, look.last_ms, now_ms)
 
     with db.transaction():
-        found = findings.alarms + _ahead_of_clock(db, sow, now_ms)
-        last_id = alarms.last_id(db)
+        waiting_ms = forecasts.waiting_since_ms(db, sow) or now_ms
+        may_wait = 0 <= now_ms - waiting_ms < company.wait_ms
+        held = _news(db, look, findings.alarms) if may_wait else []
+        found = [alarm for alarm in findings.alarms if alarm not in held]
+        found += _ahead_of_clock(db, sow, now_ms)
         withdrawn = reconcile(db, sow, FOUND, found, look.since_ms, now_ms, look.history_until_ms)
         if withdrawn and _is_accounted_for(db, settings, sow, now_ms):
             for alarm_id in withdrawn:
                 alarms.set_notice(db, alarm_id, "done")
-        for new in alarms.after(db, last_id) if company.wait_ms else ():
-            if new.is_news and new.alarm.kind.startswith("farrowing"):
-                alarms.snooze(db, new.id, now_ms + company.wait_ms)
         findings = as_seen_by_people(db, sow, findings)
         recheck_ms = now_ms + forecasts.RECHECK_MS if look.last_ms >= now_ms else None
         forecasts.save(db, sow, findings.forecast, look.data_end_ms, recheck_ms)
         farrowings.save_recovery(db, sow, findings.recovery)
+        if held:
+            forecasts.set_waiting(db, sow, waiting_ms, now_ms + LOOK_AGAIN_MS)
+
+
+def _news(db: Database, look: Look, found: list[Alarm]) -> list[Alarm]:
+    """The alarms that would be news, and not a new version of one in the log."""
+    hers = alarms.of_subject(db, "sow", look.sow, look.since_ms)
+    standing = [logged.alarm for logged in hers if logged.withdrawn_ms is None]
+    return [
+        alarm
+        for alarm in found
+        if alarm.ended_ms is None
+        and alarm.time_ms > look.history_until_ms
+        and not any(same_event(old, alarm) for old in standing)
+    ]
 
 
 def _told(db: Database, settings: Settings, sow: str, since_ms: int) -> Spans:

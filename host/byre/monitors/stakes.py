@@ -8,9 +8,7 @@ from byre.sow.calendar import stage_at
 from byre.sow.low_activity import FRESH_MS
 from byre.store import herd, tags
 from byre.store.database import Database
-from byre.times import DAY_MS
 
-BEFORE_DUE_MS = 7 * DAY_MS
 # They say that she cannot be watched, or that she stays down.
 PRESSING: tuple[AlarmKind, ...] = (
     "link_down",
@@ -32,7 +30,7 @@ def is_at_stake(db: Database, settings: Settings, sow: str, now_ms: int) -> bool
     stage = stage_at(herd.events_of(db, sow), gestation_days(db, settings), now_ms)
     if stage.kind == "farrowed" and now_ms < stage.start_ms + FRESH_MS:
         return True
-    return now_ms >= max(stage.expecting_ms, (stage.due_ms or 0) - BEFORE_DUE_MS)
+    return now_ms >= stage.near_term_ms
 
 
 def leaves_sow_unwatched(db: Database, settings: Settings, alarm: Alarm, now_ms: int) -> bool:

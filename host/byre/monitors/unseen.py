@@ -3,7 +3,7 @@
 from byre.monitors.sows import gestation_days
 from byre.settings.sections import Settings
 from byre.sow.calendar import stage_at
-from byre.sow.farrowing import STARTED_LAG_MS
+from byre.sow.farrowing import SIGNS, STARTED_LAG_MS
 from byre.store import alarms, herd
 from byre.store.database import Database
 from byre.times import DAY_MS, HOUR_MS
@@ -11,7 +11,6 @@ from byre.times import DAY_MS, HOUR_MS
 # The time is a guess, so a sow who seems to have begun just before the span is named too.
 DOUBT_MS = 4 * HOUR_MS
 NOTICE_MS = 2 * DAY_MS  # the longest from an alarm to its expected time
-SIGNS = "farrowing", "farrowing_close", "farrowing_started"  # each says more than the last
 
 
 def probably_farrowed(

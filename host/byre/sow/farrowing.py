@@ -5,11 +5,15 @@ from dataclasses import replace
 
 import numpy as np
 
+from byre.kinds import AlarmKind
 from byre.records import Alarm, Flags, Floats
 from byre.sow.episodes import Episode, Signal, during, episodes, judged
 from byre.sow.hours import Hours
 from byre.sow.onset import Onsets
 from byre.times import DAY_MS, HOUR_MS
+
+# Each says more than the last.
+SIGNS: tuple[AlarmKind, ...] = ("farrowing", "farrowing_close", "farrowing_started")
 
 # Chosen on the real sows: lower gives alarms a day early, higher leaves too little time.
 ALARM_CHANCE = 0.85

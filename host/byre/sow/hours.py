@@ -60,6 +60,10 @@ class Hours:
     def end_ms(self) -> Times:
         return (self.first + 1 + np.arange(len(self.active))) * HOUR_MS
 
+    @property
+    def from_tag(self) -> Flags:
+        return ~np.isnan(self.length_mg)
+
     @cached_property
     def known_hours(self) -> Floats:
         return self.trailing(self.coverage, np.ones(24 * SCALE_DAYS)).round(6)

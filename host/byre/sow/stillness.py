@@ -1,15 +1,17 @@
-"""Which of a tag's summaries say nothing of a sow: it lay off her, stuck, or kept dropping out.
+"""Data that says nothing of a sow: a tag lay off her, stuck or dropped out, or a camera froze.
 
-All limits are our choices. None has been tried on a real sow.
+All limits are our choices. Those for tags have never been tried on a real sow.
 """
 
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from byre.records import Cause, Flags, Indices, SowHistory, Summaries
+from byre.sow.hours import Hours
 from byre.times import HOUR_MS, MINUTE_MS
 from byre_shared.summary import WINDOW_MS, WINDOW_SAMPLES
 
@@ -17,6 +19,7 @@ CAUSES: dict[Cause, str] = {
     "tag_off": "Her tag lies still. It may have come off, or she may be dead.",
     "sensor_stuck": "Her tag's sensor is stuck.",
     "thin": "Her tag keeps dropping out, and too little of its data arrives.",
+    "frozen": "Her activity shares never change. The camera may be frozen, or she may stay down.",
 }
 
 # A working sensor's noise changes a summary's last digits even on a shelf.
@@ -26,14 +29,26 @@ OFF_MS, TURN_MG = 2 * HOUR_MS, 12
 # Moving samples in a window: up to the first is noise, and up to the second a knock from a hoof.
 NOISE_SAMPLES, KNOCK_SAMPLES = 2, 20
 KNOCKS_AN_HOUR = 2
+# Short of that, her breathing changes, piglets nudge her, and the tag creeps. A sensor's own noise
+# keeps its size: within this share, and so many milli-g for the rounding.
+STEADY_SHARE, STEADY_MG = 0.25, 2
 # A fallen tag is also kicked over now and then, which takes longer to tell from her own stirring.
 KICKED_MS, KICKS = 6 * HOUR_MS, 3
 # One hole, as from a change of battery, is only a gap. Many leave too little to judge her by.
 THIN_MS, THIN_HOLES, THIN_COVERAGE = 2 * HOUR_MS, 6, 2 / 3
 # A verdict rests on no older data than this.
 JUDGED_MS = 2 * KICKED_MS
+# A frozen picture shows one posture. Before farrowing, no real sow kept one for over 9.25 hours.
+FROZEN_H = 12
 
 POSTURE = ("x_mg", "y_mg", "z_mg")
+
+
+class Runs(NamedTuple):
+    """Runs of consecutive summaries, all of one size."""
+
+    firsts: Indices
+    size: int
 
 
 def believed(history: SowHistory) -> tuple[SowHistory, Cause | None]:
@@ -47,6 +62,12 @@ def believed(history: SowHistory) -> tuple[SowHistory, Cause | None]:
     return replace(history, summaries=rows[~useless]) if useless.any() else history, cause
 
 
+def is_frozen(hours: Hours) -> bool:
+    """Whether her last shares are all 0 or all 1. They stay evidence, since she may be ill."""
+    active, untagged = hours.active[-FROZEN_H:], ~hours.from_tag[-FROZEN_H:]
+    return any(np.sum(untagged & (active == share)) == FROZEN_H for share in (0, 1))
+
+
 def troubles(rows: Summaries) -> dict[Cause, Flags]:
     """For each of at least one summary. Stillness counts from its start, once it has lasted."""
     posture = np.array([rows[axis] for axis in POSTURE], np.int32)
@@ -55,38 +76,60 @@ def troubles(rows: Summaries) -> dict[Cause, Flags]:
 
     stirred = rows["moving"] > KNOCK_SAMPLES
     life, knocked = stirred | _turned(posture), rows["moving"] > NOISE_SAMPLES
-    off = np.zeros(len(rows), np.bool_)
-    for span_ms, kicks in (OFF_MS, 0), (KICKED_MS, KICKS):
-        knocks = kicks + KNOCKS_AN_HOUR * span_ms // HOUR_MS
-        off |= _calm(rows, span_ms, (life, kicks), (knocked, knocks))
-    stuck = _calm(rows, STUCK_MS, (changed, 0))
+    still, kicked = (
+        _calm(rows, ms, (life, kicks), (knocked, kicks + KNOCKS_AN_HOUR * ms // HOUR_MS))
+        for ms, kicks in ((OFF_MS, 0), (KICKED_MS, KICKS))
+    )
+    off = _inside(rows, _lifeless(rows, still)) | _inside(rows, kicked)
+    stuck = _inside(rows, _calm(rows, STUCK_MS, (changed, 0)))
     return {"sensor_stuck": stuck, "tag_off": off, "thin": _thin(rows)}
 
 
-def _turned(posture: NDArray[np.int32]) -> Flags:
-    """Where a turn that lasts begins. A median of three takes out the jolt of a knock."""
-    padded = np.concatenate([posture[:, :1], posture[:, :1], posture], axis=1)
+def _without_jolts(values: NDArray[np.int32]) -> NDArray[np.int32]:
+    """Along each row, the median of each value and the two before, which takes out a knock."""
+    padded = np.concatenate([values[:, :1], values[:, :1], values], axis=1)
     first, second = padded[:, :-2], padded[:, 1:-1]
-    steady = posture.clip(np.minimum(first, second), np.maximum(first, second))
+    return np.asarray(values.clip(np.minimum(first, second), np.maximum(first, second)))
+
+
+def _turned(posture: NDArray[np.int32]) -> Flags:
+    """Where a turn that lasts begins."""
+    steady = _without_jolts(posture)
     turning = (abs(np.diff(steady, prepend=steady[:, :1])) > TURN_MG).any(axis=0)
     return np.asarray(np.diff(turning.astype(np.int8), prepend=0) > 0)
 
 
-def _calm(rows: Summaries, span_ms: int, *limits: tuple[Flags, int]) -> Flags:
-    """The windows in any span's worth of data that has at most so many of each flag.
+def _calm(rows: Summaries, span_ms: int, *limits: tuple[Flags, int]) -> Runs:
+    """Each span's worth of data that has at most so many of each flag.
 
     A gap is never read as rest: it makes the run longer, and may not be more than half of it.
     """
     size, start_ms = span_ms // WINDOW_MS, rows["start_ms"]
-    if len(rows) < size:
-        return np.zeros(len(rows), np.bool_)
-    calm = start_ms[size - 1 :] - start_ms[: len(rows) - size + 1] < 2 * span_ms
+    calm = start_ms[size - 1 :] - start_ms[: max(len(rows) - size + 1, 0)] < 2 * span_ms
     for flags, most in limits:
-        calm &= _runs(flags, size) <= most
-        if not calm.any():
-            return np.zeros(len(rows), np.bool_)
-    calm &= _runs(rows["count"], size) >= size * WINDOW_SAMPLES // 2
-    return np.asarray(_runs(np.pad(calm, size - 1), size) > 0)
+        if calm.any():
+            calm &= _sums(flags, size) <= most
+    if calm.any():
+        calm &= _sums(rows["count"], size) >= size * WINDOW_SAMPLES // 2
+    return Runs(np.flatnonzero(calm), size)
+
+
+def _lifeless(rows: Summaries, runs: Runs) -> Runs:
+    """Those in which neither the tag's angle nor the size of its noise changed."""
+    if not len(runs.firsts):
+        return runs
+    values = _without_jolts(np.array([rows[name] for name in ("movement_mg", *POSTURE)], np.int32))
+    windows = sliding_window_view(values, runs.size, axis=1)
+    low, high = windows.min(axis=2)[:, runs.firsts], windows.max(axis=2)[:, runs.firsts]
+    even = high[0] <= (1 + STEADY_SHARE) * low[0] + STEADY_MG
+    return Runs(runs.firsts[even & (high[1:] - low[1:] <= TURN_MG).all(axis=0)], runs.size)
+
+
+def _inside(rows: Summaries, runs: Runs) -> Flags:
+    steps = np.zeros(len(rows) + 1, np.int32)
+    steps[runs.firsts] += 1
+    steps[runs.firsts + runs.size] -= 1
+    return steps[:-1].cumsum() > 0
 
 
 def _thin(rows: Summaries) -> Flags:
@@ -101,7 +144,7 @@ def _thin(rows: Summaries) -> Flags:
     return np.asarray(many & (_since(rows["count"], first) < THIN_COVERAGE * whole))
 
 
-def _runs(values: NDArray[Any], size: int) -> NDArray[np.int64]:
+def _sums(values: NDArray[Any], size: int) -> NDArray[np.int64]:
     """The sum of each `size` consecutive values."""
     totals = np.append(0, values.cumsum())
     return np.asarray(totals[size:] - totals[:-size])

@@ -22,7 +22,7 @@ from byre.sow.hours import SCALE_DAYS, Hours, data_span, hourly, restarts_ms
 from byre.sow.low_activity import FRESH_MS, SPAN_H, Recovery, low_signal, recovery
 from byre.sow.onset import AFTER_H, BEFORE_H, Onsets, evidence, filter_onsets
 from byre.sow.room import UNSEEN, Unrest, stir_of, unrest_of
-from byre.sow.stillness import JUDGED_MS, believed
+from byre.sow.stillness import JUDGED_MS, believed, is_frozen
 from byre.sow.usual import MEMORY_H, Usual, usual
 from byre.times import DAY_MS, HOUR_MS
 
@@ -34,6 +34,9 @@ REASONS: dict[AlarmKind, str] = {
 STAYS_DOWN = (
     "She gets up far less than sows do after farrowing. "
     "Check her temperature, udder and appetite, and that the piglets get milk."
+)
+MAY_HAVE_FARROWED = (
+    " She may have farrowed unnoticed: look for piglets, and check her temperature and udder."
 )
 
 # With no data for this long there is no forecast: silence must not look like low risk.
@@ -132,6 +135,7 @@ def observe(
     first_ms = max(first_ms, history_start_ms(history.events, model, herd, since_ms))
     history, cause = believed(history)
     hours = hourly(history, min(first_ms // HOUR_MS, end - 1), end)
+    cause = "frozen" if is_frozen(hours) else cause
     book = replace(history, summaries=history.summaries[:0].copy(), shares=None)
     alone = usual(hours, model.rhythm, zone)
     return Observed(book, model, herd, zone, now_ms, since_ms, hours, alone, cause)
@@ -312,6 +316,8 @@ class _Watch:
         for found in episodes(self.hours, signal.beyond):
             is_fresh = any(0 < found.time_ms - onset_ms < FRESH_MS for onset_ms in onsets_ms)
             reason = STAYS_DOWN if is_fresh else REASONS[kind]
+            if kind == "low_activity" and not is_fresh and found.time_ms >= stage.near_term_ms:
+                reason += MAY_HAVE_FARROWED
             alarms.append(Alarm(kind, sow, found.time_ms, reason, ended_ms=found.until_ms))
         self._keep(stage, kind, signal, alarms)
 

@@ -18,8 +18,20 @@ def save(
     db: Database, sow: str, forecast: Forecast, data_end_ms: int, recheck_ms: int | None
 ) -> None:
     text = msgspec.json.encode(forecast).decode()
-    sql = "REPLACE INTO forecasts VALUES (?, ?, ?, NULL, ?)"
+    sql = "REPLACE INTO forecasts (sow, data_end_ms, recheck_ms, json) VALUES (?, ?, ?, ?)"
     db.execute(sql, sow, data_end_ms, recheck_ms, text)
+
+
+def set_waiting(db: Database, sow: str, since_ms: int, recheck_ms: int) -> None:
+    """Note that an alarm of hers waits for her room-mates. It lasts until the next `save`."""
+    sql = "UPDATE forecasts SET waiting_ms = ?, recheck_ms = ? WHERE sow = ?"
+    db.execute(sql, since_ms, recheck_ms, sow)
+
+
+def waiting_since_ms(db: Database, sow: str) -> int | None:
+    sql = "SELECT max(waiting_ms) FROM forecasts WHERE sow = ?"
+    since_ms: int | None = db.execute(sql, sow).fetchone()[0]
+    return since_ms
 
 
 def of_sow(db: Database, sow: str) -> Forecast | None:

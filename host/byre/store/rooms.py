@@ -49,14 +49,13 @@ class Room:
         return whole[first - blocks[0] : end - blocks[0]]
 
     def others_end(self, sow: str, first: int, end: int) -> int:
-        """The end of the last of those hours for which another sow has data, or else `first`."""
+        """How far the data of half her mates reaches, of as many as were ever seen at once.
+
+        It is `first` if none has data in those hours.
+        """
         others = (each for name, each in self._unrests(first, end).items() if name != sow)
-        seen = np.zeros(end - first, np.bool_)
-        for unrest in others:
-            seen |= unrest.during(first, end) != UNSEEN
-            if seen[-1]:
-                break
-        return first + int(np.flatnonzero(seen).max(initial=-1)) + 1
+        seen = sum((each.during(first, end) != UNSEEN for each in others), np.zeros(end - first))
+        return first + int(np.flatnonzero(2 * seen >= max(seen.max(), 1)).max(initial=-1)) + 1
 
     def update(self, unrests: dict[str, Unrest]) -> dict[str, int]:
         """Store these. Returns the sows whose stir that changes, each with its first such hour."""

@@ -24,6 +24,9 @@ CREATE TABLE unrest (
     PRIMARY KEY (sow, first_hour)
 ) WITHOUT ROWID;
 
+-- Since when a new alarm of hers has waited for her room-mates' data.
+ALTER TABLE forecasts ADD COLUMN waiting_ms INTEGER;
+
 -- sow.low_activity.Recovery, as of the monitor's last look.
 CREATE TABLE recoveries (
     sow TEXT PRIMARY KEY REFERENCES sows ON DELETE CASCADE ON UPDATE CASCADE,
