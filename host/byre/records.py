@@ -154,7 +154,7 @@ class SowHistory:
 
 
 # Why data that does arrive says nothing of a sow.
-Cause = Literal["sensor_stuck", "tag_off", "thin"]
+Cause = Literal["sensor_stuck", "tag_off", "thin", "frozen"]
 
 
 @dataclass(frozen=True)

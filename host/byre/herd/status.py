@@ -51,6 +51,7 @@ CAUSE_LABELS: dict[Cause, str] = {
     "tag_off": "Tag lies still",
     "sensor_stuck": "Sensor stuck",
     "thin": "Too little data",
+    "frozen": "Activity frozen",
 }
 
 

@@ -50,7 +50,7 @@ def reconcile(
         for alarm in new:
             is_history = alarm.ended_ms is not None or alarm.time_ms <= history_until_ms
             new_id = alarms.add(db, alarm, now_ms, is_news=not is_history)
-            if old := next((old for old in vanished if _same_event(old.alarm, alarm)), None):
+            if old := next((old for old in vanished if same_event(old.alarm, alarm)), None):
                 vanished.remove(old)
                 alarms.withdraw(db, old.id, f"Replaced by alarm {new_id}.", now_ms)
                 if old.notice != "done" or is_history:
@@ -95,7 +95,7 @@ def _identity(alarm: Alarm) -> Alarm:
     return replace(alarm, reason="", ended_ms=None)
 
 
-def _same_event(old: Alarm, new: Alarm) -> bool:
+def same_event(old: Alarm, new: Alarm) -> bool:
     return old.kind == new.kind and abs(old.time_ms - new.time_ms) <= SAME_ALARM_MS
 
 

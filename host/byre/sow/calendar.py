@@ -47,6 +47,11 @@ class Stage:
         return self.start_ms + SHORTEST_GESTATION_MS * empty
 
     @property
+    def near_term_ms(self) -> int:
+        """From a week before she is due, or with no date whenever she may farrow."""
+        return max(self.expecting_ms, (self.due_ms or 0) - 7 * DAY_MS)
+
+    @property
     def heat_ms(self) -> tuple[int, int] | None:
         if self.kind not in HEAT_DAYS:
             return None
