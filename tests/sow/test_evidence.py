@@ -75,6 +75,12 @@ def test_a_sow_who_lies_deeply_asleep_is_no_fallen_tag(life):
     assert set(troubles(rows)["tag_off"].tolist()) == {life == "none"}
 
 
+def test_two_knocks_in_a_row_are_no_life():
+    rows = on_the_floor(2)
+    rows["moving"][30:32], rows["movement_mg"][30:32] = 8, 30
+    assert troubles(rows)["tag_off"].all()
+
+
 def test_worn_tags_are_believed_through_a_change_of_battery():
     for sow in farrowing_batch(20, START_MS, 8, UTC, seed=2):
         rows = np.delete(sow.summaries(), range(1000, 1030))

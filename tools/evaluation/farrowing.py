@@ -14,7 +14,7 @@ from byre.sim.barn import farrowing_batch
 from byre.sim.barn_bouts import ONE_FEED
 from byre.sow.herd_model import UNFITTED, HerdModel
 from byre.sow.hours import data_span, hourly
-from byre.sow.onset import evidence, filter_onsets
+from byre.sow.onset import AFTER_H, evidence, filter_onsets
 from byre.sow.outcomes import Outcome, score
 from byre.sow.refit import refit
 from byre.sow.room import stir_of
@@ -46,8 +46,8 @@ def fit(cases: list[Case]) -> HerdModel:
     return refit([with_litter(case).history for case in cases], [], UTC, UNFITTED)
 
 
-def print_chances(cases: list[Case], models: dict[str, HerdModel]) -> None:
-    """Of every hour before her onset in which a forecast is shown."""
+def print_chances(cases: list[Case], models: dict[str, HerdModel], after_h: int) -> None:
+    """Of every hour in which a forecast is shown, until that long after her onset."""
     said, ahead_h = [], []
     for room, observed in rooms(cases, models, Herd()):
         unrests = [each.unrest for each in observed]
@@ -55,11 +55,12 @@ def print_chances(cases: list[Case], models: dict[str, HerdModel]) -> None:
             hours, due_ms = seen.hours, case.history.events[0].time_ms
             normal = usual(hours, seen.model.rhythm, UTC, stir_of(unrests, *seen.span))
             onsets = filter_onsets(evidence(hours, normal), hours.first, due_ms, seen.model)
-            shown = (hours.known_hours >= NEW_H) & (hours.end_ms < case.onset_ms)
+            last_ms = case.onset_ms + after_h * HOUR_MS
+            shown = (hours.known_hours >= NEW_H) & (hours.end_ms < last_ms)
             said.append([onsets.chance_within(h)[shown] for h in HORIZONS_H])
             ahead_h.append((case.onset_ms - hours.end_ms[shown]) / HOUR_MS)
     chances, ahead_h = np.hstack(said), np.hstack(ahead_h)
-    print("Mean chance given, how often she farrowed in that time, and in how many hours:")
+    print(f"Mean chance given, how often it came true, and hours, to {after_h} h after the onset:")
     print(" " * 12 + "".join(f"{f'within {h} h':>18}" for h in HORIZONS_H))
     for low, high in pairwise((0, 0.1, 0.3, 0.6, 0.85, 1)):
         cells = [
@@ -170,7 +171,8 @@ def main(data: Path) -> None:
 
     print_other_alarms(outcomes)
     print_staying_down(cases, models)
-    print_chances(cases, models)
+    for after_h in 0, AFTER_H:
+        print_chances(cases, models, after_h)
     print_behaviour("real", cases)
     print_behaviour("simulated", simulated)
     fitted = msgspec.structs.replace(fit(cases), farrowings=0)

@@ -17,8 +17,8 @@ class HerdModel(msgspec.Struct, frozen=True):
         0.277, 0.279, 0.191, 0.234, 0.218, 0.171, 0.155, 0.072, 0.056, 0.043, 0.056, 0.067,
     )  # fmt: skip
     # Weights on the grid in byre.sow.onset.
-    nest_starts: tuple[float, ...] = (0.075, 0.41, 0.406, 0.109)
-    nest_ends: tuple[float, ...] = (0.395, 0.435, 0.17)
+    nest_starts: tuple[float, ...] = (0.075, 0.409, 0.407, 0.109)
+    nest_ends: tuple[float, ...] = (0.396, 0.434, 0.17)
     nest_heights: tuple[float, ...] = (0.3, 0.7)
     litters: int = 0  # the farm's own, behind the gestation length
     farrowings: int = 0  # the farm's own with activity data, behind the rest

@@ -80,7 +80,7 @@ def troubles(rows: Summaries) -> dict[Cause, Flags]:
         _calm(rows, ms, (life, kicks), (knocked, kicks + KNOCKS_AN_HOUR * ms // HOUR_MS))
         for ms, kicks in ((OFF_MS, 0), (KICKED_MS, KICKS))
     )
-    off = _inside(rows, _lifeless(rows, still)) | _inside(rows, kicked)
+    off = _inside(rows, _lifeless(rows, knocked, still)) | _inside(rows, kicked)
     stuck = _inside(rows, _calm(rows, STUCK_MS, (changed, 0)))
     return {"sensor_stuck": stuck, "tag_off": off, "thin": _thin(rows)}
 
@@ -114,11 +114,13 @@ def _calm(rows: Summaries, span_ms: int, *limits: tuple[Flags, int]) -> Runs:
     return Runs(np.flatnonzero(calm), size)
 
 
-def _lifeless(rows: Summaries, runs: Runs) -> Runs:
-    """Those in which neither the tag's angle nor the size of its noise changed."""
+def _lifeless(rows: Summaries, knocked: Flags, runs: Runs) -> Runs:
+    """Those in which neither the tag's angle nor the size of its noise changed between knocks."""
     if not len(runs.firsts):
         return runs
-    values = _without_jolts(np.array([rows[name] for name in ("movement_mg", *POSTURE)], np.int32))
+    last_quiet = np.maximum.accumulate(np.arange(len(rows)) * ~knocked)
+    columns = [rows[name][last_quiet] for name in ("movement_mg", *POSTURE)]
+    values = _without_jolts(np.array(columns, np.int32))
     windows = sliding_window_view(values, runs.size, axis=1)
     low, high = windows.min(axis=2)[:, runs.firsts], windows.max(axis=2)[:, runs.firsts]
     even = high[0] <= (1 + STEADY_SHARE) * low[0] + STEADY_MG
