@@ -9,7 +9,7 @@ from byre.notify.emergency import tell_everybody
 from byre.settings.file import SETTINGS_FILE, load_settings, save_settings, settings_trouble
 from byre.settings.live import LiveSettings
 from byre.settings.sections import Broker, Cat, Destination, Nodes, Notify, Settings
-from byre.store.settings_history import eras_since, note_settings, settings_at
+from byre.store.settings_history import eras_since, note_settings
 from rig.phones import PHONE
 from rig.smtp import MailServer
 
@@ -41,6 +41,10 @@ def test_defaults_that_were_saved_are_no_emptied_file(home):
     save_settings(home, FARM)
     save_settings(home, Settings())
     assert load_settings(home) == Settings() and settings_trouble(home) is None
+
+
+def settings_at(db, time_ms):
+    return eras_since(db, time_ms)[0].settings
 
 
 def test_each_time_has_its_own_settings_and_no_secret(db):

@@ -38,10 +38,6 @@ def eras_since(db: Database, time_ms: int) -> list[Era]:
     return _eras(db, f"WHERE id >= ({first}) ORDER BY id", time_ms) or [Era(0, Settings())]
 
 
-def settings_at(db: Database, time_ms: int) -> Settings:
-    return eras_since(db, time_ms)[0].settings
-
-
 def _eras(db: Database, clause: str, *values: int) -> list[Era]:
     rows = db.execute(f"SELECT since_ms, json FROM settings_history {clause}", *values)
     return [Era(since_ms, msgspec.json.decode(json, type=Settings)) for since_ms, json in rows]
