@@ -1,5 +1,7 @@
 """A trained model on arriving samples."""
 
+from datetime import UTC
+
 import numpy as np
 import pytest
 
@@ -9,7 +11,7 @@ from byre.ingest.service import Ingest
 from byre.sim.node import SimNode
 from byre.sim.radio import visit
 from byre.store import nodes
-from byre.times import MINUTE_MS
+from byre.times import MINUTE_MS, to_local
 from rig.acting import START_MS, acted, rows_of, saved
 from rig.daemon import Running
 
@@ -49,6 +51,20 @@ def test_a_tag_s_hours_are_labelled_as_they_fill_and_then_stay(byre, db, model, 
     label_new_samples(db, str(other), now_ms + 60 * MINUTE_MS)
     assert np.round(minutes(byre)).tolist() == seen[-1]
     assert len(list((db.home / "models").iterdir())) == 2
+
+
+def test_labels_go_with_the_samples_that_are_removed(byre, db, model, tmp_path):
+    file = saved(tmp_path / "101.csv", acted(STORY, 600))
+    byre("import", file)
+    label_new_samples(db, str(model), START_MS)
+    byre("unimport", "101", "--to", str(to_local(START_MS + 20 * MINUTE_MS, UTC)), "--yes")
+    assert np.isnan(minutes(byre)[0]).all()
+    label_new_samples(db, str(model), START_MS)
+    assert minutes(byre) == [[0, 40], [20, 10]]
+
+    byre("unimport", "101", "--yes")
+    byre("import", file)
+    assert np.isnan(minutes(byre)).all()
 
 
 def test_a_model_that_is_missing_or_no_model_is_named(byre, db, model, tmp_path):

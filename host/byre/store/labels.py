@@ -58,6 +58,14 @@ def save(
     )
 
 
+def forget(db: Database, source: str, start_ms: int, end_ms: int) -> None:
+    """Every hour that the span touches. What is left of one is then due again."""
+    db.execute(
+        "DELETE FROM labelled_hours WHERE source = ? AND hour_ms > ? AND hour_ms < ?",
+        *(source, start_ms - HOUR_MS, end_ms),
+    )
+
+
 def labelled_hours(
     db: Database, parts: Iterable[tuple[str, int, int]], first: int, end: int
 ) -> LabelledHours:
