@@ -13,7 +13,8 @@ from byre.activity.budget import covering, interval_edges, time_in
 from byre.activity.classify import Predictor
 from byre.activity.dynamic import mean_dba_g
 from byre.activity.model import USUAL_BOUT_WINDOWS, ActivityModel
-from byre.api.reading import Data, frame_of, samples_of
+from byre.api.frames import frame_of
+from byre.api.reading import Data, samples_of
 from byre.api.training import load_model
 from byre.errors import ByreError
 from byre.files.writing import Columns, repeated, time_column
@@ -75,7 +76,7 @@ def budget(
     The columns are `animal, start, end`, `LABEL_min` and `LABEL_bouts` for each label,
     `no_data_min`, `odba_g` and `vedba_g`. A bout counts in the interval in which it starts.
     """
-    every_ms, run, pieces = interval_ms(every), _Run.of(data, model), []
+    every_ms, run, pieces = interval_ms(str(every)), _Run.of(data, model), []
     if NO_DATA in run.names:
         raise ByreError(f"a budget cannot tell the label {NO_DATA!r} from time without data")
     first_ms = min(int(samples.time_ms[0]) for samples in run.samples.values())
@@ -108,6 +109,8 @@ class _Run:
     def of(cls, data: Data, model: Model) -> "_Run":
         if isinstance(model, str | Path):
             model = load_model(model)
+        if not isinstance(model, ActivityModel | None):
+            raise ByreError(f"give a model from `train` or its path, not {type(model).__name__}")
         return cls(*samples_of(data, labels=False), model, Predictor(model) if model else None)
 
     @property

@@ -4,18 +4,18 @@ import logging
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from datetime import tzinfo
-from pathlib import Path
 from typing import NamedTuple, Unpack
 
 import numpy as np
 import polars as pl
 
+from byre.api.frames import Table, as_source, frame_of
 from byre.errors import ByreError
 from byre.files.options import ReadOptions
 from byre.files.recordings import Recording, read_recording
-from byre.files.sources import Source
+from byre.files.sources import FRAME, Source
 from byre.files.tables import refuse_unfollowed
-from byre.files.writing import Columns, repeated, sample_columns, time_column
+from byre.files.writing import repeated, sample_columns, time_column
 from byre.records import Samples
 from byre.times import MINUTE_MS
 from byre.transfer.read_options import Options, read_options
@@ -30,7 +30,6 @@ class Loaded(NamedTuple):
     zone: tzinfo
 
 
-Table = pl.DataFrame | str | Path
 Data = Table | Loaded
 
 
@@ -40,8 +39,9 @@ def read(source: Table, **options: Unpack[Options]) -> pl.DataFrame:
     Activity shares come as `animal, time, active, minutes`. The source is any recording or
     manifest that the commands read, and the options are theirs.
     """
+    source = as_source(source)
     with reading(source, options) as chosen:
-        recording = read_recording(as_source(source), chosen)
+        recording = read_recording(source, chosen)
     pieces = [sample_columns(*each, chosen.zone) for each in recording.samples.items()]
     for animal, shares in recording.shares.items():
         pieces.append(
@@ -59,8 +59,8 @@ def read(source: Table, **options: Unpack[Options]) -> pl.DataFrame:
 
 def samples_of(data: Data, *, labels: bool) -> tuple[dict[str, Samples], tzinfo]:
     if not isinstance(data, Loaded):
-        with reading(data, {}) as chosen:
-            recording = read_recording(as_source(data), chosen, labels=labels, need_gravity=labels)
+        with reading(source := as_source(data), {}) as chosen:
+            recording = read_recording(source, chosen, labels=labels, need_gravity=labels)
         data = Loaded(recording, chosen.zone)
     path, animals = data.recording.path, data.recording.samples
     if labels and all(samples.labels is None for samples in animals.values()):
@@ -73,7 +73,9 @@ def samples_of(data: Data, *, labels: bool) -> tuple[dict[str, Samples], tzinfo]
 
 
 @contextmanager
-def reading(source: Table, options: Options, *, other_files: bool = False) -> Iterator[ReadOptions]:
+def reading(
+    source: Source, options: Options, *, other_files: bool = False
+) -> Iterator[ReadOptions]:
     """The options for one piece of work. A frame's own zone stands in for the site's."""
     if isinstance(source, pl.DataFrame):
         zones = [each.time_zone for each in source.dtypes if isinstance(each, pl.Datetime)]
@@ -92,26 +94,8 @@ def log_notes(notes: Iterable[str]) -> None:
 
 
 def without_labels(source: Source, options: ReadOptions) -> Recording:
+    """The recording of a call that has read another table before it."""
+    # All frames have one name, and an account of that name would be taken for this one's.
+    if options.accounts and FRAME in options.accounts:
+        options.accounts[FRAME / "earlier"] = options.accounts.pop(FRAME)
     return read_recording(source, options, labels=False)
-
-
-def as_source(source: Table) -> Source:
-    if isinstance(source, pl.DataFrame):
-        return source
-    if not isinstance(source, str | Path):
-        raise ByreError(
-            f"give a path or a polars data frame, not {type(source).__name__}; "
-            "polars.from_pandas converts one of pandas"
-        )
-    return existing(source)
-
-
-def existing(path: str | Path) -> Path:
-    if not Path(path).is_file():
-        raise ByreError(f"{path}: there is no such file")
-    return Path(path)
-
-
-def frame_of(pieces: Iterable[Columns]) -> pl.DataFrame:
-    frames = (pl.DataFrame(dict(piece), nan_to_null=True) for piece in pieces)
-    return pl.concat(frames, how="diagonal")

@@ -10,7 +10,8 @@ from typing import Any, Unpack
 import polars as pl
 from msgspec.structs import replace
 
-from byre.api.reading import Table, as_source, existing, reading, without_labels
+from byre.api.frames import Table, as_source
+from byre.api.reading import reading, without_labels
 from byre.errors import ByreError
 from byre.files.opening import holds_reed_digits
 from byre.files.options import ReadOptions
@@ -41,17 +42,15 @@ class Replayed:
     recording: Recording | None
 
 
-def replay(
-    source: Table, sows: str | Path | None = None, **options: Unpack[Options]
-) -> pl.DataFrame:
+def replay(source: Table, sows: Table | None = None, **options: Unpack[Options]) -> pl.DataFrame:
     """A row for each alarm and flap passage, in time order. Nothing is stored or sent.
 
     The columns are `type` (alarm or flap), `subject`, `kind`, `time`, `expected`, `earliest`,
     `latest`, `ended` and `reason`. `sows` is a table of `animal, due`, or a whole herd book.
     """
-    with reading(source, options, other_files=sows is not None) as chosen:
-        book = None if sows is None else existing(sows)
-        found = run_replay(as_source(source), book, chosen, without_labels)
+    source, book = as_source(source), None if sows is None else as_source(sows)
+    with reading(source, options, other_files=book is not None) as chosen:
+        found = run_replay(source, book, chosen, without_labels)
     if found.extent.damage:
         raise ByreError(found.extent.damage)
     words = [
@@ -72,7 +71,7 @@ def replay(
 
 def run_replay(
     source: Source,
-    sows: Path | None,
+    sows: Source | None,
     options: ReadOptions,
     read: Callable[[Any, ReadOptions], Recording],
 ) -> Replayed:

@@ -19,7 +19,8 @@ from byre.activity.accuracy import leave_out
 from byre.activity.examples import Examples, gather
 from byre.activity.model import LONGEST_WINDOW_S, SHORTEST_WINDOW_S, ActivityModel, Method
 from byre.activity.train import fit_model, with_integer_check
-from byre.api.reading import Data, Loaded, existing, samples_of
+from byre.api.frames import existing
+from byre.api.reading import Data, Loaded, samples_of
 from byre.errors import ByreError
 from byre.files.manifest import join_samples
 from byre.files.options import Progress, no_progress
@@ -63,7 +64,7 @@ def train(
     seed: int = 0,
 ) -> ActivityModel:
     """Learn from samples with a `label`, in windows of that many seconds."""
-    examples, others, _ = _examples(data, window, method)
+    examples, others, _ = _examples(data, window, method, seed)
     log.info(
         f"{len(examples.label):,} windows of {window:g} s to learn from; {others:,} more were "
         "unlabelled, mixed or less than half there."
@@ -84,7 +85,7 @@ def score(
 
     None if the rest would always have a single label.
     """
-    examples, _, zone = _examples(data, window, method)
+    examples, _, zone = _examples(data, window, method, seed)
     left_out = leave_out(examples, method, seed, progress)
     if left_out is None:
         return None
@@ -124,11 +125,13 @@ def check_window(window: float) -> None:
 
 
 def _examples(
-    data: Data | list[Data] | list[Loaded], window: float, method: Method
+    data: Data | list[Data] | list[Loaded], window: float, method: Method, seed: int
 ) -> tuple[Examples, int, tzinfo]:
     check_window(window)
     if method not in get_args(Method):
         raise ByreError(f"there is no method {method!r}; choose {' or '.join(get_args(Method))}")
+    if not 0 <= seed < 2**32:
+        raise ByreError(f"the seed {seed} is not from 0 to {2**32 - 1}")
     sources = data if isinstance(data, list) else [data]
     if not sources:
         raise ByreError("there is nothing to train on")
