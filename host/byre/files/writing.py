@@ -7,7 +7,7 @@ import sys
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from datetime import tzinfo
+from datetime import timedelta, tzinfo
 from itertools import chain
 from pathlib import Path
 from typing import IO, Any, Literal
@@ -32,7 +32,14 @@ ISO, ISO_MS = "%Y-%m-%dT%H:%M:%S%:z", "%Y-%m-%dT%H:%M:%S%.3f%:z"
 def time_column(time_ms: Times | Sequence[int | None], zone: tzinfo) -> pl.Series:
     """Times to write: ISO 8601 with an offset, or timestamps in Parquet."""
     moments = pl.Series(time_ms, dtype=pl.Int64).cast(pl.Datetime("ms", "UTC"))
-    return moments.dt.convert_time_zone(getattr(zone, "key", None) or "UTC")
+    return moments.dt.convert_time_zone(zone_name(zone))
+
+
+def zone_name(zone: tzinfo) -> str:
+    """As polars knows it. Of fixed offsets only whole hours have a name, with the sign turned."""
+    hours = (zone.utcoffset(None) or timedelta()) / timedelta(hours=1)
+    fixed = f"Etc/GMT{-hours:+.0f}" if hours and hours in range(-12, 15) else "UTC"
+    return getattr(zone, "key", None) or fixed
 
 
 def local_clock(time_ms: Times, zone: tzinfo) -> NDArray[np.datetime64]:

@@ -1,6 +1,6 @@
 """Which animals have imported data, and taking it out again."""
 
-from byre.store import activity, raw, stale
+from byre.store import activity, labels, raw, stale
 from byre.store.database import Database
 
 
@@ -44,6 +44,7 @@ def remove_samples(db: Database, animal: str, start_ms: int, end_ms: int) -> Non
         )
         for samples in ends:
             raw.add_samples(db, source, samples)
+    labels.forget(db, source, start_ms, end_ms)
     activity.remove_summaries(db, source, start_ms, end_ms)
 
 

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import tzinfo
-from pathlib import Path
 
 from byre.files.options import ReadOptions
+from byre.files.sources import Source
 from byre.herd.entries import Outcome, Unconfirmed, open_book
 from byre.herd.rows import BadRow, Tally, enter_rows
 from byre.settings.file import load_settings
@@ -56,7 +56,7 @@ class Imported:
 
 def import_herd(
     db: Database,
-    path: Path,
+    path: Source,
     options: ReadOptions,
     now_ms: int,
     *,
@@ -82,7 +82,7 @@ def import_herd(
         names = {row.sow for row in read.rows}
         if book.outcome.held.keys() == names and not (dry_run or without_tags):
             raise Unconfirmed(book.outcome.held)
-        book.outcome.message = f"Imported {path.name}: {_changes(tally)}."
+        book.outcome.message = f"Imported {read.table.path.name}: {_changes(tally)}."
     events = sum(len(row.events) for row in read.rows)
     fittings = sum(row.fitting is not None for row in read.rows)
     return Imported(len(names), events, fittings, options.zone, tally, book.outcome, dry_run)

@@ -44,7 +44,7 @@ class HerdTable:
 
 
 def read_herd_table(
-    path: Path,
+    path: Path | pl.DataFrame,
     options: ReadOptions,
     zone: tzinfo,
     now_ms: int,
@@ -56,7 +56,7 @@ def read_herd_table(
     expected = [SOW, names.EVENT, *(names.EVENTS[kind] for kind in ("served", "due", "farrowed"))]
     table = read_table(path, options, expect=expected)
     if not 0 < len(table) <= MAX_ROWS:
-        raise ByreError(f"{path} has {len(table)} rows; a herd table has 1 to {MAX_ROWS:,}")
+        raise ByreError(f"{table.path} has {len(table)} rows; a herd table has 1 to {MAX_ROWS:,}")
     table.refuse(table.missing(SOW), SOW, "is needed in every row")
     is_own = table.header[: len(names.FIRST_HEADER)] == names.FIRST_HEADER
     reader = _Reader(table, zone, None if with_recording else now_ms, is_own)
