@@ -93,32 +93,20 @@ def _by_frequency(pieces: list[Floats]) -> tuple[Floats, Solve]:
 
 
 def _by_pivots(spacing: Floats, ends: Floats) -> Solve:
-    from scipy.linalg.lapack import dpttrs
+    """Eliminating S from each end gives the diagonal of its inverse. All axes go in one row."""
+    from scipy.linalg.lapack import dptsv, dpttrf
+
+    side = np.full(len(spacing), -1.0)
+    side[ends - 1] = 0  # keeps each series apart from the next
 
     def solve(changes: Floats, q: Floats) -> tuple[Floats, float, Floats]:
-        diagonal = np.full((len(q), width), np.inf)
-        diagonal[:, real] = 2 + q[:, None] * spacing
-        right = np.zeros_like(diagonal)
-        right[:, real] = changes
-        forward = _pivots(diagonal.ravel())
-        backward = _pivots(diagonal.ravel()[::-1])[::-1].reshape(diagonal.shape)
-        solved = dpttrs(forward, -1 / forward[:-1], right.ravel())[0].reshape(diagonal.shape)
-        pivots = forward.reshape(diagonal.shape).take(real, axis=1)
-        inverse = 1 / (pivots - 1 / backward.take(real + 1, axis=1))
-        return solved.take(real, axis=1), np.log(pivots).sum(), inverse @ spacing
+        diagonal, sides = (2 + q[:, None] * spacing).ravel(), np.tile(side, len(q))[:-1]
+        forward, _, solved, _ = dptsv(diagonal, sides, changes.ravel())
+        backward = dpttrf(diagonal[::-1], sides[::-1])[0][::-1]
+        inverse = 1 / (forward + backward - diagonal).reshape(changes.shape)
+        return solved.reshape(changes.shape), np.log(forward).sum(), inverse @ spacing
 
-    # An infinite entry after each series keeps it apart from the next.
-    real = np.arange(len(spacing)) + np.searchsorted(ends, np.arange(len(spacing)), side="right")
-    width = len(spacing) + len(ends)
     return solve
-
-
-def _pivots(diagonal: Floats) -> Floats:
-    """Of a tridiagonal matrix with -1 at the sides. They are the forecasts' variances."""
-    from scipy.linalg.lapack import dpttrf
-
-    pivots: Floats = dpttrf(diagonal, np.full(max(len(diagonal) - 1, 1), -1.0))[0]
-    return pivots
 
 
 def _at_least(V: Floats, least: float) -> Floats:
