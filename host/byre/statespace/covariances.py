@@ -2,10 +2,11 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
-from byre.records import Flags, Floats, Indices
+from byre.records import Floats, Indices
 
 FIRST_TABLE_CELLS = 1 << 25
 
@@ -21,10 +22,12 @@ class Covariances:
         """(..., ticks, states, states)"""
         return self.table[self.index]
 
-    def total(self, weights: Floats | Flags | None = None) -> Floats:
-        """The sum over all ticks, each times its weight."""
-        flat = None if weights is None else weights.ravel()
-        counts = np.bincount(self.index.ravel(), flat, len(self.table))
+    def __getitem__(self, where: Any) -> "Covariances":
+        return Covariances(self.table, self.index[where])
+
+    def total(self) -> Floats:
+        """The sum over all ticks."""
+        counts = np.bincount(self.index.ravel(), minlength=len(self.table))
         return np.tensordot(counts, self.table, 1)
 
     def through(self, F: Floats) -> Floats:

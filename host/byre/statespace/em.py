@@ -83,11 +83,9 @@ def stack_by_length(series: Sequence[Floats]) -> list[Floats]:
 def _drift_squares(G: Floats, smoothed: Smoothed) -> Floats:
     """The sum of E[w w'] over the transitions between ticks."""
     moves = (smoothed.mean[:, 1:] - smoothed.mean[:, :-1] @ G.T).reshape(-1, len(G))
-    later = np.ones(smoothed.cov.index.shape)
-    later[:, 0] = 0
-    across = smoothed.lag_one().total(later) @ G.T
-    before = G @ smoothed.cov.total(later[:, ::-1]) @ G.T
-    return symmetric(moves.T @ moves + smoothed.cov.total(later) + before - 2 * across)
+    across = smoothed.lag_one()[..., 1:].total() @ G.T
+    before = G @ smoothed.cov[..., :-1].total() @ G.T
+    return symmetric(moves.T @ moves + smoothed.cov[..., 1:].total() + before - 2 * across)
 
 
 def _noise_squares(model: Dlm, values: Floats, smoothed: Smoothed) -> Floats:

@@ -29,7 +29,7 @@ class States:
 
     @property
     def cov(self) -> Covariances:
-        return Covariances(self.covs.table, self.covs.index[..., 1:])
+        return self.covs[..., 1:]
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,7 @@ class Filtered(States):
     @property
     def last(self) -> Belief:
         """Pass this as `start` to carry on with later observations."""
-        return Belief(self.means[..., -1, :].copy(), self.covs.table[self.covs.index[..., -1]])
+        return Belief(self.means[..., -1, :].copy(), self.covs[..., -1].dense())
 
     @cached_property
     def variance(self) -> Floats:

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from byre.errors import ByreError
-from byre.records import Floats
+from byre.records import Floats, Indices
 from byre.statespace.arrays import as_floats
 from byre.statespace.diagonal import diagonalise
 from byre.statespace.em import Fit, climb, fit_em, stack_by_length
@@ -92,7 +92,7 @@ def _by_frequency(pieces: list[Floats]) -> tuple[Floats, Solve]:
     return np.concatenate(waves).T.copy(), solve
 
 
-def _by_pivots(spacing: Floats, ends: Floats) -> Solve:
+def _by_pivots(spacing: Floats, ends: Indices) -> Solve:
     """Eliminating S from each end gives the diagonal of its inverse. All axes go in one row."""
     from scipy.linalg.lapack import dptsv, dpttrf
 

@@ -31,7 +31,7 @@ class Smoothed(States):
     @property
     def start(self) -> Belief:
         """The state one tick before the first observation."""
-        return Belief(self.means[..., 0, :], self.covs.table[self.covs.index[..., 0]])
+        return Belief(self.means[..., 0, :], self.covs[..., 0].dense())
 
     def lag_one(self) -> Covariances:
         """The covariance of each tick's state with that of the tick before."""
@@ -45,7 +45,7 @@ class Smoothed(States):
         after = self.mean.reshape(-1, states)
         return Moments(
             len(after),
-            before.T @ before + Covariances(self.covs.table, self.covs.index[..., :-1]).total(),
+            before.T @ before + self.covs[..., :-1].total(),
             after.T @ after + self.cov.total(),
             after.T @ before + self.lag_one().total(),
         )

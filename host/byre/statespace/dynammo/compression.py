@@ -4,7 +4,7 @@ The three methods differ only in the ticks that they keep. Tick 0 is always amon
 """
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -66,9 +66,7 @@ class Coder:
     whole: Summary
 
     def keep(self, ticks: Indices) -> Summary:
-        whole = self.whole
-        states = whole.states[ticks]
-        return Summary(whole.length, whole.offset, whole.scale, whole.F, whole.G, ticks, states)
+        return replace(self.whole, ticks=ticks, states=self.whole.states[ticks])
 
     def error(self, ticks: Indices) -> float:
         return float(np.nansum((self.keep(ticks).decode() - self.values) ** 2))
