@@ -93,3 +93,10 @@ def test_still_and_smooth_examples_still_give_a_bank_for_a_node():
 def test_banks_beyond_the_integer_formats_get_no_tables():
     with pytest.raises(ByreError, match="at least 1 milli-g"):
         Bank(BANK.labels, (V / 1e6).tolist(), (W / 1e6).tolist()).tables()
+
+
+@pytest.mark.parametrize("shape", [(40, 3), (2, 3, 40)])
+def test_windows_of_another_shape_are_refused(shape):
+    bank = Bank(["calm"], [np.eye(3).tolist()], [np.eye(3).tolist()])
+    with pytest.raises(ByreError, match=r"give \(windows, ticks, 3\)"):
+        bank.classify(np.zeros(shape))

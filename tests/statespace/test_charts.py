@@ -84,3 +84,8 @@ def test_no_scores_give_no_signals(chart):
 def test_an_impossible_run_length_is_refused():
     with pytest.raises(ByreError, match="from 10 to"):
         ss.cusum_limit(1)
+
+
+@pytest.mark.parametrize("shape", [(0,), (3, 0), (0, 5)])
+def test_no_values_give_no_forecasts(shape):
+    assert ss.ewma_forecast(np.zeros(shape)).shape == shape

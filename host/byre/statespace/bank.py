@@ -63,6 +63,8 @@ class Bank(msgspec.Struct, frozen=True):
 
     def classify(self, windows: Floats) -> Classes:
         """`windows` is (windows, ticks, 3). A sample with a NaN is missing."""
+        if np.shape(windows)[2:] != (3,):
+            raise ByreError(f"the windows are {np.shape(windows)}; give (windows, ticks, 3)")
         cost, misfit = np.zeros((2, len(self.labels), len(windows)))
         count = np.zeros(len(windows))
         for step in self.steps(windows):

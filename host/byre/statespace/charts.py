@@ -77,6 +77,8 @@ def ewma(scores: ArrayLike, weight: float = 0.2, limit: float = 3.0) -> Chart:
 def ewma_forecast(observed: ArrayLike, weight: float = 0.2) -> Floats:
     """The EWMA of raw values as the forecast of the next; NaN up to the first observed one."""
     values = as_series(observed)
+    if not values.size:
+        return values
     seen = ~np.isnan(values)
     first = np.take_along_axis(values, seen.argmax(axis=-1, keepdims=True), axis=-1)
     # Measured from the first value, a constant is forecast without rounding.
@@ -118,15 +120,12 @@ def _chart(values: Floats, statistic: Floats, limit: Floats) -> Chart:
 def _weighted_mean(values: Floats, weight: float) -> Floats:
     if not 0 < weight <= 1:
         raise ByreError(f"an EWMA's weight must be above 0 and at most 1, not {weight}")
-    if not values.size:
-        return values
 
     def step(mean: float, value: float) -> float:
         return mean + weight * (value - mean) if value == value else mean
 
-    rows = values.reshape(-1, values.shape[-1]).tolist()
-    means = np.array([list(accumulate(row, step, initial=0.0)) for row in rows])
-    return means[:, 1:].reshape(values.shape)
+    rows = values.reshape(-1, values.shape[-1] or 1).tolist()
+    return np.reshape([list(accumulate(row, step, initial=0.0))[1:] for row in rows], values.shape)
 
 
 def _one_side(excess: Floats, ceiling: float) -> tuple[Floats, Indices]:
