@@ -103,6 +103,16 @@ def test_a_state_that_is_known_exactly_is_smoothed():
     assert_allclose(ss.smooth(known).mean[:, 0] - 2 * np.arange(1, 31), ss.smooth(level).mean[:, 0])
 
 
+@pytest.mark.parametrize("late", [0, 40, 200])
+def test_a_line_is_smoothed_as_least_squares_has_it_before_its_first_value(late, both_ways):
+    ticks = np.arange(late + 300)
+    design = np.column_stack([np.ones(len(ticks)), ticks])
+    exact = (design @ np.linalg.inv(design[late:].T @ design[late:]) * design).sum(axis=1)
+    model, observed = ss.compose(ss.trend()), np.where(ticks < late, np.nan, 0.1 * ticks)
+    for ours in both_ways(lambda: ss.smooth(ss.kalman_filter(model, observed))):
+        assert_allclose(ours.cov.dense()[:, 0, 0], exact, rtol=1e-4)
+
+
 @pytest.mark.parametrize("unit", [1e-90, 1e90])
 def test_scores_do_not_depend_on_the_unit(unit):
     observed = np.random.default_rng(5).normal(size=40).cumsum()

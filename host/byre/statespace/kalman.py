@@ -12,7 +12,7 @@ from byre.records import Flags, Floats
 from byre.statespace.arrays import as_floats, as_series
 from byre.statespace.covariances import Covariances, fill_tables
 from byre.statespace.kernels import kalman as kernels
-from byre.statespace.model import UNINFORMED, Belief, Dlm, symmetric
+from byre.statespace.model import UNINFORMED, Belief, Dlm
 
 FEWEST_COLLAPSED = 6  # measured
 
@@ -179,8 +179,8 @@ def forecast(model: Dlm, belief: Belief, ticks: int) -> tuple[Floats, Floats]:
         return np.stack([one[0] for one in each]), np.stack([one[1] for one in each])
     channels = [model.channels] if model.channels > 1 else []
     if (model.discount < 1).any():
-        carried, later = symmetric(model.G @ belief.cov @ model.G.T), np.empty(model.G.shape)
-        kernels.add_drift(carried, *model.drift, later)
-        model = Dlm(model.F, model.G, model.V, later - carried)
+        drift = np.empty(model.G.shape)
+        kernels.add_drift(model.G @ belief.cov @ model.G.T, *model.drift, drift, 0.0)
+        model = Dlm(model.F, model.G, model.V, drift)
     ahead = kalman_filter(model, np.full((*belief.stack, ticks, *channels), np.nan), belief)
     return ahead.forecast, ahead.variance

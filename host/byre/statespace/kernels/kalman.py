@@ -26,15 +26,17 @@ from byre.statespace.kernels.matrices import (
 LOG_2PI = log(2 * pi)
 
 
-def add_drift(carried: Floats, W: Floats, inflation: Floats, vague: Floats, R: Floats) -> None:
-    """R is the covariance a tick later, from G C G'. A variance above `vague` is still unknown."""
+def add_drift(
+    carried: Floats, W: Floats, inflation: Floats, vague: Floats, R: Floats, kept: float
+) -> None:
+    """R is `kept` times G C G', plus what a tick adds. A variance above `vague` is unknown."""
     for i in range(len(R)):
         for j in range(i + 1):
-            value = (carried[i, j] + carried[j, i]) / 2
+            value, share = (carried[i, j] + carried[j, i]) / 2, kept
             # Discounting what is still unknown would keep it unknown, and overflow in a long gap.
             if inflation[i, j] and carried[i, i] < vague[i] and carried[j, j] < vague[j]:
-                value += value * inflation[i, j]
-            R[i, j] = R[j, i] = value + W[i, j]
+                share += inflation[i, j]
+            R[i, j] = R[j, i] = share * value + W[i, j]
 
 
 def _add_noise(V: Floats, weights: Floats, Q: Floats) -> None:
@@ -124,7 +126,7 @@ def kalman_filter(
                     return -1
                 multiply(G, covs[row - 1], GC)
                 multiply(GC, Gt, carried)
-                add_drift(carried, W, inflation, vague, R)
+                add_drift(carried, W, inflation, vague, R, 1.0)
                 multiply(design, R, FR)
                 for i in range(channels):
                     total = 0.0
@@ -187,7 +189,7 @@ def smoother(
     series, last = len(index), index.shape[1] - 1
     GC, R, J, work = np.zeros(G.shape), np.zeros(G.shape), np.zeros(G.shape), np.zeros(G.shape)
     surprise, step = np.zeros((1, len(G))), np.zeros((1, len(G)))
-    row, spare = -1, np.zeros((TILE_HEIGHT, len(G)))
+    row, spare, rest = -1, np.zeros((TILE_HEIGHT, len(G))), np.zeros(G.shape)
     for one in range(series):
         row += 1
         if row == len(covs):
@@ -199,12 +201,24 @@ def smoother(
             if t == last - 1 or filtered_index[one, t] != filtered_index[one, t + 1]:
                 multiply(G, C, GC)
                 multiply(GC, Gt, work)
-                add_drift(work, W, inflation, vague, R)
+                add_drift(work, W, inflation, vague, R, 1.0)
                 factor(R, spare)
                 copy(GC, J)  # the gain, transposed
                 solve_forwards(R, J, spare)
                 solve_backwards(R, J, spare)
-                settled = False
+                settled = unknown = False
+                for i in range(len(G)):
+                    unknown |= C[i, i] > vague[i]
+                if unknown:
+                    # C - J'GC would cancel, so it is taken as L'CL + J' drift J, with L = I - G'J.
+                    add_drift(work, W, inflation, vague, R, 0.0)
+                    multiply(R, J, GC)
+                    add(GC, -2.0, GC, GC)
+                    multiply(Gt, J, work)
+                    for i in range(len(G)):
+                        work[i, i] -= 1
+                    multiply(C, work, R)
+                    multiply(work.T, R, rest)
             if not settled:
                 row += 1
                 if row == len(covs):
@@ -213,7 +227,10 @@ def smoother(
                 multiply(covs[row - 1], J, lag)
                 add(lag, -1.0, GC, work)
                 multiply(J.T, work, R)
-                add(C, 1.0, R, covs[row])
+                if unknown:
+                    add(rest, 1.0, R, covs[row])
+                else:
+                    add(C, 1.0, R, covs[row])
                 settled = have_settled(covs[row], covs[row - 1])
             mean = means[one, t : t + 1]
             multiply(mean, Gt, step)

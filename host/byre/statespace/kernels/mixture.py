@@ -92,7 +92,7 @@ def mixture_filter(
                 multiply(G, cov[old], GC)
                 multiply(GC, Gt, carried)
                 for now in range(regimes):
-                    add_drift(carried, W[now], inflation[now], vague[now], C[old, now])
+                    add_drift(carried, W[now], inflation[now], vague[now], C[old, now], 1.0)
                     Q[old, now] = V[now]
                     for i in range(states):
                         total = 0.0
