@@ -2,8 +2,10 @@
 
 import csv
 import io
+from contextlib import nullcontext
 from dataclasses import replace
 from datetime import UTC
+from zoneinfo import ZoneInfo
 
 import numpy as np
 import pytest
@@ -218,3 +220,87 @@ def test_columns_may_be_meant_for_either_of_two_files(byre, tmp_path):
     assert byre("label", recording, spans, "--columns", "label=Was").stdout.count("lying") == 4
     refusal = byre("label", recording, spans, "--columns", "label=Was,animal=Wer", fails=True)
     assert "animal=Wer names no column" in refusal.stderr
+
+
+@pytest.mark.parametrize("read", [samples, shares, passages])
+@pytest.mark.parametrize("values", [("Berta", "Rosa"), (17, 23)])
+def test_an_animal_that_follows_another_after_a_break_is_refused(tmp_path, read, values):
+    (header, *first), second = clean(read), clean(read, ROWS + 6)[1:]
+    if read is shares:
+        second = [[time, 0.5] for time, _ in second]
+    rows = [[*row, values[0]] for row in first] + [[*row, values[1]] for row in second]
+    with pytest.raises(ByreError, match="'Kuh' shows that the rows are of several"):
+        read(write(tmp_path / "two", [[*header, "Kuh"], *rows]), OPTIONS)
+    for harmless in "Day", "Behaviour":
+        read(write(tmp_path / harmless, [[*header, harmless], *rows]), OPTIONS)
+
+
+@pytest.mark.parametrize("read", [samples, shares, passages, labels, panel, channels])
+def test_a_column_that_changes_once_without_a_break_is_doubted(tmp_path, read):
+    header, *rows = clean(read)
+    rows = [[*row, "Rosa" if n > 11 else "Berta"] for n, row in enumerate(rows)]
+    path, options = write(tmp_path / "a", [[*header, "Kuh"], *rows]), replace(OPTIONS, accounts={})
+    read(path, options)
+    assert "if 'Kuh' names animals" in "".join(options.accounts[path].warnings)
+    with pytest.raises(ByreError, match="'Kuh-Nr' shows"):
+        read(write(tmp_path / "b", [[*header, "Kuh-Nr"], *rows]), OPTIONS)
+
+
+@pytest.mark.parametrize("pause_ms", [0, 5000])
+def test_only_a_true_break_parts_a_long_file(tmp_path, pause_ms):
+    steps = range(START_MS, START_MS + 250 * 9000, 250)
+    rows = [(ms + pause_ms * (n > 7000), 0, 0, 1, "ab"[n > 7000]) for n, ms in enumerate(steps)]
+    path = write(tmp_path / "long", [["time", *"xyz", "Kuh"], *rows])
+    with pytest.raises(ByreError, match="'Kuh' shows") if pause_ms else nullcontext():
+        assert len(samples(path, OPTIONS)[0][0]) == 9000
+
+
+@pytest.mark.parametrize(
+    "footer",
+    ["N = 2", "1 of 1", "- 1 -", "p. 1", "04/01/2027", "Herd average,2.5", "Room 1 total,2"],
+)
+def test_a_footer_is_no_sow(save, footer):
+    text = f"Sow,Parity,Served\n101,2,2026-06-11\n102,3,2026-06-12\n{footer}\n"
+    assert [row.sow for row in herd(save(text), OPTIONS)] == ["101", "102"]
+
+
+@pytest.mark.parametrize("sheets", [(), ("Other",)])
+def test_a_date_that_lost_its_first_zero_is_no_day_number(tmp_path, sheets):
+    path = write(tmp_path / "herd", [["Sow", "Served"], [1, 30626]], sheets)
+    with pytest.raises(ByreError, match=r"'30626'.*--time-format %d%m%y"):
+        herd(path, OPTIONS)
+    for form, day in ("%d%m%y", "2026-06-03"), ("d", "1983-11-06"):
+        assert str(herd(path, replace(OPTIONS, time_format=form))[0].events[0].day) == day
+
+
+@pytest.mark.parametrize(
+    ("head", "more", "utc"),
+    [
+        ("Time (UTC+5.5),direction", "", "02:30"),
+        ("Time (+01),direction", "", "07:00"),
+        ("Time (Etc/GMT+5),direction", "", "13:00"),
+        ("Time (Zulu),direction", "", "08:00"),
+        ("All times are UTC\ntime,direction", "", "08:00"),
+        ("Timestamps in UTC\ntime,direction", "", "08:00"),
+        ("# tz=UTC\ntime,direction", "", "08:00"),
+        ("UTC offset: -05:00\ntime,direction", "", "13:00"),
+        ("time,direction,utc_offset", ",-5", "13:00"),
+        ("time,direction,utc_offset", ",-05:00\n2026-07-01 08:00,in,-04:00", "13:00"),
+    ],
+)
+def test_a_stated_zone_is_believed(save, head, more, utc):
+    path = save(f"{head}\n2026-06-15 08:00,out{more}\n")
+    assert passages(path, ReadOptions(ZoneInfo("Asia/Tokyo")))[0][0] == parse_time(
+        f"2026-06-15T{utc}", UTC
+    )
+
+
+def test_an_unknown_zone_or_unit_is_not_passed_over(save):
+    with pytest.raises(ByreError, match="in SAST; give"):
+        passages(save("time (SAST),direction\n2026-06-15 08:00,out\n"), OPTIONS)
+    for unit in "ticks", "1/100 s":
+        path = save(f"t ({unit}),x,y,z\n0,0,0,1\n1,0,0,1\n")
+        with pytest.raises(ByreError, match="in which unit"):
+            samples(path, replace(OPTIONS, start_ms=START_MS))
+    with pytest.raises(ByreError, match="in which unit"):
+        read_intervals(save("start (frame),end (frame),label\n0,50,lying\n"), OPTIONS, START_MS)

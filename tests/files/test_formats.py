@@ -17,8 +17,8 @@ from byre.files.intervals import read_intervals
 from byre.files.litters import read_farrowings
 from byre.files.options import ReadOptions
 from byre.files.passage_log import read_passage_log
+from byre.files.reading import read_table
 from byre.files.recordings import read_recording
-from byre.files.tables import read_table
 from byre.times import HOUR_MS, MINUTE_MS, parse_time, to_local
 
 OPTIONS = ReadOptions(ZoneInfo("Europe/Copenhagen"))

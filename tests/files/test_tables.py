@@ -17,7 +17,7 @@ from hypothesis import strategies as st
 from byre.errors import ByreError
 from byre.files import sources
 from byre.files.options import ReadOptions
-from byre.files.tables import read_table
+from byre.files.reading import read_table
 from byre.files.writing import write_filled, write_pieces, write_table
 from byre.transfer import uploads
 

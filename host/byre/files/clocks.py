@@ -35,7 +35,6 @@ SPELLING = re.compile(
             (?P<fraction>\.0+)? (?P<half>\ ?[ap]m)? (?P<offset>\ ?(?:Z|[-+]00(?::?00)?))? )?""",
     re.VERBOSE | re.IGNORECASE | re.ASCII,
 )
-DAY_AND_MONTH = r"^\s*(\d\d?)[-/. ]+(\d\d?)[-/. ]+(?:\d\d|\d{4})\b"
 # How the months begin in the languages of western and northern Europe, and in Polish.
 MONTHS = {
     "Jan": "j[aä]n|ene|gen|sty", "Feb": "f[eé][bv]|lut", "Mar": "m[aä]r|mr[tz]|maart",
@@ -43,10 +42,18 @@ MONTHS = {
     "Jul": "jul|juil|lug|lip", "Aug": "aug|ao[uû]|ago|sie", "Sep": "se[pt]|wrz",
     "Oct": "o[ckut]t|paź", "Nov": "nov|lis", "Dec": "d[eéi][czs]|gru",
 }  # fmt: skip
-ELAPSED_MS = {"ns": 1e-6, "us": 1e-3, "ms": 1, "s": 1000, "min": 60_000, "h": 3_600_000}
+ELAPSED_MS = {
+    "ns": 1e-6,
+    "us": 1e-3,
+    "ms": 1,
+    "s": 1000,
+    "min": 60_000,
+    "h": 3_600_000,
+    "d": DAY_MS,
+}
 ELAPSED_WORDS = {
     "ns": "ns|nano.*", "us": "[uμ]s(ec)?|micro.*", "ms": "ms(ec)?|milli.*",
-    "s": "s|sec.*", "min": "min.*", "h": "h|hrs?|hours?",
+    "s": "s|sec.*", "min": "min.*", "h": "h|hrs?|hours?", "d": "d|days",
 }  # fmt: skip
 TIME_OF_DAY = r"^\s*\d\d?:\d\d(:\d\d([.,]\d+)?)?\s*([AaPp][Mm])?\s*$"
 
@@ -116,34 +123,6 @@ def _english_months(text: pl.Series) -> pl.Series:
                 rf"(?i)(^|\P{{L}})(?:{start})\p{{L}}*(?:\.( ))?", f"${{1}}{month}$2"
             )
     return text
-
-
-def year_may_lead(cells: pl.Series) -> str | None:
-    """A date such as 26-09-18, if the column reads as well with the year first."""
-    found = cells.str.extract(r"^\s*(\d\d[-/.]\d\d[-/.]\d\d)\b").drop_nulls()
-    found = found.unique(maintain_order=True)
-    first, month, last = (found.str.slice(at, 2).cast(int).to_numpy() for at in (0, 3, 6))
-    if not len(found) or first.min() <= 12 or month.max() > 12 or last.max() > 31:
-        return None
-    # Days differ more than years do. Where neither shows, only dashes are written both ways.
-    days_last = np.ptp(last) - np.ptp(first) + ("-" in found[0])
-    return found[0] if days_last > 0 else None
-
-
-def order_evidence(cells: pl.Series) -> tuple[str | None, str | None, str | None]:
-    """A date that can only be day first, one only month first, and one that could be either."""
-    text = plain(
-        cells.filter(cells.str.contains(DAY_AND_MONTH)).str.head(14).unique(maintain_order=True)
-    )
-    text = text.str.extract(f"({DAY_AND_MONTH})")
-    parts = text.str.extract_groups(DAY_AND_MONTH).struct.unnest().cast(pl.Int32)
-    first, second = parts[:, 0], parts[:, 1]
-    either = (first <= 12) & (second <= 12) & (first != second)
-    # No country writes month.day.year.
-    dotted = either & text.str.contains(r"^\d\d?\.")
-    tests = ((first > 12) & (second <= 12)) | dotted, (second > 12) & (first <= 12), either
-    day_first, month_first, open_date = (next(iter(text.filter(test)), None) for test in tests)
-    return day_first, month_first, open_date
 
 
 def _tidy_times(cells: pl.Series) -> pl.Series:

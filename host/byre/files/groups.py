@@ -19,10 +19,16 @@ ANIMAL_NAME = re.compile(
 )
 DEVICE_NAME = re.compile(f"(collar|logger|device|sensor|node|serial){NUMBERED}")
 FARM_NAME = re.compile(
-    f"(farm|herd|site|holding|chr|besætning|gård|betrieb|bedrijf|granja|ferme|élevage){NUMBERED}"
+    f"(farm|herd|site|holding|chr|besætning|gård|betrieb|bedrijf|granja|ferme|élevage)s?{NUMBERED}"
 )
 # Parts of a time, which split rows as neatly as animals do.
 COUNTER_NAME = re.compile(r"(milli)?(ms|sec(ond)?|min(ute)?|hour|sample|seq|index|count|tick).*")
+# What changes for good within one animal's rows, and what a column of anyone's names ends in.
+PERIOD_NAME = re.compile(
+    r".*(date|day|week|month|year|zone|offset|label|behaviou?r|activity|class|note|comment"
+    r"|session|trial|bout|segment|phase|period|burst).*|tz"
+)
+KEY_NAME = re.compile(r"(?i:[\W_](id|no|nr|name)\W*|nummer)$|[a-z](ID|Id|Nr|Name)$")
 
 # Given a number for each row's group: whether the rows make sense only group by group.
 Test = Callable[[Indices], bool]
@@ -46,6 +52,7 @@ def refuse_hidden(
     columns: Mapping[int, pl.Series],
     owners: pl.Series | None,
     test: Test | None,
+    when: Times | None = None,
     *,
     one_farm: bool = False,
     devices: bool = True,
@@ -53,12 +60,15 @@ def refuse_hidden(
 ) -> None:
     """`owners` is the column that names each row's animal, if one was used.
 
-    With `by`, the command has that option.
+    `when` holds the rows' times. With `by`, the command has that option.
     """
     for at, cells in columns.items():
         key = name_key(account.header[at])
         named = ANIMAL_NAME.fullmatch(key) or (devices and DEVICE_NAME.fullmatch(key))
-        if not (test or named or FARM_NAME.fullmatch(key)) or cells.n_unique() < 2:
+        if (
+            not (test or named or owners is None or FARM_NAME.fullmatch(key))
+            or cells.n_unique() < 2
+        ):
             continue
         words = keywords(cells)
         known = ~words.is_in(MISSING)
@@ -68,9 +78,17 @@ def refuse_hidden(
         recur = splits and len(names) <= max(len(words) / 2, 0 if key == "id" else 5)
         farms = FARM_NAME.fullmatch(key) and (splits or (one_farm and len(names) > 1))
         codes = pairs.select(pl.struct(pl.all()).rank("dense").cast(int)).to_series().to_numpy()
-        if not (farms or (recur and ((named and owners is None) or (test and test(codes))))):
+        header = account.header[at].strip() or str(at + 1)
+        in_turn = owners is None and not PERIOD_NAME.fullmatch(key) and _in_turn(codes, names)
+        parted = in_turn and (KEY_NAME.search(header) or _with_breaks(codes, when))
+        some = listed(("'" + names.str.head(30) + "'").to_list(), 3)
+        if not (
+            farms or parted or (recur and ((named and owners is None) or (test and test(codes))))
+        ):
+            if in_turn and names.str.contains(r"\p{L}").all():
+                way = f"--by '{header}'" if by else f"--columns 'animal={header}'"
+                account.warn(f"if {account.name(at)} names animals ({some}), give {way}")
             continue
-        header = account.header[at].strip() or at + 1
         ways = [f"--only '{header}={names[0].strip()}' for one of them"]
         if owners is None and by:
             ways = [f"--by '{header}' to keep them apart"]
@@ -79,9 +97,23 @@ def refuse_hidden(
         what = "farms" if farms else "animals" if owners is None else "animals or farms"
         raise ByreError(
             f"{account.path}: {account.name(at)} shows that the rows are of several {what} "
-            f"({listed([repr(name[:30]) for name in names], 3)}); "
-            f"give {', '.join(ways)}, or --columns 'ignore={header}'"
+            f"({some}); give {', '.join(ways)}, or --columns 'ignore={header}'"
         )
+
+
+def _in_turn(groups: Indices, names: pl.Series) -> bool:
+    """Whether each name has one unbroken run of several rows."""
+    lengths = np.diff(np.flatnonzero(np.diff(groups, prepend=-1, append=-1)))
+    return bool(1 < len(names) == len(lengths) and lengths.min() > 2)
+
+
+def _with_breaks(groups: Indices, when: Times | None) -> bool:
+    """Whether the rows pause, or the clock goes back, wherever the group changes."""
+    if when is None:
+        return False
+    steps, changes = np.abs(np.diff(when)), np.diff(groups) != 0
+    usual = steps[~changes & (steps > 0)]
+    return bool(len(usual) and steps[changes].min() > 1.5 * np.quantile(usual, 0.9))
 
 
 def side_by_side(when: Times | Floats, owners: Indices) -> Test | None:

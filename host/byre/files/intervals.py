@@ -6,15 +6,16 @@ import numpy as np
 import polars as pl
 
 from byre.errors import ByreError
-from byre.files import clocks
+from byre.files import clocks, moments
 from byre.files.account import Account
 from byre.files.cells import to_numbers
 from byre.files.layout import name_key
 from byre.files.manifest import END, START
 from byre.files.options import ReadOptions
+from byre.files.reading import read_table
 from byre.files.samples import LABEL
 from byre.files.sources import Source
-from byre.files.tables import ANIMAL, Column, Table, Text, read_table
+from byre.files.tables import ANIMAL, Column, Table, Text
 from byre.records import Indices, Times
 
 OBSERVATION, OBSERVED = "observation id", "observation date"
@@ -73,13 +74,15 @@ def read_intervals(source: Source, options: ReadOptions, video_start_ms: int | N
 
 
 def _times(table: Table, column: Column, video_start_ms: int | None) -> Times:
-    unit = table.elapsed_unit(column)
+    unit = moments.elapsed_unit(table, at := table.position(column))
     seconds = table.numbers(column, strict=False) * (clocks.ELAPSED_MS[unit or "s"] / 1000)
     has_origin = video_start_ms is not None or table.has(OBSERVED) or table.has(STATUS)
     in_days = ((seconds > clocks.EXCEL_DAYS[0]) & (seconds < clocks.EXCEL_DAYS[1])).all()
     if not (np.abs(seconds) < MAX_SECONDS).any() or (in_days and not has_origin and not unit):
         return table.times(column)
     table.refuse(~(np.abs(seconds) < MAX_SECONDS), column, "is not a number of seconds")
+    if table.layout.units[at] and not unit:
+        raise moments.unknown_unit(table, at)
     # BORIS has added its offset to every time; without it they count from the video's start.
     offsets = (
         table.numbers(OFFSET) if table.has(OFFSET) else to_numbers(_above(table, OFFSET), "point")
@@ -100,7 +103,9 @@ def _origins_ms(table: Table, video_start_ms: int | None) -> Times:
         return np.full(len(table), video_start_ms)
     if table.has(OBSERVED):
         return table.times(OBSERVED)
-    if observed_ms := table.time_above(_above(table, OBSERVED)[0], lambda: table.date_order):
+    if observed_ms := moments.time_above(
+        table, _above(table, OBSERVED)[0], lambda: table.date_order
+    ):
         return np.full(len(table), observed_ms)
     raise ByreError(
         f"{table.path}: its times are seconds into a video; give --video-start with the date and "

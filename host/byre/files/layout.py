@@ -28,11 +28,16 @@ UNIT = re.compile(
     re.IGNORECASE,
 )
 ZONE = re.compile(
-    r"(?i:(?<![a-z])(utc|gmt)(?![a-z])( ?[-+\u2212] ?\d\d?(:?\d\d)?)?)|(?<=[a-z])UTC"
-    r"|(?<=[(\[])([-+]\d\d:?\d\d|Z)(?=[)\]])"
+    r"(?i:(?<![a-z])(etc/)?(utc|gmt|zulu)(?![a-z])( ?[-+\u2212] ?\d\d?(:?\d\d|\.\d+)?)?)"
+    r"|(?<=[(\[])([-+][01]?\d(:\d\d|\.7?5|\.0)?|[-+][01]\d{3}|Z|(?!OUT)[A-Z]{2}[SD]?T)(?=[)\]])"
+    r"|(?<=[a-z])UTC"
     r"|(Africa|America|Asia|Atlantic|Australia|Europe|Pacific|US)(/[A-Z][A-Za-z_]+)+"
     # Not everywhere, since EST also stands for estimated.
     r"|((?<=[(\[\t])|(?<=[:,] )|(?<=(?i:m[ep])[ _]))([CEW]ES?|([ECMPBIJ]|A[ECWK]?|NZ)[SD])T\b"
+)
+ZONE_TITLE = re.compile(
+    r"(?i:time ?zone|\btz|utc.offset|time(stamp)?s( are| in)+)\W+?"
+    rf"(?P<zone>{ZONE.pattern}|[-+]\d\d:?\d\d)"
 )
 DECIMAL_COMMA = re.compile(r'\s*"?-?\d+(,\d+)?"?\s*')
 
@@ -137,7 +142,7 @@ def find_layout(rows: Sequence[Row], expect: Sequence[Names], separator: str | N
         units = [unit.strip(" ()[]") for unit in [*rows[units_at or first], *[""] * width][:width]]
         first += 1
     titles = "\n".join(text.split("\n")[:at])
-    if said := re.search(rf"(?i:time ?zone|times (are )?in)\W+(?P<zone>{ZONE.pattern})", titles):
+    if said := ZONE_TITLE.search(titles):
         facts = {"zone": said["zone"]} | facts
     above = tuple(map(tuple, rows[: data_at or first]))
     return Layout(tuple(header), has_header, tuple(units), above, separator, form, facts)

@@ -7,7 +7,8 @@ import numpy as np
 from byre.errors import ByreError
 from byre.files.clocks import NO_TIME
 from byre.files.options import ReadOptions
-from byre.files.tables import ANIMAL, NOT_A_TIME, read_table
+from byre.files.reading import read_table
+from byre.files.tables import ANIMAL, NOT_A_TIME
 from byre.litters.history import Farrowing
 
 SOW = ("sow", "sow no", "sow number", "sow name", "sow tag", "ear number", "female", *ANIMAL)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from byre.errors import ByreError
-from byre.files import clocks
+from byre.files import clocks, moments
 from byre.files.layout import name_key
 from byre.files.options import DateOrder, Units
 from byre.files.tables import TIME, Table
@@ -50,7 +50,7 @@ def find_sample_columns(table: Table) -> SampleColumns | None:
     order, start_ms = table.options.date_order or ORDERS.get(facts.get("order", "").lower()), None
     if "date" in facts:
         stamp = f"{facts['date']} {facts['time']}"
-        if (start_ms := table.time_above(stamp, lambda: order or "ymd")) is None:
+        if (start_ms := moments.time_above(table, stamp, lambda: order or "ymd")) is None:
             raise ByreError(f"{table.path}: the header's start, {stamp!r}, is not a time")
     stated = [facts.get("unit", ""), table.layout.units[axes[0]]]
     stated.append(table.header[axes[0]].rpartition("_")[2])
@@ -68,15 +68,12 @@ def elapsed_unit_ms(table: Table, time: int) -> float | None:
     numbers, given = numbers[~np.isnan(numbers)], table.options.time_format or ""
     if len(numbers) < min(len(table), 100) / 2 or not len(numbers) or "%" in given:
         return None
-    unit = table.elapsed_unit(time)
+    unit = moments.elapsed_unit(table, time)
     in_excel_range = clocks.EXCEL_DAYS[0] <= numbers[0] < clocks.EXCEL_DAYS[1]
     in_days = not unit and in_excel_range and np.ptp(numbers) < 0.001 * len(numbers)
     if in_days or np.median(numbers) * clocks.ELAPSED_MS[unit or "s"] >= 1e11:
         return None
     whole = len(numbers) > 1 and not (numbers % 1).any() and np.median(np.diff(numbers)) > 1
-    if whole and not unit and not table.options.rate_hz:
-        raise ByreError(
-            f"{table.path}: {table.account.name(time)} counts from the start, but in which unit? "
-            "Give --time-format s, ms or us"
-        )
+    if (whole or table.layout.units[time]) and not unit and not table.options.rate_hz:
+        raise moments.unknown_unit(table, time)
     return clocks.ELAPSED_MS[unit or "s"]

@@ -10,8 +10,10 @@ from byre.errors import ByreError
 from byre.files.account import listed
 from byre.files.clocks import NO_TIME
 from byre.files.layout import Names
+from byre.files.moments import DAY
 from byre.files.options import ReadOptions
-from byre.files.tables import DAY, TIME, Table, read_table
+from byre.files.reading import read_table
+from byre.files.tables import TIME, Table
 from byre.files.zones import to_utc
 from byre.flap.diary import PassageLog
 from byre.records import Flags, Floats, Indices, Times
@@ -80,7 +82,7 @@ def read_passage_log(path: Path, options: ReadOptions, cat: str | None = None) -
             mixed > max(len(rows) / 10, 1) and apart < mixed / 4 and groups.max() <= MOST_CATS
         )
 
-    table.finish(CAT, take_turns, devices=False)
+    table.finish(CAT, take_turns, time_ms, devices=False)
     return LogFile(log, len(whole), len(table) - len(rows), len(cats), names, temperatures)
 
 

@@ -8,16 +8,18 @@ from itertools import chain
 from pathlib import Path
 
 from byre.errors import ByreError
+from byre.files.date_orders import AmbiguousDates, examine
 from byre.files.loggers import AXES, SAMPLE_TIME, find_sample_columns
 from byre.files.manifest import FILE, read_manifest
 from byre.files.options import DateOrder, Progress, ReadOptions, no_progress
+from byre.files.reading import join_pieces, read_in_pieces
 from byre.files.samples import read_samples
 from byre.files.series import Recording
 from byre.files.shares import ACTIVE, SHARE_TIME, read_shares
 from byre.files.shelf import Shelf
 from byre.files.sources import Source
 from byre.files.summaries import holds_summaries, read_summaries
-from byre.files.tables import ANIMAL, AmbiguousDates, Table, join_pieces, read_in_pieces
+from byre.files.tables import ANIMAL, Table
 
 __all__ = ["Recording", "read_recording"]
 
@@ -98,6 +100,6 @@ def _pieces(source: Source, options: ReadOptions, progress: Progress) -> Iterato
 def _date_order(source: Source, options: ReadOptions, ambiguity: AmbiguousDates) -> DateOrder:
     """Look through a long file for a day past the 12th."""
     for piece in _pieces(source, options, no_progress):
-        if order := piece.proven_date_order():
+        if order := examine(piece.cells, piece.path)[0]:
             return order
     raise ByreError(ambiguity)  # which the manifest that lists this file must not try to settle

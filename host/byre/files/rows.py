@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 import numpy as np
 import polars as pl
@@ -12,21 +11,21 @@ from byre.files.account import listed
 from byre.files.cells import keywords
 from byre.files.groups import says_whose
 from byre.files.layout import Layout, Names, place_of
+from byre.files.tables import Table
 from byre.records import Flags
-
-if TYPE_CHECKING:
-    from byre.files.tables import Table
 
 CLOSING_ROWS, SHORT_ROWS, TEXT_COLUMNS = 20, 1000, 10
 NOT_CHOSEN = "that --only leaves out"
 # Each is matched against a row's first filled cell.
 TOTAL = (
     r"(?i)^((grand |sub-? ?)?(totals?|totaal|totale?s?|i alt|summe|gesamt)\b.*|sum|mean|average"
-    r"|avg\.?|count|antal|anzahl|(number|no\.?|count|sum|average) of .*|.*\p{L}\s?:)$"
+    r"|avg\.?|count|antal|anzahl|(number|no\.?|count|sum|average) of .*|.*\p{L}\s?:"
+    r"|.* (totals?|average|mean))$"
 )
 REMARK = (
     r"(?i)^((page|side|seite|pagina|página|sida) \d|(printed|generated|exported|created|udskrevet"
-    r"|gedruckt|copyright|end of|report (date|run))\b|[-=_*`]{3}|[#;*] |©)"
+    r"|gedruckt|copyright|end of|report (date|run))\b|[-=_*`]{3}|[#;*] |©"
+    r"|(n ?=|p\.) ?\d+$|\d+ (of|af|von|van|de) \d+$|- \d+ -$)"
 )
 # Alone in its row. Our choice: a name has fewer than three words, and a date fewer still.
 SENTENCE = r"\p{L}\s?: |(\p{L}{2,}\P{L}+){2}\p{L}{2}|^\d+ \p{L}{3,}( \p{L}+)?\.?$"
@@ -34,7 +33,7 @@ SHAPES = " ", r"^\D+$", r"^\D"
 MOMENT = r"\d[-/.]\d\d?[-/.]\d|\d:\d\d"
 
 
-def without_noise(table: "Table", numbers: Sequence[Names]) -> "Table":
+def without_noise(table: Table, numbers: Sequence[Names]) -> Table:
     typed = [table.raw(at) for at in map(table.find, numbers) if at is not None]
     logged = len(table) > SHORT_ROWS and bool(typed)
     if not len(table) or (logged and typed[0].dtype.is_numeric() and not typed[0].null_count()):
@@ -45,7 +44,7 @@ def without_noise(table: "Table", numbers: Sequence[Names]) -> "Table":
     return table if keep.all() else table.take(keep)
 
 
-def _pass_over(table: "Table") -> Flags:
+def _pass_over(table: Table) -> Flags:
     noise, texts = _no_data(table.cells[:, :100], table.layout)  # a column costs 0.1 MB
     if noise.any():
         lines = [*(" ".join(row).strip() for row in table.layout.above), *texts.filter(noise)]
@@ -65,7 +64,7 @@ def _pass_over(table: "Table") -> Flags:
     return noise
 
 
-def without_surplus(table: "Table") -> "Table":
+def without_surplus(table: Table) -> Table:
     if table.cells.width == len(table.header):
         return table
     surplus = table.cells[:, -1]
@@ -79,7 +78,7 @@ def without_surplus(table: "Table") -> "Table":
     return replace(table, cells=table.cells[:, :-1])
 
 
-def chosen_rows(table: "Table", keep_empty: bool) -> "Table":
+def chosen_rows(table: Table, keep_empty: bool) -> Table:
     """Several values for one column are alternatives."""
     chosen: dict[int, Flags] = {}
     for header, value in table.options.only:
@@ -92,7 +91,7 @@ def chosen_rows(table: "Table", keep_empty: bool) -> "Table":
     return table.skip(~np.all(list(chosen.values()), axis=0), NOT_CHOSEN) if chosen else table
 
 
-def _filled_rows(table: "Table") -> Flags:
+def _filled_rows(table: Table) -> Flags:
     # Only a row that starts with a blank can be empty, and clean files have none.
     first = table.raw(0)
     starts_blank = (first < "!").fill_null(True) if first.dtype == pl.String else first.is_null()
@@ -104,7 +103,7 @@ def _filled_rows(table: "Table") -> Flags:
     return keep
 
 
-def above_totals(table: "Table") -> "Table":
+def above_totals(table: Table) -> Table:
     """A table that was read with `keep_empty`, down to any totals and remarks at its end."""
     last = np.flatnonzero(_filled_rows(table))[-CLOSING_ROWS:]
     closing = np.logical_and.accumulate(_pass_over(table.take(last))[::-1])[::-1]
@@ -142,7 +141,11 @@ def _no_data(cells: pl.DataFrame, layout: Layout) -> tuple[Flags, pl.Series]:
             unlike |= _holds(lone, shape) & ~_holds(others, shape).any()
         titles = {row[0].strip() for row in layout.above if row}
         titled = np.array([text in titles for text in lone])
-        noise[alone] |= _holds(lone, SENTENCE) | titled | (unlike & _holds(lone, r"\p{L}{4}"))
+        stamped = _holds(cells[:, 0].filter(alone).cast(pl.String), MOMENT)
+        stamped &= len(others) > 0 and not _holds(others, MOMENT).any()
+        noise[alone] |= (
+            _holds(lone, SENTENCE) | titled | stamped | (unlike & _holds(lone, r"\p{L}{4}"))
+        )
     return noise, first
 
 

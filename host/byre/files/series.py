@@ -96,7 +96,9 @@ class Tally:
         rows = np.arange(min(len(table), ROWS_LOOKED_AT) * first if self._suspects else 0)
         if self._suspects:
             minutes = np.flatnonzero(clock_ms // MINUTE_MS % MINUTES_APART == 0)[:ROWS_LOOKED_AT]
-            rows = np.unique(np.r_[rows, minutes, 0, len(table) - 1])
+            # Both sides of a column's first changes show whether the rows pause there.
+            changes = [_around_changes(table.raw(at)) for at in self._suspects]
+            rows = np.unique(np.r_[rows, minutes, 0, len(table) - 1, *changes])
         rows = rows[clock_ms[rows] != NO_TIME]
         self._looked_at.append((clock_ms[rows], codes[rows]))
         for at, cells in self._suspects.items():
@@ -163,7 +165,8 @@ class Tally:
             clock_ms, codes = map(np.concatenate, zip(*self._looked_at, strict=True))
             cells = {at: pl.Series(each, dtype=pl.String) for at, each in self._suspects.items()}
             owners = pl.Series(codes) if self._has_animals else None
-            groups.refuse_hidden(self.account, cells, owners, groups.side_by_side(clock_ms, codes))
+            test = groups.side_by_side(clock_ms, codes)
+            groups.refuse_hidden(self.account, cells, owners, test, clock_ms)
 
     def in_order(
         self, code: int, clock_ms: Times, exact: Flags, values: NDArray[Any]
@@ -216,6 +219,11 @@ class Tally:
 
 def zone_option(offset: timezone) -> str:
     return f"--zone {str(offset).removeprefix('UTC') or '+00:00'}"
+
+
+def _around_changes(cells: pl.Series) -> Indices:
+    before = cells[1:].ne_missing(cells[:-1]).arg_true()[:20].to_numpy()
+    return np.asarray(before[:, None] + np.arange(-2, 4)).ravel().clip(0, len(cells) - 1)
 
 
 def _numbers_the_rows(table: Table) -> bool:

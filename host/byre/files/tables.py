@@ -1,10 +1,9 @@
-"""The one way in for tables: typed columns by name, with errors that name file, line and cause."""
+"""A table's typed columns by name, with errors that name file, line and cause."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -12,26 +11,21 @@ import polars as pl
 from numpy.typing import NDArray
 
 from byre.errors import ByreError
-from byre.files import cells, clocks, groups
-from byre.files.account import IGNORE, Account, listed
+from byre.files import cells, date_orders, groups, moments
+from byre.files.account import IGNORE, Account
 from byre.files.clocks import NO_TIME, Readings
-from byre.files.layout import ZONE, Layout, Names, aliases, find_column, name_key, place_of
+from byre.files.layout import Layout, Names, aliases, find_column, name_key, place_of
 from byre.files.options import DateOrder, Decimal, ReadOptions
-from byre.files.pig_calendar import pig_dates
-from byre.files.rows import NOT_CHOSEN, chosen_rows, without_noise, without_surplus
-from byre.files.sources import FRAME, MAX_CELLS, Source, read_pieces
 from byre.files.spellings import Spellings
-from byre.files.zones import stated_zone, to_utc
+from byre.files.zones import to_utc
 from byre.records import Flags, Floats, Indices, Times
 from byre.times import DAY_MS, to_local
 
-MAX_EMPTY_ROWS = 20_000_000
 CELLS_THAT_SHOW_DECIMALS = 5000
 SHOWS_POINT = re.compile(cells.ONLY_POINT).match
 
 ANIMAL = ("animal", "animal id", "sow", "sow id", "cow", "cow id", "subject", "ear tag", "id")
 TIME = ("time", "timestamp", "datetime", "local time", "utc", "date", "t")
-DAY, ZONE_COLUMN = ("date", "day"), ("time zone", "tz", "utc offset")
 NOT_A_TIME = (
     "is not a date or time; write it as 2027-03-14 06:30, or give --time-format "
     "(as %d%m%y, or pig:1971-09-27 for a 1000-day calendar)"
@@ -39,10 +33,6 @@ NOT_A_TIME = (
 
 Column = Names | int
 Text = NDArray[np.str_]
-
-
-class AmbiguousDates(ByreError):
-    """These rows do not show whether day or month comes first; other rows of the file may."""
 
 
 @dataclass(frozen=True)
@@ -99,11 +89,17 @@ class Table:
         settled = {at for name, at, _ in self._named if name == IGNORE} | set(self.account.used)
         return [at for at in range(len(self.header)) if at not in settled]
 
-    def finish(self, whose: Column = ANIMAL, test: groups.Test | None = None, **how: bool) -> None:
+    def finish(
+        self,
+        whose: Column = ANIMAL,
+        test: groups.Test | None = None,
+        when: Times | None = None,
+        **how: bool,
+    ) -> None:
         """Call after reading the columns, and before storing. `how` is for `refuse_hidden`."""
         self.check_options()
         owners = self.raw(whose) if self.find(whose) in self.account.used else None
-        groups.refuse_hidden(self.account, self.suspects(), owners, test, **how)
+        groups.refuse_hidden(self.account, self.suspects(), owners, test, when, **how)
 
     def suspects(self) -> dict[int, pl.Series]:
         columns = {at: self.raw(at) for at in self.unused()}
@@ -231,66 +227,12 @@ class Table:
         time_of_day: Column | None = None,
     ) -> Readings:
         """Times before the options' zone is applied. A time of day is joined to a `date` column."""
-        parts = [self.position(column)]
-        if time_of_day is not None and self.has(time_of_day):
-            parts.append(self.position(time_of_day))
-        elif self.has(DAY) and self._holds_times_of_day(self.raw(column)):
-            parts.insert(0, self.position(DAY))
-        raw = self.raw(parts[0])
-        if len(parts) > 1:
-            days = cells.tidy(raw).str.replace(r" 00:00:00(\.0+)?$", "")
-            form = self.options.time_format
-            if (form and not re.search("%-?[HIRT]", form)) or re.fullmatch(
-                r"\d{5}", str(days.first())
-            ):
-                days_ms = self._read_clock(raw).ms.view("datetime64[ms]")
-                days = pl.Series(days_ms).dt.to_string("%F").fill_null(days)
-            clock = cells.tidy(self.raw(parts[1]))
-            timed = (days + " " + clock).zip_with(days != "", days)
-            raw = timed.zip_with(clock != "", days if time_of_day is not None else clock)
-        readings = self._read_clock(raw)
-        unread = readings.ms == NO_TIME
-        known_ms = readings.ms[~unread] if unread.any() else readings.ms
-        # Programs that have no type for a date write it as midnight.
-        if len(known_ms) and not known_ms[0] % DAY_MS and not (known_ms % DAY_MS).any():
-            readings.date_only[~readings.exact] = True
-        if strict and unread.any():
+        readings, parts = moments.read_columns(self, column, time_of_day)
+        if strict and (unread := readings.ms == NO_TIME).any():
             odd = self.take(unread)
             bad = ~odd.missing(column) | required
             odd.refuse(bad, column, NOT_A_TIME)
-        return self._in_stated_zone(readings, parts)
-
-    def _read_clock(self, raw: pl.Series) -> Readings:
-        """A column of which no cell fits --time-format may be written in a usual way."""
-        time_format = self.options.time_format or ""
-        if time_format.startswith("pig"):
-            readings = clocks.read_clock(pig_dates(self.text_of(raw), time_format), lambda: "dmy")
-            if (readings.ms != NO_TIME).any():
-                return readings
-        elif time_format and "%" not in time_format and time_format not in clocks.ELAPSED_MS:
-            raise ByreError(f"--time-format {time_format!r} is neither like '%d.%m.%y' nor a unit")
-        if "%" in time_format and not raw.dtype.is_temporal():
-            readings = clocks.read_as(self.text_of(raw), time_format)
-            if (readings.ms != NO_TIME).any():
-                return readings
-        return clocks.read_clock(raw, lambda: self.date_order)
-
-    def _in_stated_zone(self, readings: Readings, columns: list[int]) -> Readings:
-        places = [f"{self.header[at]} ({self.layout.units[at]})" for at in columns]
-        if (at := self.find(ZONE_COLUMN)) is not None and self.raw(at).n_unique() == 1:
-            places.append(f"({self.raw(ZONE_COLUMN)[0]})")
-        said = ZONE.search(" ".join(places))
-        name = said[0] if said else self.layout.facts.get("zone")
-        if not name or (readings.exact | readings.date_only).all():
-            return readings
-        if (zone := stated_zone(name, self.options.zone)) is None:
-            raise ByreError(f"{self.path}: its times are in {name}; give that zone with --zone")
-        if zone is self.options.zone:
-            return readings
-        if columns and " in " not in self.account.used.get(columns[-1], " in "):
-            self.account.used[columns[-1]] += f" in {zone}"
-        time_ms = to_utc(readings.ms, readings.exact | readings.date_only, zone)
-        return Readings(time_ms, readings.exact | ~readings.date_only, readings.date_only)
+        return moments.in_stated_zone(self, readings, parts)
 
     def times(
         self,
@@ -308,20 +250,6 @@ class Table:
         read = self.readings(column, strict=strict, required=required, time_of_day=time_of_day)
         clock_ms = read.ms + (read.date_only & (read.ms != NO_TIME)) * (noon * DAY_MS // 2)
         return to_utc(clock_ms, read.exact, self.options.zone)
-
-    def time_above(self, text: str, date_order: Callable[[], DateOrder]) -> int | None:
-        """A time from the lines above the header, or None if the text is none."""
-        read = self._in_stated_zone(clocks.read_clock(pl.Series([text]), date_order), [])
-        time_ms = int(to_utc(read.ms, read.exact, self.options.zone)[0])
-        return None if time_ms == NO_TIME else time_ms
-
-    def elapsed_unit(self, column: Column) -> str | None:
-        """Of a time that counts from a start, as the options or the header give it."""
-        at = self.position(column)
-        words = [self.options.time_format or "", self.layout.units[at]]
-        keys = map(name_key, words + re.findall("[A-Z]?[a-z]+", self.header[at]))
-        units = clocks.ELAPSED_WORDS.items()
-        return next((u for key in keys for u, form in units if re.fullmatch(form, key)), None)
 
     def dates(self, column: Column) -> NDArray[np.datetime64]:
         """Calendar days in the options' zone."""
@@ -347,43 +275,7 @@ class Table:
     @cached_property
     def date_order(self) -> DateOrder:
         """As the options say, or as the dates in any column prove."""
-        if order := self.options.date_order or self.proven_date_order():
-            return order
-        if either := self._year_may_lead():
-            raise AmbiguousDates(
-                f"{self.path}: the date order is ambiguous: {either!r} could be day first or "
-                "year first; give --date-order dmy or ymd"
-            )
-        if either := self._date_evidence[2]:
-            raise AmbiguousDates(
-                f"{self.path}: the date order is ambiguous: {either!r} could be day first or "
-                "month first; give --date-order dmy or mdy"
-            )
-        return "dmy"
-
-    def proven_date_order(self) -> DateOrder | None:
-        day_first, month_first, _ = self._date_evidence
-        if day_first and month_first:
-            raise ByreError(
-                f"{self.path}: {day_first!r} has the day first but {month_first!r} the month; "
-                "write all dates one way"
-            )
-        if day_first and not self._year_may_lead():
-            return "dmy"
-        return "mdy" if month_first else None
-
-    def _year_may_lead(self) -> str | None:
-        day_first = self._date_evidence[0]
-        short = day_first and not re.search(r"\d{4}", day_first)
-        return clocks.year_may_lead(self._all_text()) if short else None
-
-    @cached_property
-    def _date_evidence(self) -> tuple[str | None, str | None, str | None]:
-        return clocks.order_evidence(self._all_text())
-
-    def _all_text(self) -> pl.Series:
-        texts = [column for column in self.cells if column.dtype == pl.String]
-        return pl.concat([pl.Series([], dtype=pl.String), *texts])
+        return self.options.date_order or date_orders.settled(self.cells, self.path)
 
     def _decimal_of(self, raw: pl.Series) -> Decimal | None:
         """Most columns show a decimal point at once, which saves looking at the others."""
@@ -399,57 +291,6 @@ class Table:
         text = cells.tidy(raw)
         return cells.unguard_formulas(text) if self.layout.separator else text
 
-    @staticmethod
-    def _holds_times_of_day(raw: pl.Series) -> bool:
-        return bool(raw.head(20).cast(pl.String).str.contains(clocks.TIME_OF_DAY).any())
-
-
-def read_in_pieces(
-    source: Source,
-    options: ReadOptions,
-    expect: Sequence[Names] = (),
-    *,
-    keep_empty: bool = False,
-    numbers: Sequence[Names] = (),
-) -> Iterator[Table]:
-    """Yield a long table's rows piece by piece.
-
-    A long run of `numbers` is a logger's, and has remarks only at its end.
-    """
-    path = FRAME if isinstance(source, pl.DataFrame) else source
-    named = chain(options.columns, *options.remembered.values())
-    expect = [*expect, *dict.fromkeys(header for _, header in named if not header.isdecimal())]
-    account, empty = None, 0
-    for piece in read_pieces(source, options, expect, keep_empty, numbers):
-        if account is None:
-            earlier = () if options.columns else options.remembered.get(piece.layout.header, ())
-            options = replace(options, columns=options.columns or earlier)
-            account = _open_account(path, piece.layout, options)
-            account.source += ", with the columns as named before" if earlier else ""
-        table = Table(
-            path, options, piece.layout, piece.cells, piece.lines, account, piece.share_read
-        )
-        table = table if keep_empty else without_noise(table, numbers)
-        if (empty := empty + len(piece.lines) - len(table)) > MAX_EMPTY_ROWS:
-            raise ByreError(f"{path} is over the limit of {MAX_EMPTY_ROWS:,} empty rows")
-        table = chosen_rows(without_surplus(table), keep_empty)
-        account.rows += len(table)
-        account.first_rows = account.first_rows or table.cells.head(3).cast(pl.String).rows()
-        yield table
-    if account and not account.rows and NOT_CHOSEN in account.passed_over:
-        raise ByreError(f"{path} has no row with {', '.join(map('='.join, options.only))}")
-
-
-def read_table(
-    source: Source, options: ReadOptions, expect: Sequence[Names] = (), *, keep_empty: bool = False
-) -> Table:
-    """Read a whole table. Columns to `expect` help to find the header; they need not be there.
-
-    Empty rows, totals and remarks are dropped, unless `keep_empty`.
-    """
-    pieces = read_in_pieces(source, options, expect, keep_empty=keep_empty)
-    return join_pieces(pieces)
-
 
 def refuse_unfollowed(options: ReadOptions, accounts: Sequence[Account]) -> None:
     """A mistyped option must not pass for one that was followed."""
@@ -458,43 +299,3 @@ def refuse_unfollowed(options: ReadOptions, accounts: Sequence[Account]) -> None
             if not any(said in account.followed for account in accounts):
                 found = "; ".join(note for each in accounts[:2] for note in each.notes()[:2])
                 raise ByreError(f"{flag} {said} names no column that can be used so. {found}")
-
-
-def join_pieces(pieces: Iterable[Table]) -> Table:
-    held, size = [], 0
-    for piece in pieces:
-        held.append(piece)
-        if (size := size + len(piece) * piece.cells.width) > MAX_CELLS:
-            raise ByreError(f"{piece.path} is over the limit of {MAX_CELLS:,} cells; split it")
-    joined = pl.concat([piece.cells for piece in held])
-    return replace(held[0], cells=joined, lines=np.concatenate([piece.lines for piece in held]))
-
-
-def _open_account(path: Path, layout: Layout, options: ReadOptions) -> Account:
-    facts, maker = layout.facts, layout.format.name or layout.facts.get("maker")
-    if refusal := facts.get("refusal"):
-        raise ByreError(f"{path} {refusal}")
-    account = Account(path, layout.header, f" from {maker}" if maker else "")
-    account.named, account.sheets = options.columns, tuple(layout.sheets)
-    if len(account.sheets) > 1:
-        own, *others = (
-            repr(name) + " (same columns)" * same for name, same in layout.sheets.items()
-        )
-        account.source += f" on sheet {own}"
-        account.warn(f"sheets that were not read: {listed(others)}; --sheet reads another")
-    if damage := facts.get("damage"):
-        account.warn(f"parts of the file are damaged ({damage})")
-    titles = [row for row in layout.above if "".join(row).strip() and row != layout.header]
-    if titles and not maker:
-        first = " ".join(" ".join(titles[0]).split())
-        account.pass_over("of titles or units", len(titles), repr(first[:40]))
-    for name, header in options.columns:
-        if name_key(name) == IGNORE and place_of(layout, header) is not None:
-            account.followed.add(f"{name}={header}")
-    if options.accounts is not None:
-        # A file may be read once for each of its columns.
-        if earlier := options.accounts.get(path):
-            account.used, account.told = earlier.used, earlier.told
-            account.followed |= earlier.followed
-        options.accounts[path] = account
-    return account

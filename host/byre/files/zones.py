@@ -21,8 +21,11 @@ MILLISECOND = timedelta(milliseconds=1)
 
 def stated_zone(text: str, given: tzinfo) -> tzinfo | None:
     """The zone that a header names. None for a short name such as EST that `given` does not use."""
-    if fixed := re.fullmatch(r"(?i)(utc|gmt|z)? ?(([-+\u2212]) ?(\d\d?):?(\d\d)?)?", text):
-        offset = timedelta(hours=int(fixed[4] or 0) % 24, minutes=int(fixed[5] or 0))
+    if fixed := re.fullmatch(
+        r"(?i)(utc|gmt|zulu|z)? ?(([-+\u2212]) ?(\d\d?)(?::?(\d\d)|(\.\d+))?)?", text
+    ):
+        hours = int(fixed[4] or 0) % 24 + float(fixed[6] or 0)
+        offset = timedelta(hours=hours, minutes=int(fixed[5] or 0))
         return timezone(offset if fixed[3] == "+" else -offset)
     try:
         if "/" in text:
