@@ -8,8 +8,8 @@ from pathlib import Path
 import numpy as np
 
 from byre.files.options import ReadOptions
+from byre.files.reading import read_table
 from byre.files.recordings import read_recording
-from byre.files.tables import read_table
 from byre.records import SUMMARY_DTYPE, SowEvent, SowHistory
 from byre.settings.sections import Herd
 from byre.sim.barn import SimulatedSow

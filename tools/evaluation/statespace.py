@@ -8,8 +8,8 @@ import numpy as np
 from byre import statespace as ss
 from byre.activity.windows import cut_windows
 from byre.files.options import ReadOptions
+from byre.files.reading import read_table
 from byre.files.recordings import read_recording
-from byre.files.tables import read_table
 from byre.series.monitoring import fit_regimes, judge_panel
 from byre.series.panels import Wanted, read_panel
 from byre.series.stacks import Panel

@@ -27,7 +27,8 @@ def boar(file: Path, out: Path | None, options: ReadOptions) -> None:
     a row for each lasting rise in a sow's time at the boar.
     """
     run_lean()
-    from byre.files.tables import ANIMAL, read_table
+    from byre.files.reading import read_table
+    from byre.files.tables import ANIMAL
     from byre.files.writing import Columns, time_column, write_table
     from byre.sow.boar import find_heats
 

@@ -11,8 +11,9 @@ import polars as pl
 from byre.errors import ByreError
 from byre.files.groups import says_whose, side_by_side
 from byre.files.options import ReadOptions
+from byre.files.reading import join_pieces, read_in_pieces
 from byre.files.rows import above_totals
-from byre.files.tables import ANIMAL, TIME, Table, join_pieces, read_in_pieces
+from byre.files.tables import ANIMAL, TIME, Table
 from byre.files.writing import time_column
 from byre.records import Floats, Indices
 from byre.series.calendar import calendar_steps

@@ -8,7 +8,8 @@ import numpy as np
 from byre.errors import ByreError
 from byre.files.account import listed
 from byre.files.options import ReadOptions
-from byre.files.tables import ANIMAL, TIME, Table, read_table
+from byre.files.reading import read_table
+from byre.files.tables import ANIMAL, TIME, Table
 from byre.records import Flags, Floats, Indices
 from byre.series.panels import Reading
 from byre.series.steps import holds_counts, unit_ms

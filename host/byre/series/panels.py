@@ -10,8 +10,9 @@ from byre.errors import ByreError
 from byre.files.clocks import NO_TIME
 from byre.files.groups import side_by_side
 from byre.files.options import ReadOptions
+from byre.files.reading import join_pieces, read_in_pieces
 from byre.files.sources import Source
-from byre.files.tables import ANIMAL, TIME, Table, Text, join_pieces, read_in_pieces
+from byre.files.tables import ANIMAL, TIME, Table, Text
 from byre.records import Floats, Indices
 from byre.series.memory import MB, Need, within_memory
 from byre.series.stacks import Panel

@@ -12,7 +12,8 @@ from typing import Any, get_args
 import numpy as np
 
 from byre.files.options import ReadOptions
-from byre.files.tables import Table, read_table
+from byre.files.reading import read_table
+from byre.files.tables import Table
 from byre.files.writing import Columns, repeated, text_column, time_column
 from byre.flap.decoder import Cause, Direction, decode
 from byre.flap.model import features_of

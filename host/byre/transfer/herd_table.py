@@ -18,7 +18,8 @@ from byre.files.clocks import NO_TIME
 from byre.files.layout import name_key
 from byre.files.litters import SOW
 from byre.files.options import ReadOptions
-from byre.files.tables import Column, Table, read_table
+from byre.files.reading import read_table
+from byre.files.tables import Column, Table
 from byre.files.zones import to_utc
 from byre.herd.entries import YEAR_MS
 from byre.herd.rows import Fitting, Row, Source
