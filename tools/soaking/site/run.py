@@ -223,6 +223,7 @@ class Run:
         told = "\n".join(heard.text for heard in self._pi.heard)
         if named := re.findall(r"cannot open.*--replace (\S+\.zip)", told):
             self._plug_in_backups()
+            self._pi.disk_full = False  # room is made for it, and soon taken again
             restore_backup(Path(named[-1]), self._home, self._now_ms, replace=True)
             self._restored.add(fault)
             with closing(sqlite3.connect(self._home / "byre.db")) as db:
