@@ -67,5 +67,7 @@ FIXES = {
     "future row": Fix("future row", {"monitors.sows.reconcile": _muted_by_any_file}),
     "outage message": Fix("^outage[^;]*$", {"daemon.duties.check_outage": _gives(None)}),
     "who farrowed": Fix("^outage[^;]*$", {"monitors.outage.probably_farrowed": _gives([])}),
-    "flap's backlog first": Fix("outage.*cat", {"monitors.absence._awaits_flap": _gives(False)}),
+    "flap's backlog first": Fix(
+        "^(?!.*nodes too).*long.*cat", {"monitors.absence._awaits_flap": _gives(False)}
+    ),
 }

@@ -70,6 +70,9 @@ class QuickNode(SimNode):
         self.state = "worn"
         self.recorded: list[Recorded] = []
         self.played: list[tuple[int, bytes]] = []  # each pattern's start, and its boot
+        self.drained_ms = start_ms
+        self.overflowed: list[tuple[int, int]] = []  # its flash gave up some of these times
+        self._lost = {}
         self._sow = sow
         self._rows = sow.summaries().tolist() if sow else []
         self._patterns = deque(pattern for pattern in patterns if pattern.start_ms > start_ms)
@@ -92,6 +95,10 @@ class QuickNode(SimNode):
         self._clock_ms = max(self._clock_ms, until_ms)
         self.recorder.health.battery_mv = self.battery_mv
         self._tend()
+        spool = self.recorder.spool
+        if spool.lost_bytes > self._lost.get(spool, 0):
+            self._lost[spool] = spool.lost_bytes
+            self.overflowed.append((self.drained_ms, now_ms))
 
     def _boot(self):
         super()._boot()

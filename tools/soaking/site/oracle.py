@@ -17,6 +17,8 @@ MINUTE_MS, HOUR_MS = 60_000, 3_600_000
 TOLD_WITHIN_MS = 3 * HOUR_MS
 # A summary goes to the nearest two-minute window, and a move may round once more.
 PLACED_WITHIN_MS = 150_000
+# A clock that is off by less than this between two visits passes for drift.
+EXACT_WITHIN_MS = 20_000
 ROW = struct.Struct("<qhhihhhi")
 
 FARROWING = "Farrowing (expected|is close)"
@@ -207,7 +209,7 @@ class Oracle:
             for windows in by_boot.values()
             for window in windows[:-3]
             if window.fields[0] >= 479 and window not in apart
-            if not self._before_a_restore(window.time_ms)
+            if not (self._before_a_restore(window.time_ms) or _overflowed(node, window))
         ]
 
     def _before_a_restore(self, time_ms):
@@ -251,11 +253,14 @@ class Oracle:
                 window.time_ms
                 for window in node.recorded
                 if window.has_samples and self._can_be_placed(window.boot)
+                if not _overflowed(node, window)
                 if max(damaged_ms, default=0)
                 < window.time_ms
                 < last_of[window.boot] - 6 * MINUTE_MS
             ]
-            if lost := [ms for ms in wanted_ms if all(abs(ms - at) > 6000 for at in stored_ms)]:
+            if lost := [
+                ms for ms in wanted_ms if all(abs(ms - at) > EXACT_WITHIN_MS for at in stored_ms)
+            ]:
                 yield f"lost: {len(lost)} of {name}'s windows of samples are not in place"
 
     def _patterns(self):
@@ -268,7 +273,7 @@ class Oracle:
             yield "moved: the cat's history has changed"
         played = [(ms, boot) for ms, boot in flap.played if not self._before_a_restore(ms)]
         wanted_ms = [ms for ms, boot in played if self._can_be_placed(boot)]
-        lost = [ms for ms in wanted_ms if all(abs(ms - at) > 6000 for at in stored_ms)]
+        lost = [ms for ms in wanted_ms if all(abs(ms - at) > EXACT_WITHIN_MS for at in stored_ms)]
         if lost or len(stored_ms) < len(history_ms) + len(played):
             yield f"lost: {len(lost)} passages are out of place, or some are gone"
 
@@ -287,6 +292,11 @@ class Oracle:
                         holding += bool(_rows(db, sql))
             if not holding or (member == "byre.db" and holding < len(files)):
                 yield f"lost: {holding} of {len(files)} backups hold a good {member}"
+
+
+def _overflowed(node, window):
+    spans = [(start_ms - 5 * MINUTE_MS, end_ms) for start_ms, end_ms in node.overflowed]
+    return _within(window.time_ms, spans)
 
 
 def _unwatched(name):

@@ -131,6 +131,7 @@ class Run:
 
     def _visit(self, node, link):
         if self._pi.visit(node, link):
+            node.drained_ms = self._now_ms
             times_ms = self._boots.setdefault(node.recorder.boot, [self._now_ms])
             if len(times_ms) == 1 and self._pi.wrong_ms is None:
                 times_ms.append(self._now_ms)
