@@ -3,7 +3,8 @@
 import os
 import resource
 import socket
-from contextlib import ExitStack, closing
+import sqlite3
+from contextlib import ExitStack, closing, suppress
 from datetime import UTC
 from urllib.request import urlopen
 
@@ -96,6 +97,13 @@ def test_an_emptied_database_is_told_once_with_the_backup_that_brings_it_back(
     assert "101" in byre("herd", "show", "101").stdout
 
 
+def is_raised(home, sow):
+    """The full log can start again only at a moment when nobody reads it."""
+    with suppress(sqlite3.OperationalError):
+        raise_alarm(home, sow)
+        return True
+
+
 def holds_space(home):
     files = home / "byre.db", home / "byre.db-wal"
     if not all(file.exists() and file.stat().st_size > 1_000_000 for file in files):
@@ -114,7 +122,7 @@ def test_after_a_clean_stop_it_starts_on_a_disk_that_has_filled_up(tmp_path, mai
             with Running("run", "--no-web", home=home) as daemon:
                 daemon.wait_for(lambda: holds_space(home))
                 disk.fill()
-                raise_alarm(home, sow)
+                daemon.wait_for(lambda: is_raised(home, sow))  # noqa: B023
                 daemon.wait_for(lambda: sow in told(mail))  # noqa: B023
                 daemon.stop()
             disk.fill()
