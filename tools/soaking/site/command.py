@@ -3,6 +3,7 @@
 import json
 import re
 from collections import Counter
+from functools import partial
 from itertools import count, islice
 
 import click
@@ -10,7 +11,7 @@ import click
 from byre.cli.site import print_table
 from byre.times import HOUR_MS
 from soaking.site.fixes import FIXES
-from soaking.site.trial import trial
+from soaking.site.trial import trial, trial_with
 from soaking.site.world import DAYS, START_MS, describe
 
 MOST_TRIES = 25
@@ -61,10 +62,15 @@ def _is_noticed(name: str, first_seed: int) -> bool:
     """Whether a run that passes with the defence fails without it."""
     fix = FIXES[name]
     seeds = (seed for seed in count(first_seed) if re.search(fix.against, describe(seed)))
-    for seed in islice(seeds, MOST_TRIES):
-        breaches = trial(seed, fix).breaches
-        if breaches and not trial(seed).breaches:
-            click.echo(f"without {name}, seed {seed} fails: {breaches[0]}")
+    runs = (
+        [(fix.against, partial(trial_with, *fix.staged))]
+        if fix.staged
+        else ((f"seed {seed}", partial(trial, seed)) for seed in islice(seeds, MOST_TRIES))
+    )
+    for label, run in runs:
+        breaches = run(fix).breaches
+        if breaches and not run().breaches:
+            click.echo(f"without {name}, {label} fails: {breaches[0]}")
             return True
-    click.echo(f"without {name}, NO RUN FAILS of {MOST_TRIES}")
+    click.echo(f"without {name}, NO RUN FAILS")
     return False

@@ -6,12 +6,18 @@ from unittest import mock
 from byre.clock import ClockState
 from byre.monitors import sows
 from byre.store import activity
+from byre.times import HOUR_MS, MINUTE_MS
+from soaking.site.world import START_MS, Fault
+
+CAT_OUT_MS = START_MS + 375 * MINUTE_MS
+BACK_MS = CAT_OUT_MS + 14 * HOUR_MS
 
 
 @dataclass(frozen=True)
 class Fix:
     against: str  # words that a run's faults must hold, for it to be worth trying
     replaced: dict[str, object]
+    staged: tuple[int, list[Fault]] | None = None  # a barn and faults, where chance is too slow
 
     def taken_out(self):
         return [mock.patch(f"byre.{name}", stand_in) for name, stand_in in self.replaced.items()]
@@ -68,6 +74,8 @@ FIXES = {
     "outage message": Fix("^outage[^;]*$", {"daemon.duties.check_outage": _gives(None)}),
     "who farrowed": Fix("^outage[^;]*$", {"monitors.outage.probably_farrowed": _gives([])}),
     "flap's backlog first": Fix(
-        "^(?!.*nodes too).*long.*cat", {"monitors.absence._awaits_flap": _gives(False)}
+        "a power cut of 14 h while the cat is out",
+        {"monitors.absence._awaits_flap": _gives(False)},
+        (3, [Fault("outage", CAT_OUT_MS, BACK_MS, "Alba", BACK_MS)]),
     ),
 }

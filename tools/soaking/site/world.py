@@ -56,7 +56,6 @@ class Fault:
         start, end = (f"{(ms - START_MS) / HOUR_MS:.1f}" for ms in (self.start_ms, self.end_ms))
         sow = f" ({self.sow})" * (self.kind in (*OF_A_TAG, "bad page", "future row", "sow fails"))
         words = f"{self.kind}{sow} from {start} to {end} h"
-        words += ", long" * (self.back_ms - self.start_ms > 12 * HOUR_MS)
         if self.clock != "right":
             until_ms = min(self.network_ms, END_MS)
             words += f", clock {self.clock} until {(until_ms - START_MS) / HOUR_MS:.1f} h"
