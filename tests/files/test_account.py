@@ -231,7 +231,7 @@ def test_an_animal_that_follows_another_after_a_break_is_refused(tmp_path, read,
     rows = [[*row, values[0]] for row in first] + [[*row, values[1]] for row in second]
     with pytest.raises(ByreError, match="'Kuh' shows that the rows are of several"):
         read(write(tmp_path / "two", [[*header, "Kuh"], *rows]), OPTIONS)
-    for harmless in "Day", "Behaviour":
+    for harmless in "Day", "Behaviour", "Battery":
         read(write(tmp_path / harmless, [[*header, harmless], *rows]), OPTIONS)
 
 
@@ -304,3 +304,25 @@ def test_an_unknown_zone_or_unit_is_not_passed_over(save):
             samples(path, replace(OPTIONS, start_ms=START_MS))
     with pytest.raises(ByreError, match="in which unit"):
         read_intervals(save("start (frame),end (frame),label\n0,50,lying\n"), OPTIONS, START_MS)
+
+
+def test_animals_that_come_back_or_have_a_nameless_row_between_are_refused(tmp_path):
+    header = clean(samples)[0]
+    for turns in ["a", "b", "a", "b"], ["a", "", "b"]:
+        rows = [[*row, who] for n, who in enumerate(turns) for row in clean(samples, 40 * n)[1:13]]
+        with pytest.raises(ByreError, match="'Kuh' shows"):
+            samples(write(tmp_path / "turns", [[*header, "Kuh"], *rows]), OPTIONS)
+
+
+def test_litters_of_two_farms_under_an_unknown_header_are_refused(tmp_path):
+    header, *rows = clean(litters)
+    both = [[*row, farm] for farm in ("Hill", "Dale") for row in rows]
+    with pytest.raises(ByreError, match="'Unit' shows"):
+        litters(write(tmp_path / "two", [[*header, "Unit"], *both]), OPTIONS)
+
+
+def test_statistics_beside_a_mean_are_no_sows(save):
+    text = "sow,parity,nba\n101,1,12\nMax,1,14\n"
+    assert len(litters(save(text), OPTIONS)) == 2
+    text = "sow,parity,nba\n101,1,12\n102,1,14\nMean,1,13\nMin,1,12\nMax,1,14\nSD,0,1\n"
+    assert len(litters(save(text), OPTIONS)) == 2

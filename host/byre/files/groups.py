@@ -24,9 +24,9 @@ FARM_NAME = re.compile(
 # Parts of a time, which split rows as neatly as animals do.
 COUNTER_NAME = re.compile(r"(milli)?(ms|sec(ond)?|min(ute)?|hour|sample|seq|index|count|tick).*")
 # What changes for good within one animal's rows, and what a column of anyone's names ends in.
-PERIOD_NAME = re.compile(
+CHANGING_NAME = re.compile(
     r".*(date|day|week|month|year|zone|offset|label|behaviou?r|activity|class|note|comment"
-    r"|session|trial|bout|segment|phase|period|burst).*|tz"
+    r"|session|trial|bout|segment|phase|period|burst|temp|batt|volt).*|tz"
 )
 KEY_NAME = re.compile(r"(?i:[\W_](id|no|nr|name)\W*|nummer)$|[a-z](ID|Id|Nr|Name)$")
 
@@ -79,13 +79,19 @@ def refuse_hidden(
         farms = FARM_NAME.fullmatch(key) and (splits or (one_farm and len(names) > 1))
         codes = pairs.select(pl.struct(pl.all()).rank("dense").cast(int)).to_series().to_numpy()
         header = account.header[at].strip() or str(at + 1)
-        in_turn = owners is None and not PERIOD_NAME.fullmatch(key) and _in_turn(codes, names)
-        parted = in_turn and (KEY_NAME.search(header) or _with_breaks(codes, when))
+        filled = known.to_numpy()
+        runs = _runs(codes[filled]) if owners is None and not CHANGING_NAME.fullmatch(key) else 0
+        in_turn, worded = runs == len(names) > 1, names.str.contains(r"\p{L}").all()
+        # Numbers that come back are readings, which a logger of bursts changes at its pauses.
+        may_pause = when is not None and (in_turn or (worded and runs > 1))
+        parted = (in_turn and KEY_NAME.search(header)) or (
+            may_pause and _with_breaks(codes[filled], np.asarray(when)[filled])
+        )
         some = listed(("'" + names.str.head(30) + "'").to_list(), 3)
         if not (
             farms or parted or (recur and ((named and owners is None) or (test and test(codes))))
         ):
-            if in_turn and names.str.contains(r"\p{L}").all():
+            if in_turn and worded:
                 way = f"--by '{header}'" if by else f"--columns 'animal={header}'"
                 account.warn(f"if {account.name(at)} names animals ({some}), give {way}")
             continue
@@ -101,16 +107,14 @@ def refuse_hidden(
         )
 
 
-def _in_turn(groups: Indices, names: pl.Series) -> bool:
-    """Whether each name has one unbroken run of several rows."""
+def _runs(groups: Indices) -> int:
+    """How many runs of one group there are, or 0 unless all have several rows."""
     lengths = np.diff(np.flatnonzero(np.diff(groups, prepend=-1, append=-1)))
-    return bool(1 < len(names) == len(lengths) and lengths.min() > 2)
+    return len(lengths) if (lengths > 2).all() else 0
 
 
-def _with_breaks(groups: Indices, when: Times | None) -> bool:
+def _with_breaks(groups: Indices, when: Times) -> bool:
     """Whether the rows pause, or the clock goes back, wherever the group changes."""
-    if when is None:
-        return False
     steps, changes = np.abs(np.diff(when)), np.diff(groups) != 0
     usual = steps[~changes & (steps > 0)]
     return bool(len(usual) and steps[changes].min() > 1.5 * np.quantile(usual, 0.9))

@@ -69,7 +69,8 @@ def read_intervals(source: Source, options: ReadOptions, video_start_ms: int | N
         mixed = overlaps(np.zeros(len(groups), int))
         return mixed > len(groups) / 5 and overlaps(groups) < mixed / 10
 
-    table.take(rows).finish(test=None if table.has(ANIMAL) else observed_apart, devices=False)
+    test = None if table.has(ANIMAL) else observed_apart
+    table.take(rows).finish(ANIMAL, test, start_ms, devices=False)
     return Intervals(animals[rows], start_ms, end_ms, labels[rows], points, table.account)
 
 

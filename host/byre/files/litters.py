@@ -3,13 +3,15 @@
 from pathlib import Path
 
 import numpy as np
+import polars as pl
 
 from byre.errors import ByreError
 from byre.files.clocks import NO_TIME
 from byre.files.options import ReadOptions
 from byre.files.reading import read_table
-from byre.files.tables import ANIMAL, NOT_A_TIME
+from byre.files.tables import ANIMAL, NOT_A_TIME, Text
 from byre.litters.history import Farrowing
+from byre.records import Indices
 
 SOW = ("sow", "sow no", "sow number", "sow name", "sow tag", "ear number", "female", *ANIMAL)
 PARITY = ("parity", "sow parity", "parity no", "parity number", "litter no", "litter number")
@@ -52,7 +54,13 @@ def read_farrowings(path: Path, options: ReadOptions) -> list[Farrowing]:
             first = table.place(int(unread.argmax()))
             table.account.warn(f"{unread.sum():,} dates could not be read, first in {first}")
     table.skip(~born, "of sows that have yet to farrow")
-    table.finish(SOW)
+
+    def repeats(whose: Text | Indices) -> int:
+        return len(table) - pl.DataFrame({"whose": whose, "parity": parities}).n_unique()
+
+    # A sow has one litter in a parity, so many repeats are other sows with the same numbers.
+    mixed = repeats(sows) > max(len(table) / 10, 1) and not table.has(FARM)
+    table.finish(SOW, (lambda groups: not repeats(groups)) if mixed else None)
     times = times_ms.astype(object)
     times[times_ms == NO_TIME] = None
     columns = (farms, sows, parities, born_alive, times, table.lines)

@@ -22,6 +22,8 @@ TOTAL = (
     r"|avg\.?|count|antal|anzahl|(number|no\.?|count|sum|average) of .*|.*\p{L}\s?:"
     r"|.* (totals?|average|mean))$"
 )
+# Only beside a total, since Max is also a name.
+STATISTIC = r"(?i)^(min(imum)?|max(imum)?|median|sd|std?\.? ?(dev)?)\.?$"
 REMARK = (
     r"(?i)^((page|side|seite|pagina|página|sida) \d|(printed|generated|exported|created|udskrevet"
     r"|gedruckt|copyright|end of|report (date|run))\b|[-=_*`]{3}|[#;*] |©"
@@ -119,6 +121,7 @@ def _no_data(cells: pl.DataFrame, layout: Layout) -> tuple[Flags, pl.Series]:
             first = first.fill_null(column.str.strip_chars().replace("", None))
     noise = _holds(first, TOTAL)
     if noise.any():
+        noise |= _holds(first, STATISTIC) & first.is_unique().to_numpy()
         dated = pl.any_horizontal(pl.all().cast(pl.String).str.contains(MOMENT))
         noise[noise] = ~cells.filter(noise).select(dated.fill_null(False)).to_series().to_numpy()
     if layout.format.name == "byre":  # it writes no remarks, and animals may be called anything
