@@ -22,7 +22,7 @@ class Clusters:
         return self.chance < REAL_BELOW
 
 
-def find_clusters(features: Floats, count: int, rng: np.random.Generator) -> Clusters:
+def find_clusters(features: Floats, count: int, rng: "np.random.Generator") -> Clusters:
     """Shuffling each feature on its own keeps its spread, and destroys what ties it to the rest."""
     points = (features - features.mean(axis=0)) / scale_of(features)
     tested = rng.permutation(points)[:MOST_TESTED]
@@ -38,7 +38,7 @@ def scale_of(features: Floats) -> Floats:
     return np.asarray(features.std(axis=0)).clip(0.05)
 
 
-def k_means(points: Floats, count: int, rng: np.random.Generator) -> Floats:
+def k_means(points: Floats, count: int, rng: "np.random.Generator") -> Floats:
     """The centres, from a k-means++ start. scikit-learn's would double the daemon's memory."""
     centres = points[rng.integers(len(points), size=1)]
     for _ in range(count - 1):

@@ -133,7 +133,7 @@ def _seeds(examples: Examples) -> Mask:
     return np.asarray(sure & (np.where(examples.passed, passing, 1 - passing) >= PURE))
 
 
-def _fit(examples: Examples, seeds: Mask, rng: np.random.Generator) -> FlapModel:
+def _fit(examples: Examples, seeds: Mask, rng: "np.random.Generator") -> FlapModel:
     features, corrected = examples.features, ~np.isnan(examples.said)
     scale = scale_of(features)
     # Corrected patterns get centres of their own: they are rare, and where the lessons lie.

@@ -98,7 +98,7 @@ def _gap(seen: Flags, start: int, end: int, channels: Indices) -> Gap:
     return Gap(start, end, channels, "occlusion", neighbours, slice(first, last))
 
 
-def draw_trials(seen: Flags, gaps: list[Gap], rng: np.random.Generator) -> list[Round]:
+def draw_trials(seen: Flags, gaps: list[Gap], rng: "np.random.Generator") -> list[Round]:
     """Copies of the real gaps at other times, some of each kind."""
     by_kind = defaultdict(list)
     for gap in gaps:
@@ -121,7 +121,7 @@ def draw_trials(seen: Flags, gaps: list[Gap], rng: np.random.Generator) -> list[
     return rounds
 
 
-def _place(seen: Flags, like: Gap, rng: np.random.Generator) -> Gap | None:
+def _place(seen: Flags, like: Gap, rng: "np.random.Generator") -> Gap | None:
     """A place that is mostly observed, and leaves each channel most of what it has."""
     length = min(like.end - like.start, int(seen[:, like.channels].sum(axis=0).min()) // 4)
     if not length:
