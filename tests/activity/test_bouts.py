@@ -155,3 +155,8 @@ def test_commands_give_the_acted_bouts_and_budget(byre, gappy, tmp_path):
 @pytest.mark.parametrize("every", ["1", "0h", "-1h", "1 week", "0.0001s", "99999d"])
 def test_an_interval_that_is_not_one_is_refused(byre, gappy, every):
     assert "such as 15min" in byre("budget", gappy, f"--every={every}", fails=True).stderr
+
+
+def test_a_plot_and_a_table_cannot_share_a_file(byre, gappy, tmp_path):
+    both = tmp_path / "result.png"
+    assert "its own name" in byre("bouts", gappy, "--out", both, "--plot", both, fails=True).stderr

@@ -9,6 +9,7 @@ from byre.herd.entries import enter_event
 from byre.herd.scores import farm_score, use_model
 from byre.herd.undoing import undo_entries
 from byre.kinds import KINDS
+from byre.monitors.outage import check_outage
 from byre.monitors.sows import check_sows
 from byre.settings.sections import Destination, Notify, Settings
 from byre.sim.barn import SimulatedSow
@@ -88,3 +89,21 @@ def test_weaning_after_a_refit_leaves_the_alarms_that_were_given(db, alarmed):
     use_model(db, replace(HerdModel(), nest_heights=(0.9, 0.1)), weaning_ms)
     enter_event(db, SETTINGS, ["7"], "weaned", "", weaning_ms)
     assert messages(db, weaning_ms) == [] and alarms.after(db, 0) == given
+
+
+def test_after_an_outage_the_evening_message_waits_for_the_backlog(db):
+    settings = replace(SETTINGS, notify=replace(SETTINGS.notify, evening=True))
+    tags.fit(db, "tag", herd.ensure_sow(db, "7"), START_MS)
+    enter_event(db, settings, ["7"], "due", "2026-03-07", START_MS)
+    off_ms, back_ms = (parse_time(f"2026-03-06T{at}", UTC) for at in ("08:00", "20:05"))
+
+    def evening_messages(now_ms, data_until_ms):
+        activity.add_summaries(db, "tag", SOW.summaries(0, data_until_ms))
+        check_sows(db, settings, now_ms)
+        check_outage(db, settings, now_ms)
+        return [each.title for each in receive(db, settings, now_ms) if "Tonight" in each.title]
+
+    assert evening_messages(off_ms, off_ms) == evening_messages(back_ms, off_ms) == []
+    later_ms = back_ms + HOUR_MS // 6
+    (title,) = evening_messages(later_ms, later_ms)
+    assert "unknown" not in title

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import click
 
+from byre.cli.lean import share_one_heap
 from byre.cli.site import JSON_LINES, OUTPUT_FILE, log_to_stderr, tell
 
 
@@ -31,6 +32,7 @@ def run(
     from byre.settings.file import find_home, usable_settings
     from byre.store.nodes import wifi_keys
 
+    share_one_heap()
     log_to_stderr()
     db, settings = open_to_run(find_home()), usable_settings(find_home())
     options = Options(serial, ble, capture, web, port, as_json)

@@ -37,7 +37,10 @@ class NumberRange(click.FloatRange):
 
 def refuse_overwriting(inputs: Iterable[Path | None], *outputs: Path | None) -> None:
     read = list(filter(None, inputs))
+    written = [path.resolve() for path in outputs if path]
     for path in filter(None, outputs):
+        if written.count(path.resolve()) > 1:
+            raise ByreError(f"{path}: two results would go to this file; give each its own name")
         if path.exists() and any(map(path.samefile, read)):
             raise ByreError(f"{path}: the result would replace the input; give another name")
 

@@ -55,6 +55,14 @@ def back_since_ms(db: Database, now_ms: int) -> int | None:
     return last.away[1] if last.away else last.told_ms
 
 
+def is_catching_up(db: Database, now_ms: int) -> bool:
+    """Whether the host is just back, and its nodes have yet to deliver."""
+    last = documents.load(db, DOCUMENT, Presence) or Presence(now_ms)
+    if now_ms - last.checked_ms >= OUTAGE_MS:
+        return True
+    return last.away is not None and now_ms - last.away[1] < CATCHING_UP_MS
+
+
 def _watches_anything(db: Database) -> bool:
     return any(node.heard_ms for node in nodes.list_nodes(db)) or bool(forecasts.of_herd(db))
 

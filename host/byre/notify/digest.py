@@ -8,6 +8,7 @@ import msgspec
 from byre.alarms.wording import clock_words, headline
 from byre.herd.status import LIKELY, SowStatus, herd_statuses, spoken_chance, tonight
 from byre.kinds import KINDS
+from byre.monitors.outage import is_catching_up
 from byre.notify.people import contacts, looks_after, person_named
 from byre.notify.planner import room_of
 from byre.settings.sections import Person, Settings
@@ -15,10 +16,11 @@ from byre.store import alarms, documents, outbox
 from byre.store.database import Database
 from byre.store.outbox import Letter, Message, Says
 from byre.store.subjects import name_of
-from byre.times import DAY_MS, HOUR_MS, to_local, to_ms
+from byre.times import DAY_MS, HOUR_MS, MINUTE_MS, to_local, to_ms
 
 BEGUN = "Probably begun, and no litter is entered"
 # A host that was off at the time still sends it this much later.
+LAST_CALL_MS = 10 * MINUTE_MS
 LATE_BY_MS: dict[Says, int] = {"digest": 12 * HOUR_MS, "evening": 2 * HOUR_MS}
 
 
@@ -87,6 +89,9 @@ def _plan(db: Database, settings: Settings, says: Says, at: time | None, now_ms:
     day = now.date() - timedelta(days=now.time() < at)
     due_ms = to_ms(datetime.combine(day, at, settings.zone))
     if last.kept_until_ms < due_ms <= now_ms < due_ms + LATE_BY_MS[says]:
+        # Just after an outage every sow would read as unknown, so it waits while it can.
+        if is_catching_up(db, now_ms) and now_ms < due_ms + LATE_BY_MS[says] - LAST_CALL_MS:
+            return
         with db.transaction():
             outbox.queue(db, _readers(settings, says), Letter(says, queued_ms=now_ms))
             documents.save(db, document, Appointment(at, now_ms))
