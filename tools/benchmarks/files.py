@@ -82,15 +82,20 @@ def time_peer(folder: Path) -> None:
         )
 
 
+def settled_size(db) -> int:
+    raw.raw_database(db).execute("PRAGMA wal_checkpoint(TRUNCATE)")
+    return raw.size_bytes(db)
+
+
 def measure_growth() -> None:
     node_id, key = nodes.new_identity()
     node = SimNode(node_id, key, START_MS, SOW.samples(START_MS, START_MS + DAY_MS).mg)
     with scratch_database() as db:
         nodes.enrol(db, nodes.Enrolment(node_id, key, "tag"))
-        ingest, before = Ingest(db), raw.size_bytes(db)
+        ingest, before = Ingest(db), settled_size(db)
         for now_ms in range(START_MS, START_MS + DAY_MS + 1, HOUR_MS // 2):
             visit(node, ingest.open("sim"), now_ms)
-        grown = raw.size_bytes(db) - before
+        grown = settled_size(db) - before
     print(f"a tag's day adds {grown / 1e6:.2f} MB; days left assume {RAW_BYTES_A_DAY / 1e6} MB")
 
 
