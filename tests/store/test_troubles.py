@@ -1,9 +1,12 @@
 """Backups that meet trouble, a node whose rows are damaged, and a checkpoint only when needed."""
 
 import zipfile
+from functools import partial
 
 import pytest
 
+from byre.daemon.duties import attempt
+from byre.daemon.watchman import WATCHMAN, Watchman
 from byre.ingest.service import Ingest
 from byre.monitors.host import host_alarms
 from byre.settings.sections import Settings, Storage
@@ -98,3 +101,17 @@ def test_routine_upkeep_makes_no_checkpoint(db):
         database.connection.set_trace_callback(statements.append)
     upkeep(db, settings, NOW_MS + MINUTE_MS)
     assert statements and not [sql for sql in statements if "checkpoint" in sql]
+
+
+def test_a_damaged_alarm_log_is_told_of_before_an_alarm_needs_it(db):
+    (page,) = db.execute("SELECT rootpage FROM sqlite_schema WHERE name = 'alarms'").fetchone()
+    (size,) = db.execute("PRAGMA page_size").fetchone()
+    db.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+    with db.path.open("r+b") as file:
+        file.seek((page - 1) * size)
+        file.write(bytes(size))
+    told, reopened = [], Database(db.home, durable=False)
+    watchman = Watchman(reopened, lambda _, title, body: told.append(body) or {"phone": None})
+    for now_ms in NOW_MS, NOW_MS + 4000, NOW_MS + 8000:
+        attempt(reopened, WATCHMAN, partial(watchman.work, Settings(), now_ms), now_ms)
+    assert len(told) == 1 and "the database is damaged" in told[0]

@@ -14,7 +14,7 @@ from byre.settings.file import usable_settings
 from byre.settings.sections import Settings
 from byre.store import alarms, failures
 from byre.store.database import Database
-from byre.times import DAY_MS, MINUTE_MS
+from byre.times import DAY_MS, HOUR_MS, MINUTE_MS
 
 # Gives each destination's problem, or None.
 Tell = Callable[[Settings, str, str], dict[str, str | None]]
@@ -32,10 +32,14 @@ class Watchman:
         self._tell = tell
         self._started_ms: int | None = None
         self._told_ms = 0
+        self._checked_ms = 0
 
     def work(self, settings: Settings, now_ms: int) -> None:
         try:
             self._log_alarms(now_ms)
+            if not 0 <= now_ms - self._checked_ms < HOUR_MS:
+                alarms.check_sound(self._db)
+                self._checked_ms = now_ms
         finally:
             lasting = list(host.failure_alarms(self._db, now_ms))
             if {alarm.subject for alarm in lasting} & {" ".join(MESSAGES), " ".join(WATCHMAN)}:

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable
 from typing import Any
 
 from byre.alarms.life import Judgement, LoggedAlarm, Notice
-from byre.errors import ByreError
+from byre.errors import ByreError, Damaged
 from byre.kinds import KINDS, About, AlarmKind
 from byre.records import Alarm
 from byre.store.database import Database
@@ -64,6 +64,13 @@ def recent(db: Database, since_ms: int = 0, most: int = -1) -> list[LoggedAlarm]
 
 def after(db: Database, alarm_id: int) -> list[LoggedAlarm]:
     return _select(db, "id > ? ORDER BY id", alarm_id)
+
+
+def check_sound(db: Database) -> None:
+    """Damage to the log would otherwise show only when the next alarm is written."""
+    (verdict,) = db.execute("PRAGMA quick_check(alarms)").fetchone()
+    if verdict != "ok":
+        raise Damaged(f"the alarm log in {db.path} is damaged")
 
 
 def last_id(db: Database) -> int:
