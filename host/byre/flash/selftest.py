@@ -18,7 +18,7 @@ ATTACH = "import byre_loader; '/byre' in sys.path or byre_loader.Loader().attach
 # An ESP32's radio gets the memory that Python leaves, so it is tried beside the firmware's buffers.
 RADIO_TRIAL = """
 from byre_node.ble import Radio
-buffers = bytearray(20_000)
+buffers = [bytearray(1000) for _ in range(20)]
 radio = Radio()
 radio.switch_on()
 radio.switch_off()
