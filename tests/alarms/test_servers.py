@@ -4,6 +4,7 @@ import json
 from contextlib import suppress
 
 import pytest
+import requests
 
 from byre.errors import LinkUnavailable
 from byre.notify import heartbeat
@@ -110,11 +111,13 @@ def test_only_a_fault_that_may_pass_is_tried_again(office, byre, status, words, 
 
 
 def test_used_up_quota_is_named_and_the_alarm_waits(office, byre, tmp_path):
-    with Ntfy(tmp_path, burst=1) as server:
+    with Ntfy(tmp_path, burst=10) as server:
         byre("notify", "add", "phone", server.url("quota"))
         for sow in "12":
             office.alarm(sow, "overdue")
             office.work()
+            for _ in range(10):
+                requests.post(f"{server.address}/others", "news", timeout=30)
         assert "quota" in byre("notify").stdout
     assert outbox.backlogs(office.db)["phone"].waiting == 1
 

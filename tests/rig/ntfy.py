@@ -98,7 +98,9 @@ class Proxy(ThreadingHTTPServer):
 class _Relay(BaseHTTPRequestHandler):
     def do_POST(self):
         proxy, body = self.server, self.rfile.read(int(self.headers["Content-Length"] or 0))
-        proxy.seen.append((self.command, body))
+        # byre listens for answers on a thread of its own, which calls when it likes.
+        if not (self.command == "GET" and "-answers" in self.path):
+            proxy.seen.append((self.command, body))
         status, address = proxy.status, proxy.behind.address if proxy.behind else ""
         if status is None:
             passed = requests.post(address + self.path, body, headers=self.headers, timeout=30)
